@@ -1,0 +1,41 @@
+"""The parts of the build that pyproject.toml cannot state: the native core, and the data folders."""
+
+import os
+import sys
+from glob import glob
+
+from setuptools import Extension, find_namespace_packages, setup
+
+# Without a compiler the install still succeeds, and tpext runs on its Python reference.
+STRICT = bool(os.environ.get("TPEXT_STRICT_BUILD"))
+
+if sys.platform == "win32":
+    flags = ["/std:c11", "/O2"]
+else:
+    flags = ["-std=gnu11", "-O3", "-fvisibility=hidden", "-fno-strict-aliasing", "-Wall", "-Wextra"]
+    flags += ["-Werror"] if STRICT else []
+
+DATA_FOLDERS = ["sql", "schemas"]
+
+setup(
+    packages=find_namespace_packages(include=["tpext*"], exclude=["*.native", "*.__pycache__"])
+    + [f"tpext.{folder}" for folder in DATA_FOLDERS],
+    package_dir={f"tpext.{folder}": folder for folder in DATA_FOLDERS},
+    package_data={
+        "": ["py.typed", "*.pyi", "*.js", "*.mjs", "*.css", "*.html"],
+        **{f"tpext.{folder}": ["**/*"] for folder in DATA_FOLDERS},
+    },
+    include_package_data=False,
+    ext_modules=[
+        Extension(
+            "tpext.decode._native",
+            sources=sorted(glob("tpext/decode/native/*.c")),
+            depends=sorted(glob("tpext/decode/native/*.h")),
+            define_macros=[("Py_LIMITED_API", "0x030B0000")],
+            py_limited_api=True,
+            extra_compile_args=flags,
+            optional=not STRICT,
+        )
+    ],
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)

@@ -1,0 +1,27 @@
+"""What the native core and its reference both take and give."""
+
+from enum import IntEnum
+from typing import Any, Protocol
+
+
+class ColumnType(IntEnum):
+    INT = 0
+    REAL = 1
+    TEXT = 2
+    BYTES = 3
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+class Frame(ArrowStream, Protocol):
+    """A table that DuckDB and pyarrow read in place. Integers may be of any width."""
+
+    def __len__(self) -> int: ...
+
+    def describe(self) -> list[tuple[str, int, bool]]:
+        """Each column's name, its `ColumnType`, and whether a value was ever set in it."""
+        ...
+
+    def values(self, column: str, /) -> list[Any]: ...

@@ -1,0 +1,91 @@
+/* Columns in Arrow's layout, and a table of them. */
+#ifndef TPEXT_FRAME_H
+#define TPEXT_FRAME_H
+
+#include "pool.h"
+
+/* The values are those of `ColumnType` in frame.py. */
+typedef enum { COLUMN_INT, COLUMN_REAL, COLUMN_TEXT, COLUMN_BYTES } ColumnType;
+
+/* A cell is null until it is set, and a column that is never set takes no memory. Integers, and
+ * the pool codes of strings, take 1, 2, 4 or 8 bytes: as few as the column's widest value needs. */
+typedef struct {
+  char *name;
+  ColumnType type;
+  int width;
+  int64_t limit; /* values from -limit - 1 to limit fit the width */
+  int64_t ready; /* rows that have memory */
+  Buffer values, validity;
+  Pool pool;
+} Column;
+
+enum { FRAME_MAX_ROWS = INT32_MAX };
+
+/* Shared by its Python object and by every Arrow array that points into it. */
+typedef struct {
+  Buffer columns; /* Column * */
+  int64_t rows;
+  long references;
+} Frame;
+
+Frame *frame_new(void);
+void frame_retain(Frame *frame);
+void frame_release(Frame *frame);
+int frame_add_column(Frame *frame, const char *name, ColumnType type, Column **column);
+/* NULL if there is none; reading from NULL gives nulls. */
+Column *frame_find(const Frame *frame, const char *name);
+int frame_add_row(Frame *frame, int64_t *row);
+/* Gives every column that holds a value memory for all rows. Call it before handing a frame out. */
+int frame_finish(Frame *frame);
+
+static inline size_t frame_width(const Frame *frame) { return BUFFER_COUNT(frame->columns, Column *); }
+static inline Column *frame_column(const Frame *frame, size_t index) {
+  return BUFFER_ITEMS(frame->columns, Column *)[index];
+}
+
+int column_make_room(Column *column, int64_t row, int64_t value);
+int column_set_real(Column *column, int64_t row, double value);
+/* `repairs` counts text that was not UTF-8. */
+int column_set_string(Column *column, int64_t row, const uint8_t *bytes, size_t size, int64_t *repairs);
+
+static inline bool column_has(const Column *column, int64_t row) {
+  return column && row < column->ready && (column->validity.data[row >> 3] >> (row & 7) & 1);
+}
+
+/* An integer or a pool code; 0 for a null. */
+static inline int64_t column_int(const Column *column, int64_t row) {
+  if (!column || row >= column->ready) return 0;
+  switch (column->width) {
+    case 1: return BUFFER_ITEMS(column->values, int8_t)[row];
+    case 2: return BUFFER_ITEMS(column->values, int16_t)[row];
+    case 4: return BUFFER_ITEMS(column->values, int32_t)[row];
+    default: return BUFFER_ITEMS(column->values, int64_t)[row];
+  }
+}
+
+static inline void column_store(Column *column, int64_t row, int64_t value) {
+  switch (column->width) {
+    case 1: BUFFER_ITEMS(column->values, int8_t)[row] = (int8_t)value; break;
+    case 2: BUFFER_ITEMS(column->values, int16_t)[row] = (int16_t)value; break;
+    case 4: BUFFER_ITEMS(column->values, int32_t)[row] = (int32_t)value; break;
+    default: BUFFER_ITEMS(column->values, int64_t)[row] = value;
+  }
+}
+
+/* Writing to a NULL column does nothing, so optional outputs need no test. */
+static inline int column_set_int(Column *column, int64_t row, int64_t value) {
+  if (!column) return 0;
+  if (row >= column->ready || (value < 0 ? ~value : value) > column->limit)
+    TRY(column_make_room(column, row, value));
+  column_store(column, row, value);
+  column->validity.data[row >> 3] |= (uint8_t)(1 << (row & 7));
+  return 0;
+}
+
+static inline void column_set_null(Column *column, int64_t row) {
+  if (!column_has(column, row)) return;
+  column_store(column, row, 0);
+  column->validity.data[row >> 3] &= (uint8_t) ~(1 << (row & 7));
+}
+
+#endif

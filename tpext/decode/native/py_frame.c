@@ -1,0 +1,168 @@
+/* `Frame`: native columns that Python hands to DuckDB or pyarrow without a copy. */
+#include "py.h"
+
+#include "arrow.h"
+
+#define CAPSULE_NAME "arrow_array_stream"
+
+typedef struct {
+  PyObject_HEAD
+  Frame *frame;
+} FrameObject;
+
+static PyTypeObject *frame_type;
+
+static Frame *frame_of(PyObject *self) { return ((FrameObject *)self)->frame; }
+
+static void dealloc(PyObject *self) {
+  frame_release(frame_of(self));
+  PyObject_Free(self);
+  Py_DECREF(frame_type);
+}
+
+static Py_ssize_t length(PyObject *self) { return (Py_ssize_t)frame_of(self)->rows; }
+
+static void free_capsule(PyObject *capsule) {
+  ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+  if (stream->release) stream->release(stream);
+  free(stream);
+}
+
+static PyObject *arrow_c_stream(PyObject *self, PyObject *args, PyObject *keywords) {
+  (void)args, (void)keywords; /* a requested schema is a wish that a producer may ignore */
+  ArrowArrayStream *stream = calloc(1, sizeof *stream);
+  if (!stream) return PyErr_NoMemory();
+  PyObject *capsule = PyCapsule_New(stream, CAPSULE_NAME, free_capsule);
+  if (!capsule) free(stream);
+  if (!capsule || !frame_export(frame_of(self), stream)) return capsule;
+  Py_DECREF(capsule);
+  return PyErr_NoMemory();
+}
+
+static PyObject *describe(PyObject *self, PyObject *unused) {
+  (void)unused;
+  const Frame *frame = frame_of(self);
+  PyObject *list = PyList_New((Py_ssize_t)frame_width(frame));
+  for (size_t i = 0; list && i < frame_width(frame); i++) {
+    const Column *column = frame_column(frame, i);
+    PyObject *item = Py_BuildValue("siO", column->name, (int)column->type, column->ready ? Py_True : Py_False);
+    if (item) PyList_SetItem(list, (Py_ssize_t)i, item);
+    else Py_CLEAR(list);
+  }
+  return list;
+}
+
+static PyObject *cell(const Column *column, int64_t row) {
+  if (!column_has(column, row)) return Py_NewRef(Py_None);
+  int64_t value = column_int(column, row);
+  if (column->type == COLUMN_INT) return PyLong_FromLongLong(value);
+  if (column->type == COLUMN_REAL) return PyFloat_FromDouble(BUFFER_ITEMS(column->values, double)[row]);
+  size_t size;
+  const char *bytes = (const char *)pool_get(&column->pool, value, &size);
+  return column->type == COLUMN_TEXT ? PyUnicode_FromStringAndSize(bytes, (Py_ssize_t)size)
+                                     : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+}
+
+static PyObject *values(PyObject *self, PyObject *name) {
+  const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+  if (!text) return NULL;
+  const Column *column = frame_find(frame_of(self), text);
+  if (!column) return PyErr_Format(PyExc_KeyError, "%s", text);
+  PyObject *list = PyList_New(length(self));
+  for (Py_ssize_t row = 0; list && row < length(self); row++) {
+    PyObject *item = cell(column, row);
+    if (item) PyList_SetItem(list, row, item);
+    else Py_CLEAR(list);
+  }
+  return list;
+}
+
+static PyMethodDef methods[] = {
+    {"__arrow_c_stream__", (PyCFunction)(void (*)(void))arrow_c_stream, METH_VARARGS | METH_KEYWORDS, NULL},
+    {"describe", describe, METH_NOARGS, NULL},
+    {"values", values, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_dealloc, (void *)dealloc}, {Py_sq_length, (void *)length}, {Py_tp_methods, methods}, {0, NULL}};
+
+static PyType_Spec spec = {"tpext.decode._native.Frame", sizeof(FrameObject), 0,
+                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+
+int py_frame_init(PyObject *module) {
+  frame_type = (PyTypeObject *)PyType_FromSpec(&spec);
+  return frame_type ? PyModule_AddObjectRef(module, "Frame", (PyObject *)frame_type) : -1;
+}
+
+PyObject *py_frame_wrap(Frame *frame) {
+  FrameObject *object = PyObject_New(FrameObject, frame_type);
+  if (object) frame_retain(object->frame = frame);
+  return (PyObject *)object;
+}
+
+static Frame *copy_stream(ArrowArrayStream *stream) {
+  Frame *frame = frame_new();
+  int status = ENOMEM;
+  Py_BEGIN_ALLOW_THREADS
+  if (frame) status = frame_import(frame, stream);
+  Py_END_ALLOW_THREADS
+  if (!status) return frame;
+  frame_release(frame);
+  const char *message = status == EIO ? stream->get_last_error(stream) : NULL;
+  if (message) PyErr_Format(PyExc_RuntimeError, "%s", message);
+  else py_raise(status);
+  return NULL;
+}
+
+Frame *py_frame_from(PyObject *object) {
+  if (Py_TYPE(object) == frame_type) {
+    frame_retain(frame_of(object));
+    return frame_of(object);
+  }
+  PyObject *capsule = PyObject_CallMethod(object, "__arrow_c_stream__", NULL);
+  if (!capsule) return NULL;
+  ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, CAPSULE_NAME);
+  Frame *frame = stream ? copy_stream(stream) : NULL;
+  PyObject *type, *value, *traceback; /* the producer's release may run Python code */
+  PyErr_Fetch(&type, &value, &traceback);
+  Py_DECREF(capsule);
+  PyErr_Restore(type, value, traceback);
+  return frame;
+}
+
+static int set_cell(Column *column, int64_t row, PyObject *value) {
+  if (value == Py_None) return 0;
+  if (column->type == COLUMN_INT) return column_set_int(column, row, PyLong_AsLongLong(value));
+  if (column->type == COLUMN_REAL) return column_set_real(column, row, PyFloat_AsDouble(value));
+  Py_ssize_t size;
+  int64_t repairs = 0;
+  const char *text = PyUnicode_AsUTF8AndSize(value, &size);
+  return text ? column_set_string(column, row, (const uint8_t *)text, (size_t)size, &repairs) : 0;
+}
+
+static int add_values(Frame *frame, PyObject *item) {
+  const char *name;
+  int type;
+  PyObject *list;
+  Column *column;
+  if (!PyArg_ParseTuple(item, "siO!", &name, &type, &PyList_Type, &list)) return 0;
+  if (type < COLUMN_INT || type > COLUMN_TEXT) return EINVAL;
+  TRY(frame_add_column(frame, name, (ColumnType)type, &column));
+  if (PyList_Size(list) > frame->rows) frame->rows = PyList_Size(list);
+  for (Py_ssize_t row = 0; row < PyList_Size(list) && !PyErr_Occurred(); row++)
+    TRY(set_cell(column, row, PyList_GetItem(list, row)));
+  return 0;
+}
+
+PyObject *py_frame_new(PyObject *module, PyObject *columns) {
+  (void)module;
+  Frame *frame = frame_new();
+  int status = frame ? 0 : ENOMEM;
+  for (Py_ssize_t i = 0; !status && !PyErr_Occurred() && i < PyList_Size(columns); i++)
+    status = add_values(frame, PyList_GetItem(columns, i));
+  if (!status) status = frame_finish(frame);
+  PyObject *result = PyErr_Occurred() ? NULL : status ? py_raise(status) : py_frame_wrap(frame);
+  frame_release(frame);
+  return result;
+}

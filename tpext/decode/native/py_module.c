@@ -1,0 +1,68 @@
+/* The module `tpext.decode._native`. _native.pyi has its signatures. */
+#include "py.h"
+
+#include "kernels.h"
+
+PyObject *py_raise(int status) {
+  if (status == ENOMEM) return PyErr_NoMemory();
+  if (status == EOVERFLOW) return PyErr_Format(PyExc_OverflowError, "too many rows or distinct strings in one table");
+  if (status == EINVAL) return PyErr_Format(PyExc_TypeError, "a column is not a boolean, integer, double or string");
+  errno = status;
+  return PyErr_SetFromErrno(PyExc_OSError);
+}
+
+static PyObject *finish(Frame *frame, int status) {
+  PyObject *result = status ? py_raise(status) : py_frame_wrap(frame);
+  frame_release(frame);
+  return result;
+}
+
+static PyObject *run_kernel(int (*kernel)(Frame *), PyObject *rows) {
+  Frame *frame = py_frame_from(rows);
+  if (!frame) return NULL;
+  int status;
+  Py_BEGIN_ALLOW_THREADS
+  status = kernel(frame);
+  Py_END_ALLOW_THREADS
+  return finish(frame, status);
+}
+
+static PyObject *py_nest(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_kernel(nest, rows);
+}
+
+static PyObject *py_lanes(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_kernel(lanes, rows);
+}
+
+static PyObject *py_retime(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows, *hop_rows;
+  if (!PyArg_ParseTuple(args, "OO", &rows, &hop_rows)) return NULL;
+  Frame *hops = py_frame_from(hop_rows), *frame = hops ? py_frame_from(rows) : NULL;
+  int status = 0;
+  Py_BEGIN_ALLOW_THREADS
+  if (frame) status = retime(frame, hops);
+  frame_release(hops);
+  Py_END_ALLOW_THREADS
+  return frame ? finish(frame, status) : NULL;
+}
+
+static PyMethodDef functions[] = {
+    {"shred", py_shred, METH_VARARGS, NULL},
+    {"nest", py_nest, METH_O, NULL},
+    {"lanes", py_lanes, METH_O, NULL},
+    {"retime", py_retime, METH_VARARGS, NULL},
+    {"frame", py_frame_new, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_size = -1, .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void) {
+  PyObject *module = PyModule_Create(&definition);
+  if (module && py_frame_init(module)) Py_CLEAR(module);
+  return module;
+}

@@ -1,0 +1,9 @@
+"""The native core in plain Python: its specification, and its stand-in where no compiler was found."""
+
+from tpext.decode.reference.lanes import lanes
+from tpext.decode.reference.nest import nest
+from tpext.decode.reference.packets import shred
+from tpext.decode.reference.retime import retime
+from tpext.decode.reference.table import frame
+
+__all__ = ["frame", "lanes", "nest", "retime", "shred"]

@@ -1,0 +1,32 @@
+"""Times from their own clocks to the trace's clock."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from operator import itemgetter
+
+from tpext.decode.frame import ArrowStream
+from tpext.decode.reference.table import Row, Table, clamp
+
+
+def retime(rows: ArrowStream, hops: ArrowStream, /) -> Table:
+    """Converts `ts` wherever a row names a `clock`. It becomes null if `hops` has no route for that clock.
+
+    `hops` has a row (clock, hop, packet, source, offset) for each snapshot on each route, in that order.
+    A hop adds the offset of its last snapshot whose `source` is not after the time (else of its first),
+    among those read before the row's `packet` (else among all).
+    """
+    routes: defaultdict[int, defaultdict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for snapshot in Table.read(hops).rows:
+        routes[snapshot["clock"]][snapshot["hop"]].append(snapshot)
+    table = Table.read(rows)
+    for row in table.rows:
+        if "clock" not in row or "ts" not in row:
+            continue
+        if row["clock"] not in routes:
+            del row["ts"]
+            continue
+        for snapshots in routes[row["clock"]].values():
+            read = bisect_right(snapshots, row.get("packet", 0), key=itemgetter("packet")) or len(snapshots)
+            after = bisect_right(snapshots, row["ts"], hi=read, key=itemgetter("source"))
+            row["ts"] = clamp(row["ts"] + snapshots[max(after - 1, 0)]["offset"])
+    return table

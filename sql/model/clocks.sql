@@ -1,0 +1,143 @@
+-- Clock alignment. Causality bounds the offset between a GPU clock and the host's: a stage starts after
+-- its launch starts, and ends before a host call that waited for it returns. docs/methods.md has the rules.
+
+CREATE TABLE _clock AS
+SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns) FROM staged.clock;
+
+CREATE TABLE _open_clock AS
+SELECT * FROM _clock WHERE policy <> 'stated';
+
+-- The offsets that each stage on an open clock allows.
+CREATE VIEW _stage_limit AS
+WITH host_bound AS (
+  SELECT link.stage_id, greatest(launch.ts, submit.ts) AS not_before, NULL::BIGINT AS not_after
+  FROM staged.link
+  JOIN staged.launch ON launch.id = link.launch_id
+  LEFT JOIN staged.submit ON submit.id = link.submit_id
+  UNION ALL
+  SELECT signal_id, NULL, host_ts + host_dur FROM staged.wait WHERE direction = 'gpu_to_host' AND host_dur >= 0
+  UNION ALL
+  SELECT stage_id, not_before, not_after FROM staged.stage_bound
+)
+SELECT
+  stage.id AS stage_id, stage.clock_id, stage.raw_ts,
+  max(not_before) - stage.raw_ts AS lower_ns,
+  min(not_after) - stage.raw_ts - greatest(stage.dur, 0) AS upper_ns,
+  min(not_after) AS not_after
+FROM staged.stage
+JOIN _open_clock AS clock ON clock.id = stage.clock_id
+LEFT JOIN host_bound ON host_bound.stage_id = stage.id
+GROUP BY stage.id, stage.clock_id, stage.raw_ts, stage.dur;
+
+-- A clock is one segment, unless its bounds cross. Then each piece holds the stages that one host wait
+-- is the first to cover.
+-- when: _open_clock
+CREATE TABLE _stage_segment AS
+WITH stage AS MATERIALIZED (SELECT * FROM _stage_limit),
+crossed AS (
+  SELECT clock_id
+  FROM stage
+  JOIN _open_clock AS clock ON clock.id = stage.clock_id
+  GROUP BY clock_id, clock.resolution_ns, clock.lower_ns
+  HAVING greatest(max(stage.lower_ns), clock.lower_ns) > min(stage.upper_ns) + 2 * clock.resolution_ns
+),
+piece AS (
+  SELECT *, CASE WHEN clock_id IN (SELECT clock_id FROM crossed) THEN
+    min(not_after) OVER (PARTITION BY clock_id ORDER BY raw_ts DESC)
+  END AS wait_end
+  FROM stage
+),
+numbered AS (
+  SELECT *,
+    dense_rank() OVER (PARTITION BY clock_id ORDER BY wait_end) AS piece,
+    dense_rank() OVER (ORDER BY clock_id, wait_end) AS serial
+  FROM piece
+)
+SELECT
+  stage_id, clock_id, piece, lower_ns, upper_ns,
+  CASE piece WHEN 1 THEN clock_id ELSE (SELECT max(id) FROM _clock) + serial END AS segment_id
+FROM numbered;
+
+CREATE TABLE _shifted_segment AS
+WITH bound AS (
+  SELECT
+    member.segment_id AS id, clock.policy, clock.resolution_ns,
+    clock.domain || CASE member.piece WHEN 1 THEN '' ELSE ', part ' || member.piece END AS domain,
+    greatest(max(member.lower_ns), clock.lower_ns) AS least_ns,
+    min(member.upper_ns) AS most_ns
+  FROM _stage_segment AS member
+  JOIN _open_clock AS clock ON clock.id = member.clock_id
+  GROUP BY member.segment_id, member.piece, clock.domain, clock.policy, clock.resolution_ns, clock.lower_ns
+),
+judged AS (
+  SELECT *, CASE
+    WHEN least_ns > most_ns + 2 * resolution_ns THEN 'inconsistent'
+    WHEN least_ns IS NULL AND most_ns IS NULL THEN 'unanchored'
+    WHEN least_ns IS NULL OR most_ns IS NULL THEN 'one_sided'
+    ELSE 'bounded'
+  END AS status
+  FROM bound
+),
+chosen AS (
+  SELECT *, CASE
+    WHEN status IN ('inconsistent', 'unanchored') OR (SELECT no_align FROM _option) = 1 THEN 'none'
+    WHEN policy = 'claimed' THEN 'nearest_zero'
+    WHEN least_ns IS NULL THEN 'upper_bound'
+    ELSE 'lower_bound'
+  END AS method
+  FROM judged
+)
+SELECT
+  id, domain, resolution_ns, method, status,
+  least_ns - resolution_ns AS lower_ns,
+  most_ns + resolution_ns AS upper_ns,
+  CASE method
+    WHEN 'none' THEN 0
+    WHEN 'nearest_zero' THEN greatest(least_ns, least(most_ns, 0))
+    ELSE coalesce(least_ns, most_ns)
+  END AS offset_ns
+FROM chosen;
+
+-- Stages on the aligned clock.
+-- when: _stage_segment
+CREATE VIEW _stage AS
+SELECT
+  stage.* REPLACE (coalesce(segment.id, stage.clock_id) AS clock_id),
+  stage.raw_ts + coalesce(segment.offset_ns, 0) AS ts
+FROM staged.stage
+LEFT JOIN _stage_segment AS member ON member.stage_id = stage.id
+LEFT JOIN _shifted_segment AS segment ON segment.id = member.segment_id;
+
+CREATE VIEW _stage AS
+SELECT *, raw_ts AS ts FROM staged.stage;
+
+-- A stated clock is never shifted, so it is checked after the fact, on the finished timeline.
+CREATE VIEW _segment AS
+WITH allowed AS (
+  SELECT clock_id, max(launch_ts - ts) AS least_ns, min(released_ts - ts - greatest(dur, 0)) AS most_ns
+  FROM _timeline
+  GROUP BY clock_id
+)
+SELECT
+  id, domain, resolution_ns, 'stated' AS method,
+  CASE WHEN least_ns > resolution_ns OR most_ns < -resolution_ns THEN 'inconsistent' ELSE 'exact' END AS status,
+  least_ns - resolution_ns AS lower_ns,
+  most_ns + resolution_ns AS upper_ns,
+  0 AS offset_ns
+FROM allowed
+JOIN _clock AS clock ON clock.id = allowed.clock_id
+WHERE policy = 'stated';
+
+-- when: _stage_segment
+CREATE VIEW _segment__shifted AS
+SELECT * FROM _shifted_segment;
+
+CREATE TABLE clock_alignment AS
+SELECT * FROM _segment ORDER BY id;
+
+-- when: _stage_segment
+CREATE VIEW _stats__shift AS
+SELECT
+  unnest(['tpext_clock_shifted', 'tpext_clock_unanchored']) AS name,
+  unnest([max(abs(offset_ns)), count(*) FILTER (status = 'unanchored')]) AS value
+FROM _shifted_segment;

@@ -1,0 +1,22 @@
+-- GPU work, the host calls that started it, and the links between the two.
+
+CREATE TABLE gpu_queue AS
+SELECT * FROM staged.queue ORDER BY id;
+
+CREATE TABLE gpu_render_stage AS
+SELECT * FROM _stage ORDER BY ts, id;
+
+CREATE TABLE host_launch AS
+SELECT * FROM staged.launch ORDER BY ts, id;
+
+CREATE TABLE correlation_edge AS
+SELECT * FROM staged.link ORDER BY stage_id, launch_id;
+
+CREATE TABLE gpu_submit AS
+SELECT * FROM staged.submit ORDER BY ts, id;
+
+CREATE TABLE gpu_buffer AS
+SELECT * FROM staged.buffer ORDER BY create_ts, id;
+
+CREATE TABLE phase AS
+SELECT * FROM staged.phase ORDER BY ts, dur DESC, id;

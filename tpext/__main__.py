@@ -1,0 +1,3 @@
+from tpext.cli import entry
+
+entry()

@@ -1,0 +1,82 @@
+"""The command line. Each command is a module with `add_arguments(parser)` and `run(args) -> int`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import NoReturn
+
+from tpext import __version__
+from tpext.errors import Error, UsageError
+from tpext.text import printable
+
+COMMANDS = {
+    "query": "run a stock analysis, a .sql file or SQL text on traces",
+    "list": "list the stock analyses, or describe one",
+    "info": "say what a trace holds and how far it can be trusted",
+}
+
+EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 130, 141
+
+
+def say(kind: str, message: str) -> None:
+    print(f"tpext: {kind}: {printable(message)}", file=sys.stderr)
+
+
+def top_parser() -> argparse.ArgumentParser:
+    width = max(map(len, COMMANDS))
+    parser = argparse.ArgumentParser(
+        prog="tpext",
+        description="Why did GPU work start late, what was it waiting for, and where did the memory go?",
+        epilog="commands:\n" + "\n".join(f"  {name:{width}}  {text}" for name, text in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"tpext {__version__}")
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="see `tpext COMMAND --help`")
+    return parser
+
+
+def command_parser(command: str) -> argparse.ArgumentParser:
+    """Only the chosen command's module is imported."""
+    module = import_module(f"tpext.cli.{command}")
+    parser = argparse.ArgumentParser(
+        prog=f"tpext {command}", description=COMMANDS[command], allow_abbrev=False
+    )
+    parser.set_defaults(run=module.run)
+    module.add_arguments(parser)
+    return parser
+
+
+def main(argv: Sequence[str]) -> int:
+    try:
+        command = top_parser().parse_args(argv[:1]).command
+        args = command_parser(command).parse_intermixed_args(argv[1:])
+        status: int = args.run(args)
+        sys.stdout.flush()
+        return status
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Error as error:
+        say("error", str(error))
+        return EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        return EXIT_CLOSED_PIPE
+    except OSError as error:
+        say("error", f"{error.filename or 'output'}: {(error.strerror or str(error)).lower()}")
+        return EXIT_FAILED
+
+
+def entry() -> NoReturn:
+    """Exits without tearing the database down, which on a large trace is a wait for nothing."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    status = main(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(status)

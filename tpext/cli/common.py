@@ -1,0 +1,102 @@
+"""Flags that several commands share, defined once."""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tpext.cli import say
+from tpext.text import parse_bytes, parse_duration
+
+if TYPE_CHECKING:
+    from tpext.options import Options
+    from tpext.session import Session
+
+T = TypeVar("T")
+
+
+def pair(parse: Callable[[str], T | None], form: str, last: bool = False) -> Callable[[str], tuple[str, T]]:
+    """An argparse type for `NAME=VALUE`. With `last`, the name may hold `=`."""
+
+    def convert(text: str) -> tuple[str, T]:
+        name, sign, value = text.rpartition("=") if last else text.partition("=")
+        if not name or not sign or (parsed := parse(value)) is None:
+            raise argparse.ArgumentTypeError(f"expected {form}, not {text!r}")
+        return name, parsed
+
+    return convert
+
+
+def parameter_value(text: str) -> Any:
+    """A number, a duration like `2ms` in nanoseconds, a size like `2MB` in bytes, a boolean, or else text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if len(text) > 1 and text[0] == text[-1] == "'":
+        return text[1:-1]
+    for number in (int, float):
+        try:
+            return number(text) if text[-1:].isdigit() and "_" not in text else int("")
+        except ValueError:
+            continue
+    size = parse_bytes(text) if text.lower().endswith("b") else None
+    return next((value for value in (parse_duration(text), size) if value is not None), text)
+
+
+def add_library_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--library", action="append", default=[], metavar="DIR", help="a folder of your own .sql analyses"
+    )
+
+
+def add_load_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("loading")
+    group.add_argument("--no-align", action="store_true", help="keep GPU times as they were written")
+    group.add_argument("--merge", action="store_true", help="put the traces on one timeline")
+    group.add_argument(
+        "--offset",
+        action="append",
+        default=[],
+        type=pair(parse_duration, "FILE=DURATION, like b.json=-1.5ms", last=True),
+        metavar="FILE=DURATION",
+        help="add this to a file's times, where merged files share no clock",
+    )
+    group.add_argument(
+        "--limit",
+        action="append",
+        default=[],
+        type=pair(parse_bytes, "NAME=NUMBER"),
+        metavar="NAME=N",
+        help="change a bound on hostile input",
+    )
+    add_library_argument(parser)
+
+
+def add_traces(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("traces", nargs="+", metavar="TRACE", help="a trace file, or - for standard input")
+    add_load_arguments(parser)
+
+
+def load_options(args: argparse.Namespace) -> "Options":
+    from tpext.options import Limits, Options
+
+    return Options(
+        align=not args.no_align,
+        merge=args.merge,
+        offsets=dict(args.offset),
+        limits=Limits.with_changes(dict(args.limit)),
+    )
+
+
+@contextmanager
+def open_session(args: argparse.Namespace, traces: Sequence[str] | None = None) -> "Iterator[Session]":
+    """Loads the traces. A bar shows while the block works, and the warnings follow it."""
+    from tpext.cli.progress import progress_bar
+    from tpext.session import Session
+
+    options = load_options(args)
+    with progress_bar(options.progress):
+        session = Session(traces or args.traces, options, args.library)
+        yield session
+        warnings = session.warnings()
+    for line in warnings:
+        say("warning", line)

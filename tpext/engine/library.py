@@ -1,0 +1,111 @@
+"""Analyses: one SQL file a question, with a header that says what it takes and gives."""
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from tpext.errors import QueryError
+from tpext.resources import SQL
+from tpext.text import did_you_mean, text_encoding
+
+_HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
+_ENTRY = re.compile(
+    r"^-- *(question|row|param|column|needs|limit)"
+    r"(?: (\w+)(?: \((\w+)\))?(?: = ('[^']*'|[^:\n]*))?)?(?:: *(.*))?$"
+    r"((?:\n--  +.*)*)",
+    re.M,
+)
+
+
+class Parameter(NamedTuple):
+    default: str | None  # an SQL expression
+    meaning: str
+
+
+class ResultColumn(NamedTuple):
+    unit: str | None
+    meaning: str
+
+
+@dataclass
+class Analysis:
+    """A query with its header. SQL typed by a user is one with no name."""
+
+    name: str
+    sql: str
+    question: str = ""
+    row: str = ""
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+    columns: dict[str, ResultColumn] = field(default_factory=dict)
+    needs: list[str] = field(default_factory=list)  # rows of `capability`
+    limits: list[str] = field(default_factory=list)
+
+
+def parse(name: str, text: str) -> Analysis:
+    """Reads the header. A line indented after its dashes continues the one above."""
+    analysis = Analysis(name, text)
+    header = _HEADER.match(text)
+    for key, subject, unit, default, first, more in _ENTRY.findall(header[0] if header else ""):
+        words = " ".join((first + more.replace("\n--", "")).split())
+        if key == "param" and subject:
+            analysis.parameters[subject] = Parameter(default.strip() or None, words)
+        elif key == "column" and subject:
+            analysis.columns[subject] = ResultColumn(unit or None, words)
+        elif key == "needs":
+            analysis.needs += words.replace(",", " ").split()
+        elif key == "limit":
+            analysis.limits.append(words)
+        elif key in ("question", "row"):
+            setattr(analysis, key, words)
+    return analysis
+
+
+def read_sql(path: Path) -> str:
+    """A .sql file's text, however an editor saved it."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise QueryError(f"{path}: {(error.strerror or str(error)).lower()}") from None
+    try:
+        text = content.decode(text_encoding(content) or "utf-8")
+    except UnicodeDecodeError as error:
+        raise QueryError(f"{path}: not SQL in UTF-8 or UTF-16 (byte {error.start})") from None
+    return re.sub("\r\n?", "\n", text)
+
+
+class Library:
+    """The stock analyses, then those in `TPEXT_LIBRARY` and in `folders`. A later one replaces an earlier."""
+
+    def __init__(self, folders: Iterable[str | os.PathLike[str]] = ()) -> None:
+        self.paths: dict[str, Path] = {}
+        self._parsed: dict[str, Analysis] = {}
+        for folder in (SQL, *filter(None, os.environ.get("TPEXT_LIBRARY", "").split(os.pathsep)), *folders):
+            if not os.path.isdir(folder):
+                raise QueryError(f"{os.fsdecode(folder)}: no such library folder")
+            self.paths |= {path.stem.lower(): path for path in sorted(Path(folder).glob("*.sql"))}
+
+    def names(self) -> list[str]:
+        """Those for users. A leading underscore marks a file that only other analyses read."""
+        return sorted(name for name in self.paths if not name.startswith("_"))
+
+    def get(self, name: str) -> Analysis:
+        if name not in self._parsed:
+            self._parsed[name] = parse(name, read_sql(self.paths[name]))
+        return self._parsed[name]
+
+    def find(self, query: str | os.PathLike[str]) -> Analysis:
+        """A .sql file, else an analysis by name, else SQL text."""
+        text = os.fsdecode(query)
+        if os.path.isfile(text) or not isinstance(query, str):
+            return parse(Path(text).stem.lower(), read_sql(Path(text)))
+        name = text.strip().lower().removesuffix(".sql")
+        if name in self.paths:
+            return self.get(name)
+        if not text.strip():
+            raise QueryError("the query is empty")
+        if re.fullmatch(r"[\w./\\:~-]+|[^\n'\"]*\.sql", text.strip()):
+            raise QueryError(f"{text}: no such file or stock query{did_you_mean(name, self.names())}")
+        return parse("", text)

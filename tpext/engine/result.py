@@ -1,0 +1,74 @@
+"""The rows of one query, from one trace or from several."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from tpext.engine import contract
+from tpext.engine.database import one_line, query_errors
+from tpext.engine.library import Analysis
+from tpext.errors import QueryError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+BATCH_ROWS = 65536
+
+
+class Result:
+    """Read it once: as Python rows, which needs no pyarrow, or as Arrow.
+
+    With `labels`, one for each relation, the rows get a leading `trace` column.
+    """
+
+    def __init__(
+        self, analysis: Analysis, relations: Sequence[duckdb.DuckDBPyRelation], labels: Sequence[str] = ()
+    ) -> None:
+        self.analysis, self._relations, self._labels = analysis, relations, labels
+        shapes = [(relation.columns, [str(kind) for kind in relation.types]) for relation in relations]
+        self.names = ["trace"] * bool(labels) + shapes[0][0]
+        self.types = ["VARCHAR"] * bool(labels) + shapes[0][1]
+        if any(shape != shapes[0] for shape in shapes):
+            raise QueryError("the query gives different columns for different traces")
+
+    def units(self) -> list[str | None]:
+        """Each column's unit, by the analysis's header, else by what its name means in the tables."""
+        declared = self.analysis.columns
+        return [
+            declared[name].unit if name in declared else contract.units().get(name) if "INT" in kind else None
+            for name, kind in zip(self.names, self.types, strict=True)
+        ]
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        with query_errors():
+            for index, relation in enumerate(self._relations):
+                label = tuple(self._labels[index : index + 1])
+                while rows := relation.fetchmany(4096):
+                    yield from (label + row for row in rows)
+
+    def reader(self, batch_rows: int = BATCH_ROWS) -> "pa.RecordBatchReader":
+        import pyarrow as pa
+
+        with query_errors():
+            readers = [relation.to_arrow_reader(batch_rows) for relation in self._relations]
+        fields = [pa.field("trace", pa.string())] * bool(self._labels) + list(readers[0].schema)
+        # DuckDB sums integers into 128 bits, which Arrow lacks.
+        schema = pa.schema(
+            field.with_type(pa.int64()) if kind == "HUGEINT" else field
+            for field, kind in zip(fields, self.types, strict=True)
+        )
+        return pa.RecordBatchReader.from_batches(schema, self._batches(readers, schema))
+
+    def _batches(
+        self, readers: "list[pa.RecordBatchReader]", schema: "pa.Schema"
+    ) -> "Iterator[pa.RecordBatch]":
+        import pyarrow as pa
+
+        try:
+            for index, reader in enumerate(readers):
+                for batch in reader:
+                    labels = [pa.repeat(label, len(batch)) for label in self._labels[index : index + 1]]
+                    yield pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)
+        except (OSError, pa.ArrowException, duckdb.Error) as error:
+            raise QueryError(one_line(error)) from error

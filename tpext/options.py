@@ -1,0 +1,48 @@
+"""What a load can be told, and what it tells while it runs."""
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+
+from tpext.errors import InputError, UsageError
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Bounds on hostile input, far above what real traces need."""
+
+    nesting: int = 200
+    packet_bytes: int = 1 << 30
+    unpacked_bytes: int = 16 << 30
+    edges_per_id: int = 10_000_000
+
+    @staticmethod
+    def with_changes(changes: Mapping[str, int]) -> "Limits":
+        known = [limit.name for limit in fields(Limits)]
+        for name in changes.keys() - known:
+            raise UsageError(f"there is no limit {name}; the limits are {', '.join(known)}")
+        return Limits(**changes)
+
+    def check(self, name: str, value: int, file: str) -> None:
+        if value > (limit := getattr(self, name)):
+            raise InputError(file, f"exceeds the limit {name}={limit}; raise it with --limit {name}=N")
+
+
+class Progress:
+    """Written by the load, read by whoever draws a bar."""
+
+    def __init__(self) -> None:
+        self.label, self.total = "", 0
+        self.done = array("q", [0])  # the native core writes here without the GIL
+
+    def start(self, label: str, total: int = 0) -> None:
+        self.label, self.total, self.done[0] = label, total, 0
+
+
+@dataclass(frozen=True)
+class Options:
+    align: bool = True
+    merge: bool = False
+    offsets: Mapping[str, int] = field(default_factory=dict)
+    limits: Limits = Limits()
+    progress: Progress = field(default_factory=Progress)

@@ -1,0 +1,114 @@
+"""From a path, bytes or a stream to plain content: unpacked, and in UTF-8 if it is text."""
+
+import mmap
+import os
+import stat
+import sys
+import weakref
+from collections import Counter
+from typing import IO
+
+from tpext.errors import InputError
+from tpext.options import Limits
+from tpext.sources import archives
+from tpext.text import text_encoding
+
+Openable = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | IO[str]
+
+HEAD_BYTES = 1 << 16
+# Smaller files are read whole, so that nothing depends on them afterwards.
+_MAP_FROM_BYTES = 8 << 20
+_MOST_LAYERS = 4
+
+
+class Input:
+    """A file's content. `counts` holds what unpacking it had to mend, by name in `stats`."""
+
+    def __init__(self, name: str, content: bytes | bytearray | memoryview) -> None:
+        self.name = name
+        self.counts: Counter[str] = Counter()
+        self.replace(content)
+
+    def replace(self, content: bytes | bytearray | memoryview) -> None:
+        self._content = memoryview(content)
+        self.size, self.head = len(content), bytes(content[:HEAD_BYTES])
+
+    def view(self) -> memoryview:
+        """The whole content. Let go of it after use: a large file stays mapped while it is held."""
+        return self._content
+
+
+class _MappedInput(Input):
+    def __init__(self, name: str, descriptor: int) -> None:
+        super().__init__(name, b"")
+        self._descriptor = descriptor
+        weakref.finalize(self, os.close, descriptor)
+        self._version = self._current_version()
+        self.size, self.head = self._version[0], bytes(self.view()[:HEAD_BYTES])
+
+    def _current_version(self) -> tuple[int, int]:
+        status = os.fstat(self._descriptor)
+        return status.st_size, status.st_mtime_ns
+
+    def view(self) -> memoryview:
+        if self._content:
+            return self._content
+        if self._current_version() != self._version:
+            raise InputError(self.name, "the file has changed since it was loaded; load it again")
+        return memoryview(mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ))
+
+
+def name_of(source: Openable) -> str:
+    if isinstance(source, str | os.PathLike):
+        return "<stdin>" if source == "-" else os.fsdecode(source)
+    name = getattr(source, "name", None)
+    return name if isinstance(name, str) else "<bytes>"
+
+
+def open_input(source: Openable, limits: Limits) -> Input:
+    """Opens a trace. The path `-` is standard input."""
+    name = name_of(source)
+    try:
+        file = _open(name, source)
+    except OSError as error:
+        raise InputError(name, (error.strerror or str(error)).lower()) from None
+    for _ in range(_MOST_LAYERS):
+        if not (unpack := archives.unpacker(file.head)):
+            break
+        content, is_whole = unpack(file.view(), name, limits)
+        file.counts["tpext_archive_damaged"] += not is_whole
+        if not content and not is_whole:
+            raise InputError(name, "the compressed data is damaged")
+        file.replace(content)
+    if encoding := text_encoding(file.head):
+        file.replace(file.view()[3:] if encoding == "utf-8-sig" else _transcode(file, encoding))
+    if not file.size:
+        raise InputError(
+            name, "the file is empty; a program that is killed leaves one, having written nothing"
+        )
+    return file
+
+
+def _open(name: str, source: Openable) -> Input:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Input(name, bytes(source))
+    if not isinstance(source, str | os.PathLike):
+        if not hasattr(source, "read"):
+            raise InputError(type(source).__name__, "not a path, bytes or a file object")
+        content = source.read()
+        return Input(name, content.encode(errors="replace") if isinstance(content, str) else content)
+    if source == "-":
+        return Input(name, sys.stdin.buffer.read())
+    with open(source, "rb") as stream:
+        status = os.fstat(stream.fileno())
+        if stat.S_ISREG(status.st_mode) and status.st_size >= _MAP_FROM_BYTES:
+            return _MappedInput(name, os.dup(stream.fileno()))
+        return Input(name, stream.read())
+
+
+def _transcode(file: Input, encoding: str) -> bytes:
+    try:
+        return str(file.view(), encoding).encode()
+    except UnicodeDecodeError:
+        file.counts["tpext_text_not_utf8"] += 1
+        return str(file.view(), encoding, "replace").encode()

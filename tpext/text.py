@@ -1,0 +1,83 @@
+"""Values to and from text that people read, type or save."""
+
+import codecs
+import re
+from collections.abc import Iterable
+from decimal import Decimal
+
+_NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9, "min": 60 * 10**9}
+_BYTES = {"b": 1} | {
+    prefix + suffix: base ** (power + 1)
+    for power, prefix in enumerate("kmgt")
+    for suffix, base in (("b", 1000), ("", 1000), ("ib", 1024))
+}
+_QUANTITY = re.compile(r"\s*([+-]?(?:\d+\.?\d*|\.\d+))\s*([^\d\s]*)\s*")
+# Control characters, and those that reorder text or break a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _parse(text: str, units: dict[str, int]) -> int | None:
+    match = _QUANTITY.fullmatch(text.lower())
+    if not match or (match[2] and match[2] not in units):
+        return None
+    return round(Decimal(match[1]) * units.get(match[2], 1))
+
+
+def parse_duration(text: str) -> int | None:
+    """Nanoseconds from text like `1.5ms`, `-2 s` or `300`; None if it is no duration."""
+    return _parse(text, _NANOSECONDS)
+
+
+def parse_bytes(text: str) -> int | None:
+    """Bytes from text like `2GB`, `512 MiB` or `300`; None if it is no size."""
+    return _parse(text, _BYTES)
+
+
+def _scaled(value: int | float, units: tuple[str, ...]) -> str:
+    power = 0
+    while power + 1 < len(units) and abs(value) >= 999.5 * 1000**power:
+        power += 1
+    scaled = value / 1000**power
+    decimals = 0 if not power or abs(scaled) >= 99.95 else 1 if abs(scaled) >= 9.995 else 2
+    return f"{scaled:.{decimals}f} {units[power]}"
+
+
+def format_duration(nanoseconds: int | float) -> str:
+    return _scaled(nanoseconds, ("ns", "us", "ms", "s"))
+
+
+def format_bytes(size: int | float) -> str:
+    return _scaled(size, ("B", "kB", "MB", "GB", "TB"))
+
+
+def printable(text: str) -> str:
+    """The text with everything that a terminal would obey written as an escape."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A suggestion to append to a message, or nothing."""
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def text_encoding(head: bytes) -> str | None:
+    """The encoding of saved text that is not plain UTF-8, told by its first bytes."""
+    marks = (
+        (codecs.BOM_UTF8, "utf-8-sig"),
+        (codecs.BOM_UTF32_LE, "utf-32"),
+        (codecs.BOM_UTF32_BE, "utf-32"),
+        (codecs.BOM_UTF16_LE, "utf-16"),
+        (codecs.BOM_UTF16_BE, "utf-16"),
+    )
+    for mark, encoding in marks:
+        if head.startswith(mark):
+            return encoding
+    even, odd = head[0:16:2], head[1:16:2]
+    if len(odd) >= 2 and all(even) and not any(odd):
+        return "utf-16-le"
+    if len(odd) >= 2 and all(odd) and not any(even):
+        return "utf-16-be"
+    return None

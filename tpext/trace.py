@@ -1,0 +1,108 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from tpext.errors import Error, QueryError, TraceWarning, UsageError
+
+if TYPE_CHECKING:
+    import duckdb
+    import pyarrow as pa
+
+    from tpext.session import Session
+    from tpext.sources.inputs import Openable
+
+
+def load(
+    source: Openable | Sequence[Openable],
+    *,
+    align: bool = True,
+    merge: bool = False,
+    offsets: Mapping[str | os.PathLike[str], int] | None = None,
+    library: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+    limits: Mapping[str, int] | None = None,
+) -> Trace:
+    """Opens a trace: a path, bytes or a file object, or a list of them.
+
+    Several traces give results with a leading `trace` column, unless `merge` puts them on one timeline.
+
+    Args:
+        align: shift GPU times onto the host's clock where the source leaves that open.
+        merge: treat the files as parts of one run.
+        offsets: nanoseconds to add to the times of a file, by its path.
+        library: folders of .sql files that join the stock analyses.
+        limits: other bounds on hostile input, by name.
+    """
+    from tpext.options import Limits, Options
+    from tpext.session import Session
+
+    options = Options(
+        align=align,
+        merge=merge,
+        offsets={os.fsdecode(path): offset for path, offset in (offsets or {}).items()},
+        limits=Limits.with_changes(limits or {}),
+    )
+    files: Any = source if isinstance(source, list | tuple) else [source]
+    trace = Trace(Session(files, options, [library] if isinstance(library, str | os.PathLike) else library))
+    trace._warn()
+    return trace
+
+
+class Trace:
+    """A loaded trace, made by `load`. It may be queried from several threads."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def query(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.Table:
+        """Runs a stock analysis, a .sql file or SQL text. `$name` in it takes the argument `name`."""
+        table = self._session.run(query, parameters).reader().read_all()
+        self._warn()
+        return table
+
+    def stream(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.RecordBatchReader:
+        """Like `query`, in batches that are computed as they are read."""
+        reader = self._session.run(query, parameters).reader()
+        self._warn()
+        return reader
+
+    def table(self, name: str) -> pa.Table:
+        """A whole table."""
+        from tpext.engine import contract
+        from tpext.text import did_you_mean
+
+        if name not in contract.public_tables():
+            raise QueryError(f"there is no table {name}{did_you_mean(name, contract.public_tables())}")
+        return self.query(f'SELECT * FROM "{name}"')
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        """The DuckDB connection, with every table built."""
+        from tpext.engine import contract
+
+        if not self._session.databases:
+            raise Error("the trace is closed")
+        if len(self._session.databases) > 1:
+            raise UsageError("each of several traces has its own database; load one, or pass merge=True")
+        database = self._session.databases[0]
+        database.build(contract.public_tables())
+        self._warn()
+        return database.connection
+
+    def close(self) -> None:
+        """Frees the trace's memory. Tables that queries returned stay valid."""
+        self._session.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _warn(self) -> None:
+        for line in self._session.warnings():
+            warnings.warn(line, TraceWarning, stacklevel=3)

@@ -4,10 +4,16 @@ CREATE TABLE gpu_queue AS
 SELECT * FROM staged.queue ORDER BY id;
 
 CREATE TABLE gpu_render_stage AS
-SELECT * FROM _stage ORDER BY ts, id;
+SELECT stage.* REPLACE (coalesce(stage.upid, owner.upid) AS upid)
+FROM _stage AS stage
+LEFT JOIN staged.stage_process AS owner ON owner.id = stage.id
+ORDER BY stage.ts, stage.id;
 
 CREATE TABLE host_launch AS
-SELECT * FROM staged.launch ORDER BY ts, id;
+SELECT launch.* REPLACE (coalesce(launch.utid, owner.utid) AS utid)
+FROM staged.launch
+LEFT JOIN staged.launch_thread AS owner ON owner.id = launch.id
+ORDER BY launch.ts, launch.id;
 
 CREATE TABLE correlation_edge AS
 SELECT * FROM staged.link ORDER BY stage_id, launch_id;

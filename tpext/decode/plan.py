@@ -36,6 +36,9 @@ class Rule(NamedTuple):
     column: int = -1  # a message sets its column to 1
     message: int = 0
     tag: int = 0
+    # A (table, column) of the current row that takes a repeated field's first value. Only later values start
+    # rows, so the usual single value needs no join.
+    first: tuple[int, int] = (0, -1)
 
 
 class MessagePlan(NamedTuple):
@@ -56,8 +59,8 @@ OWN_TABLES = {
 # A new row gets the values of these columns where its table has them: its own number, the number of
 # the row that it lies in, its rule's tag, and its packet's number.
 ROW_COLUMNS = ("id", "parent", "tag", "packet")
-# These come from the packet's envelope, and need `state`.
-ENVELOPE_COLUMNS = ("state", "generation", "ts", "clock", "trusted_pid")
+# These come from the packet's envelope, and need `state`. The last two are null where they would be 0.
+ENVELOPE_COLUMNS = ("state", "generation", "ts", "clock", "machine", "trusted_pid")
 
 COUNTS = (
     "packets",

@@ -52,9 +52,9 @@ class Builder:
         [(self._row_counts[name],)] = self.rows(f"CREATE OR REPLACE TABLE {name} AS {query}")
         return name
 
-    def kernel(self, kernel: str, name: str, query: str) -> Frame:
+    def kernel(self, kernel: str, name: str, query: str, *others: Frame) -> Frame:
         self._progress.start(f"building {name}")
-        frame: Frame = getattr(core, kernel)(self.stream(query))
+        frame: Frame = getattr(core, kernel)(self.stream(query), *others)
         return frame
 
     def register(self, name: str, frame: Frame) -> str:

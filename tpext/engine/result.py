@@ -44,8 +44,7 @@ class Result:
         with query_errors():
             for index, relation in enumerate(self._relations):
                 label = tuple(self._labels[index : index + 1])
-                while rows := relation.fetchmany(4096):
-                    yield from (label + row for row in rows)
+                yield from (label + row for row in relation.iter_rows())
 
     def reader(self, batch_rows: int = BATCH_ROWS) -> "pa.RecordBatchReader":
         import pyarrow as pa

@@ -84,7 +84,8 @@ class Scope:
         if frame is None:
             step = self._choose(name)
             assert step and step.kernel, f"{self.name}.{name} is not a frame"
-            frame = self.builder.kernel(step.kernel, name, self.resolve(step.body))
+            kernel, *others = step.kernel.split()
+            frame = self.builder.kernel(kernel, name, self.resolve(step.body), *map(self.frame, others))
         elif callable(frame):
             frame = frame(self)
         self.frames[name] = frame

@@ -16,7 +16,7 @@ class Step(NamedTuple):
     body: str
     # The step applies if one of these tables has a row, or one of these `table.column`s a value.
     when: tuple[str, ...] = ()
-    # A function of the native core that the body's rows go through.
+    # A function of the native core that the body's rows go through, then the frames that it also takes.
     kernel: str | None = None
 
 

@@ -221,7 +221,8 @@ static int read_packet(Reader *reader, Span bytes, const uint8_t *frame_start, c
                      (int64_t)envelope.compressed.number};
     return append_ints(own_table(shredder, TABLE_COMPRESSED), row);
   }
-  shredder->stamp = (Stamp){.packet = shredder->counts.packets++, .trusted_pid = envelope.trusted_pid};
+  shredder->stamp = (Stamp){.packet = shredder->counts.packets++, .machine = envelope.machine,
+                            .trusted_pid = envelope.trusted_pid};
   return read_body(reader, &envelope, bytes);
 }
 

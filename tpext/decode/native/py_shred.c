@@ -27,25 +27,33 @@ static int read_table(Table *table, PyObject *columns) {
   }
   *table = (Table){frame, frame_find(frame, "id"), frame_find(frame, "parent"), frame_find(frame, "tag"),
                    frame_find(frame, "packet"), frame_find(frame, "ts"), frame_find(frame, "clock"),
-                   frame_find(frame, "state"), frame_find(frame, "generation"), frame_find(frame, "trusted_pid")};
+                   frame_find(frame, "state"), frame_find(frame, "generation"), frame_find(frame, "machine"),
+                   frame_find(frame, "trusted_pid")};
   return 0;
+}
+
+/* Column -1 is none. A string needs a column of strings, and nothing else may have one. */
+static int find_column(Shredder *shredder, Py_ssize_t table, Py_ssize_t index, int kind, Column **column) {
+  if ((size_t)table >= BUFFER_COUNT(shredder->tables, Table)) return bad_plan();
+  const Frame *frame = BUFFER_ITEMS(shredder->tables, Table)[table].frame;
+  if (index >= (Py_ssize_t)frame_width(frame)) return bad_plan();
+  *column = index < 0 ? NULL : frame_column(frame, (size_t)index);
+  return *column && ((*column)->type >= COLUMN_TEXT) != (kind == KIND_STRING) ? bad_plan() : 0;
 }
 
 static int read_rule(Shredder *shredder, Message *message, PyObject *item) {
   unsigned long long number;
   long long tag;
   int kind, new_row;
-  Py_ssize_t table_index, column, nested;
-  if (!PyArg_ParseTuple(item, "KinpnnL", &number, &kind, &table_index, &new_row, &column, &nested, &tag)) return -1;
-  if (kind < 0 || kind >= KIND_COUNT || (size_t)table_index >= BUFFER_COUNT(shredder->tables, Table) ||
-      (size_t)nested >= BUFFER_COUNT(shredder->messages, Message))
-    return bad_plan();
-  Table *table = BUFFER_ITEMS(shredder->tables, Table) + table_index;
-  if (column >= (Py_ssize_t)frame_width(table->frame)) return bad_plan();
-  Rule rule = {number, (Kind)kind, new_row ? table : NULL,
-               column < 0 ? NULL : frame_column(table->frame, (size_t)column),
-               BUFFER_ITEMS(shredder->messages, Message) + nested, tag};
-  if (rule.column && (rule.column->type >= COLUMN_TEXT) != (kind == KIND_STRING)) return bad_plan();
+  Py_ssize_t table, column, nested, first_table, first_column;
+  if (!PyArg_ParseTuple(item, "KinpnnL(nn)", &number, &kind, &table, &new_row, &column, &nested, &tag,
+                        &first_table, &first_column))
+    return -1;
+  if (kind < 0 || kind >= KIND_COUNT || (size_t)nested >= BUFFER_COUNT(shredder->messages, Message)) return bad_plan();
+  Rule rule = {number, (Kind)kind, .message = BUFFER_ITEMS(shredder->messages, Message) + nested, .tag = tag};
+  TRY(find_column(shredder, table, column, kind, &rule.column));
+  TRY(find_column(shredder, first_table, first_column, kind, &rule.first));
+  if (new_row) rule.table = BUFFER_ITEMS(shredder->tables, Table) + table;
   TRY(checked(buffer_append(&message->rules, &rule, sizeof rule)));
   if (number < DIRECT_FIELDS) message->direct[number] = (uint8_t)BUFFER_COUNT(message->rules, Rule);
   return 0;

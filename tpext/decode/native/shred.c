@@ -46,7 +46,15 @@ static inline int start_row(const Stamp *stamp, const Rule *rule, int64_t *row) 
   TRY(column_set_int(table->generation, *row, stamp->generation));
   if (stamp->has_ts) TRY(column_set_int(table->ts, *row, stamp->ts));
   if (stamp->has_clock) TRY(column_set_int(table->clock, *row, stamp->clock));
+  if (stamp->machine) TRY(column_set_int(table->machine, *row, stamp->machine));
   return stamp->trusted_pid ? column_set_int(table->trusted_pid, *row, stamp->trusted_pid) : 0;
+}
+
+/* Finds the cell that takes a value, starting a row if the rule says so. */
+static inline int place(const Stamp *stamp, const Rule *rule, Column **column, int64_t *row) {
+  bool is_first = rule->first && !column_has(rule->first, *row);
+  *column = is_first ? rule->first : rule->column;
+  return rule->table && !is_first ? start_row(stamp, rule, row) : 0;
 }
 
 static inline int wire_of(Kind kind) {
@@ -55,16 +63,17 @@ static inline int wire_of(Kind kind) {
 }
 
 static inline int store_scalar(Shredder *shredder, const Rule *rule, int64_t row, uint64_t value) {
-  if (rule->table) TRY(start_row(&shredder->stamp, rule, &row));
+  Column *column;
+  TRY(place(&shredder->stamp, rule, &column, &row));
   uint32_t low = (uint32_t)value;
   float real;
   switch (rule->kind) {
     case KIND_INT32:
-    case KIND_SFIXED32: return column_set_int(rule->column, row, (int32_t)low);
-    case KIND_UINT32: return column_set_int(rule->column, row, low);
-    case KIND_SINT: return column_set_int(rule->column, row, (int64_t)(value >> 1 ^ (0 - (value & 1))));
-    case KIND_FLOAT: memcpy(&real, &low, sizeof real); return column_set_real(rule->column, row, real);
-    default: return column_set_int(rule->column, row, (int64_t)value); /* a double keeps its bits */
+    case KIND_SFIXED32: return column_set_int(column, row, (int32_t)low);
+    case KIND_UINT32: return column_set_int(column, row, low);
+    case KIND_SINT: return column_set_int(column, row, (int64_t)(value >> 1 ^ (0 - (value & 1))));
+    case KIND_FLOAT: memcpy(&real, &low, sizeof real); return column_set_real(column, row, real);
+    default: return column_set_int(column, row, (int64_t)value); /* a double keeps its bits */
   }
 }
 
@@ -108,9 +117,10 @@ int shred_field(Shredder *shredder, const Rule *rule, const WireField *field, in
     shredder->counts.too_deep++;
     return 0;
   }
-  if (rule->table) TRY(start_row(&shredder->stamp, rule, &row));
+  Column *column;
+  TRY(place(&shredder->stamp, rule, &column, &row));
   if (rule->kind == KIND_STRING)
-    return column_set_string(rule->column, row, field->bytes.at, (size_t)field->value, &shredder->counts.bad_text);
-  TRY(column_set_int(rule->column, row, 1));
+    return column_set_string(column, row, field->bytes.at, (size_t)field->value, &shredder->counts.bad_text);
+  TRY(column_set_int(column, row, 1));
   return shred_message(shredder, rule->message, field->bytes, row, depth + 1);
 }

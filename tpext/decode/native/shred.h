@@ -14,7 +14,7 @@ typedef enum {
 /* The columns that a new row gets without a rule, if its table has them. */
 typedef struct {
   Frame *frame;
-  Column *id, *parent, *tag, *packet, *ts, *clock, *state, *generation, *trusted_pid;
+  Column *id, *parent, *tag, *packet, *ts, *clock, *state, *generation, *machine, *trusted_pid;
 } Table;
 
 typedef struct Message Message;
@@ -26,6 +26,7 @@ typedef struct {
   Column *column;   /* may be NULL */
   Message *message; /* for KIND_MESSAGE */
   int64_t tag;
+  Column *first; /* takes the first value, in the current row; may be NULL */
 } Rule;
 
 enum { DIRECT_FIELDS = 64 };
@@ -38,7 +39,7 @@ struct Message {
 
 /* What the current packet's envelope says. */
 typedef struct {
-  int64_t packet, ts, clock, state, generation, trusted_pid;
+  int64_t packet, ts, clock, state, generation, machine, trusted_pid;
   bool has_ts, has_clock;
 } Stamp;
 

@@ -109,8 +109,9 @@ class _Reader:
     def _body(self, numbers: dict[int, int], flags: int, parts: list[wire.Field]) -> None:
         stamp = self.shredder.stamp = {"packet": self.counts["packets"]}
         self.counts["packets"] += 1
-        if numbers.get(TRUSTED_PID):
-            stamp["trusted_pid"] = numbers[TRUSTED_PID]
+        for column, number in (("machine", MACHINE_ID), ("trusted_pid", TRUSTED_PID)):
+            if numbers.get(number):
+                stamp[column] = numbers[number]
         key = numbers.get(MACHINE_ID, 0), numbers.get(SEQUENCE_ID, 0)
         defaults = [part for part in parts if part.number == DEFAULTS][-1:]
         sequence = self._update_state(key, flags, bool(numbers.get(PREVIOUS_DROPPED)), defaults)

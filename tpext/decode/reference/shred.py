@@ -83,6 +83,14 @@ class Shredder:
         return text
 
     def _store(self, rule: Rule, row: int, value: object) -> int:
+        if rule.first[1] >= 0:
+            cells, column = (
+                self.tables[rule.first[0]].rows[row],
+                self.table_plans[rule.first[0]][rule.first[1]][0],
+            )
+            if column not in cells:
+                cells[column] = value
+                return row
         table = self.tables[rule.table]
         if rule.new_row:
             known = {"id": len(table), "parent": row, "tag": rule.tag, **self.stamp}

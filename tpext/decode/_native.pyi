@@ -1,6 +1,7 @@
 from array import array
 from typing import Any
 
+from tpext.decode.fields import Field
 from tpext.decode.frame import ArrowStream, Frame
 from tpext.decode.plan import MessagePlan, TablePlan
 
@@ -16,3 +17,7 @@ def shred(
     progress: array[int],
     /,
 ) -> tuple[list[Frame], bytes]: ...
+def tokenize(
+    data: bytes | memoryview, start: int, fields: list[Field], max_depth: int, progress: array[int], /
+) -> tuple[Frame, bytes]: ...
+def flatten(data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, /) -> Frame | None: ...

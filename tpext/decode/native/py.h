@@ -20,5 +20,7 @@ Frame *py_frame_from(PyObject *object);
 
 PyObject *py_frame_new(PyObject *module, PyObject *columns);
 PyObject *py_shred(PyObject *module, PyObject *args);
+PyObject *py_tokenize(PyObject *module, PyObject *args);
+PyObject *py_flatten(PyObject *module, PyObject *args);
 
 #endif

@@ -52,6 +52,8 @@ static PyObject *py_retime(PyObject *module, PyObject *args) {
 
 static PyMethodDef functions[] = {
     {"shred", py_shred, METH_VARARGS, NULL},
+    {"tokenize", py_tokenize, METH_VARARGS, NULL},
+    {"flatten", py_flatten, METH_VARARGS, NULL},
     {"nest", py_nest, METH_O, NULL},
     {"lanes", py_lanes, METH_O, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},

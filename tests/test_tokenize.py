@@ -1,0 +1,157 @@
+"""The JSON tokenizer: equal to `json` on valid text, and to its reference on any text."""
+
+import json
+from array import array
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tpext.decode import core, frame_of, reference, rows_of
+from tpext.decode.fields import Lift, Tally
+
+FIELDS = [
+    ("ph", ("ph",), Lift.TEXT),
+    ("name", ("name",), Lift.TEXT),
+    ("ts", ("ts",), Lift.MICROS),
+    ("pid", ("pid",), Lift.INT),
+    ("pid_name", ("pid",), Lift.TEXT),
+    ("flag", ("flag",), Lift.FLAG),
+    ("inner", ("args", "a"), Lift.INT),
+    ("start", ("args",), Lift.START),
+    ("size", ("args",), Lift.SIZE),
+]
+
+quick = settings(max_examples=200, derandomize=True, deadline=None, database=None)
+both = pytest.mark.parametrize("decoder", [core, reference], ids=["native", "reference"])
+
+values = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers(-(2**65), 2**65)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "name", 'é"', ""]), inner)
+    ),
+    max_leaves=6,
+)
+events = st.fixed_dictionaries(
+    {"ph": st.sampled_from("XB")},
+    optional=dict.fromkeys(("name", "ts", "pid", "flag", "args", "other"), values),
+)
+documents = st.builds(
+    json.dumps,
+    st.lists(events, max_size=4),
+    indent=st.sampled_from([None, 1, "\t"]),
+    ensure_ascii=st.booleans(),
+)
+SPLINTERS = [*(bytes([byte]) for byte in b'"\\{}[],:\n\xff-.e0 '), b"inf", b"\\ud83d", b'{"ph":', b'",', b""]
+
+
+def tokenize(decoder, data, max_depth=20):
+    frame, packed = decoder.tokenize(data, min(1, len(data)), FIELDS, max_depth, array("q", [0]))
+    return frame, Tally.unpack(packed)
+
+
+def flatten(decoder, data, frame, max_key_bytes=10**6):
+    spans = [span for span in rows_of(frame, "id", "start", "size") if span[1]]
+    return decoder.flatten(data, frame_of({"id": int, "start": int, "size": int}, spans), max_key_bytes)
+
+
+def everything(frame):
+    return rows_of(frame, *(name for name, _, _ in frame.describe()))
+
+
+def leaves(value):
+    if isinstance(value, dict | list):
+        return [
+            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)
+        ]
+    return [] if value is None else [value]
+
+
+@quick
+@given(documents)
+def test_valid_text_reads_as_json_reads_it(document):
+    data, parsed = document.encode(), json.loads(document)
+    frame, tally = tokenize(core, data)
+    assert tally._replace(largest=0) == Tally(len(data), 1, 0, 0, 0, 0, 0, 0, 0)
+    names = [event.get("name") for event in parsed]
+    assert frame.values("name") == [name if isinstance(name, str) else None for name in names]
+    expected = leaves([event["args"] for event in parsed if isinstance(event.get("args"), dict)])
+    found = [
+        (number, number and number % 2**64, bool(number), kind == 3 and json.loads(text), text)[kind]
+        for kind, number, text in rows_of(flatten(core, data, frame), "type", "number", "text")
+    ]
+    assert found == expected
+
+
+@settings(quick, max_examples=600)
+@given(
+    documents,
+    st.lists(st.tuples(st.integers(0, 999), st.integers(0, 3), st.sampled_from(SPLINTERS)), max_size=4),
+    st.integers(0, 999),
+)
+def test_damaged_text_reads_as_the_reference_reads_it(document, edits, kept):
+    data = bytearray(document.encode())
+    for at, removed, added in edits:
+        at %= len(data) + 1
+        data[at : at + removed] = added
+    data = bytes(data[: 1000 - kept])
+    (frame, tally), (wanted, wanted_tally) = tokenize(core, data, 4), tokenize(reference, data, 4)
+    assert (everything(frame), tally) == (everything(wanted), wanted_tally)
+    assert everything(flatten(core, data, frame)) == everything(flatten(reference, data, wanted))
+
+
+@both
+@quick
+@given(st.from_regex(r"-?[0-9]{1,21}(\.[0-9]{1,7})?([eE][+-]?[0-9]{1,2})?", fullmatch=True))
+def test_times_are_exact(decoder, text):
+    with localcontext(prec=200):
+        exact = int((Decimal(text) * 1000).to_integral_value(ROUND_HALF_UP))
+    frame, _ = tokenize(decoder, f'[{{"ph":"X","ts":{text}}},{{"ph":"X","ts":"{text}"}}]'.encode())
+    assert frame.values("ts") == [max(min(exact, 2**63 - 1), 1 - 2**63)] * 2
+
+
+@both
+@pytest.mark.parametrize(
+    "name", ['say "hi"', 'odd " one', 'f("a", "b")', "C:\\new\\dir\\", "two\nlines", '"']
+)
+def test_a_string_with_nothing_escaped_is_repaired(decoder, name):
+    frame, tally = tokenize(
+        decoder, f'[{{"ph":"X","name":"{name}","ts":1}},{{"ph":"X","name":"a\\nb"}}]'.encode()
+    )
+    assert rows_of(frame, "name", "ts") == [(name, 1000), ("a\nb", None)]
+    assert (tally.repaired, tally.broken) == (1, 0)
+
+
+@both
+@pytest.mark.parametrize(
+    "broken",
+    ['{"ph":"X","args":{"a":[1,', '{"ph":"X" 1,"args":{"l":[{"name":1},{"name":2}],"b":1}}', "log text", "]"],
+)
+def test_a_broken_record_costs_no_other(decoder, broken):
+    frame, tally = tokenize(decoder, f'[{{"ph":"A"}},\n{broken}\n{{"ph":"B"}},{{"ph":"C"}}]'.encode())
+    assert frame.values("ph") == ["A", "B", "C"]
+    assert (tally.broken, tally.unkeyed, tally.is_closed) == (1, 0, 1)
+
+
+@both
+def test_every_cut_keeps_the_whole_records(decoder):
+    record = b'{"ph":"X","name":"\\u00e9","ts":-1.5e3,"args":{"a":[true,{}]}}'
+    data = b"[" + record + b"," + record
+    for kept in range(1, len(record)):
+        frame, tally = tokenize(decoder, data[: 2 + len(record) + kept])
+        assert (len(frame), tally.cut_bytes, tally.broken) == (1, kept, 0)
+
+
+@both
+def test_limits(decoder):
+    data = b'[{"ph":"X","args":{"abc":[[1,2]]}}]'
+    assert [tokenize(decoder, data, depth)[1].is_too_deep for depth in (3, 4)] == [1, 0]
+    assert tokenize(decoder, b'[{"a":' + b"[" * 10**5, 10**9)[1].is_too_deep
+    frame, _ = tokenize(decoder, data)
+    assert flatten(decoder, data, frame, 28).values("key") == ["args.abc[0][0]", "args.abc[0][1]"]
+    assert flatten(decoder, data, frame, 27) is None

@@ -1,0 +1,162 @@
+#include "tokenize.h"
+
+#include <stdlib.h>
+
+#include "json.h"
+
+/* The slot that holds the member, or the free one where it belongs. */
+static inline Key **find(Key *parent, const uint8_t *name, size_t size) {
+  size_t at = size ? size * 37 + name[0] * 11u + name[size - 1] : 0;
+  for (;; at++) {
+    Key **slot = &parent->members[at % KEY_SLOTS];
+    if (!*slot) return slot;
+    if ((*slot)->size != size) continue;
+    size_t same = 0; /* keys are too short for memcmp to pay */
+    while (same < size && (*slot)->name[same] == name[same]) same++;
+    if (same == size) return slot;
+  }
+}
+
+Key *key_add(Key *parent, const char *name, size_t size) {
+  Key **slot = find(parent, (const uint8_t *)name, size);
+  if (*slot || parent->member_count == KEY_SLOTS - 1 || !(*slot = calloc(1, sizeof(Key) + size))) return *slot;
+  memcpy((*slot)->name, name, (*slot)->size = size);
+  parent->member_count++;
+  return *slot;
+}
+
+void key_free(Key *key) {
+  for (size_t i = 0; key && i < KEY_SLOTS; i++) key_free(key->members[i]);
+  free(key);
+}
+
+static inline int lift_scalar(Tokenizer *tokenizer, const Key *key, Token *token) {
+  int64_t row = tokenizer->frame->rows;
+  Column *const *columns = key->columns;
+  Decimal number;
+  if (token->type == JSON_TRUE) return column_set_int(columns[LIFT_FLAG], row, 1);
+  if (token->type == JSON_ESCAPED) TRY(json_unescape(token, &tokenizer->scratch));
+  if (token->type == JSON_STRING)
+    TRY(column_set_string(columns[LIFT_TEXT], row, token->start, token->size, &tokenizer->tally.not_utf8));
+  if (columns[LIFT_INT] && json_decimal(token, 0, &number) && !number.is_too_large)
+    TRY(column_set_int(columns[LIFT_INT], row, (int64_t)(number.is_negative ? 0 - number.magnitude : number.magnitude)));
+  if (columns[LIFT_MICROS] && json_decimal(token, 3, &number)) {
+    int64_t ns = number.is_too_large || number.magnitude > INT64_MAX ? INT64_MAX : (int64_t)number.magnitude;
+    TRY(column_set_int(columns[LIFT_MICROS], row, number.is_negative ? -ns : ns));
+  }
+  return 0;
+}
+
+static int lift_span(Tokenizer *tokenizer, const Key *key, const uint8_t *start, const uint8_t *end) {
+  TRY(column_set_int(key->columns[LIFT_START], tokenizer->frame->rows, start - tokenizer->data));
+  return column_set_int(key->columns[LIFT_SIZE], tokenizer->frame->rows, end - start);
+}
+
+/* Keeps the first error of the machine, as opposed to one in the text. */
+static inline bool succeeds(Tokenizer *tokenizer, int status) {
+  if (status && !tokenizer->status) tokenizer->status = status;
+  return !status;
+}
+
+/* Writes into the row after the frame's last. */
+static bool read_object(Tokenizer *tokenizer, Scanner *scanner, Key *parent) {
+  const uint8_t *start = scanner->at;
+  if (!json_open(scanner)) return false;
+  JsonStep step;
+  for (bool is_first = true; (step = json_next(scanner, is_first, '}')) == JSON_ITEM; is_first = false) {
+    Token token;
+    if (!json_key(scanner, &token)) return false;
+    if (token.type == JSON_ESCAPED && !succeeds(tokenizer, json_unescape(&token, &tokenizer->scratch))) return false;
+    Key *key = *find(parent, token.start, token.size);
+    bool is_read;
+    if (!key || *scanner->at == '[') is_read = json_skip(scanner, '}');
+    else if (*scanner->at == '{') is_read = read_object(tokenizer, scanner, key);
+    else is_read = json_scalar(scanner, &token, '}') && succeeds(tokenizer, lift_scalar(tokenizer, key, &token));
+    if (!is_read) return false;
+  }
+  return step == JSON_CLOSED && succeeds(tokenizer, lift_span(tokenizer, parent, start, scanner->at));
+}
+
+static void clear_row(Frame *frame) {
+  for (size_t i = 0; i < frame_width(frame); i++) column_set_null(frame_column(frame, i), frame->rows);
+}
+
+static bool read_record(Tokenizer *tokenizer, Scanner *scanner) {
+  int64_t not_utf8 = tokenizer->tally.not_utf8;
+  if (*scanner->at == '{' && read_object(tokenizer, scanner, tokenizer->root)) return true;
+  tokenizer->tally.not_utf8 = not_utf8;
+  clear_row(tokenizer->frame);
+  return false;
+}
+
+/* The next brace after `from` that is no member's value and opens with a key of the plan; else the end. */
+static const uint8_t *next_record(const Tokenizer *tokenizer, const uint8_t *from) {
+  const uint8_t *end = tokenizer->end;
+  for (const uint8_t *at = from + 1; at < end && (at = memchr(at, '{', (size_t)(end - at))); at++) {
+    const uint8_t *before = at - 1;
+    while (before > from && json_is_space(*before)) before--;
+    Scanner ahead = {at + 1, end, 0, false};
+    Token key;
+    if (*before != ':' && json_peek(&ahead) >= 0 && json_key(&ahead, &key) && *find(tokenizer->root, key.start, key.size))
+      return at;
+  }
+  return end;
+}
+
+static const uint8_t *after_separators(const uint8_t *at, const uint8_t *end) {
+  while ((at = json_after_space(at, end)) < end && *at == ',') at++;
+  return at;
+}
+
+static bool ends_list(const uint8_t *at, const uint8_t *end) {
+  return *at == ']' && ((at = after_separators(at + 1, end)) == end || !json_is_opener(*at));
+}
+
+/* Reads the record that failed in `scanner` again, leniently, or counts its loss. Leaves `scanner` after it. */
+static bool repair(Tokenizer *tokenizer, Scanner *scanner, const uint8_t *start) {
+  bool ran_out = scanner->at == tokenizer->end;
+  const uint8_t *next = next_record(tokenizer, start);
+  *scanner = (Scanner){start, next, tokenizer->max_depth, true};
+  if (read_record(tokenizer, scanner)) return ++tokenizer->tally.repaired;
+  if (scanner->depth_left < 0) tokenizer->tally.is_too_deep = 1;
+  else if (ran_out && next == tokenizer->end) tokenizer->tally.cut_bytes = next - start;
+  else tokenizer->tally.broken++;
+  scanner->at = next;
+  return false;
+}
+
+static int keep_record(Tokenizer *tokenizer, int64_t size) {
+  int64_t row;
+  if (size > tokenizer->tally.largest) tokenizer->tally.largest = size;
+  TRY(frame_add_row(tokenizer->frame, &row));
+  return column_set_int(tokenizer->id, row, row);
+}
+
+int tokenize(Tokenizer *tokenizer, size_t start) {
+  const uint8_t *at = tokenizer->data + start, *end = tokenizer->end;
+  Tally *tally = &tokenizer->tally;
+  bool is_lost = false; /* what is read after a broken record may be a piece of it */
+  if (tokenizer->max_depth > JSON_MAX_DEPTH) tokenizer->max_depth = JSON_MAX_DEPTH;
+  tally->end = (int64_t)start;
+  while ((at = after_separators(at, end)) < end && !tally->is_too_deep) {
+    if (ends_list(at, end)) {
+      tally->end = at + 1 - tokenizer->data, tally->is_closed = 1;
+      break;
+    }
+    Scanner scanner = {at, end, tokenizer->max_depth, false};
+    if (!read_record(tokenizer, &scanner) && !repair(tokenizer, &scanner, at)) {
+      is_lost = true;
+    } else if (column_has(tokenizer->required, tokenizer->frame->rows)) {
+      TRY(keep_record(tokenizer, scanner.at - at));
+      *tokenizer->progress = tally->end = scanner.at - tokenizer->data;
+      is_lost = false;
+    } else {
+      clear_row(tokenizer->frame);
+      if (is_lost) scanner.at = next_record(tokenizer, scanner.at - 1);
+      else tally->unkeyed += *json_after_space(at + 1, end) != '}';
+    }
+    TRY(tokenizer->status);
+    at = scanner.at;
+  }
+  return frame_finish(tokenizer->frame);
+}

@@ -1,0 +1,206 @@
+"""The recorder in real headless Chromium, on the pages in tests/pages."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+from tpext.errors import Error
+from tpext.recorder import SCRIPT
+from tpext.recorder.capture import Capture
+from tpext.recorder.serve import reachable
+
+if os.environ.get("CI") != "true":
+    pytest.importorskip("playwright")
+
+from tpext.recorder.browser import system_browser
+from tpext.recorder.driver import Options, record
+
+pytestmark = pytest.mark.skipif(not system_browser() and os.environ.get("CI") != "true", reason="no Chromium")
+
+PAGES = Path(__file__).parent / "pages"
+SCHEMA = json.loads((Path(__file__).parents[1] / "schemas/formats/recording.json").read_text())
+
+
+class Recording:
+    def __init__(self, page, folder, **options):
+        self.path = folder / "recording.jsonl"
+        self.result = record(page, Options(self.path, **{"timeout": 60, "software": True, **options}))
+        self.lines = [json.loads(line) for line in self.path.read_text().splitlines()]
+        self.labels = {line["id"]: line.get("label") for line in self.events("create")}
+
+    def events(self, event):
+        return [line for line in self.lines if line["event"] == event]
+
+    def named(self, ids):
+        return sorted(self.labels[id] for id in ids)
+
+
+def page_with(folder, script):
+    """A page that has a `device`, runs `script`, and does not signal its end."""
+    (folder / "index.html").write_text(
+        '<link rel="icon" href="data:,"><script type="module">'
+        f"const device = await (await navigator.gpu.requestAdapter()).requestDevice();{script}</script>"
+    )
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def compute(tmp_path_factory):
+    return Recording(f"{PAGES}?compute", tmp_path_factory.mktemp("compute"))
+
+
+@pytest.fixture(scope="module")
+def render(tmp_path_factory):
+    return Recording(f"{PAGES}/index.html?render", tmp_path_factory.mktemp("render"))
+
+
+@pytest.fixture(scope="module")
+def workers(tmp_path_factory):
+    return Recording(f"{PAGES}?workers", tmp_path_factory.mktemp("workers"))
+
+
+def test_every_line_follows_the_schema(compute, render, workers):
+    validator = jsonschema.Draft202012Validator(SCHEMA)
+    shapes = {(line["event"], *line): line for line in compute.lines + render.lines + workers.lines}
+    assert [error.instance for line in shapes.values() for error in validator.iter_errors(line)] == []
+
+
+def test_compute_page_has_each_call_and_none_of_the_recorders_own(compute):
+    assert compute.result.ending == "finished"
+    once = {"start": 1, "device": 1, "pipeline": 1, "work_done": 1, "stop": 1}
+    each_step = {"phase_begin": 1, "phase_end": 1, "write": 1, "copy": 1, "submit": 1, "map": 1}
+    each_step |= {"bind": 3, "pass": 3, "dispatch": 3, "gpu_time": 4}
+    expected = once | {event: 3 * count for event, count in each_step.items()} | {"create": 8, "destroy": 7}
+    assert Counter(line["event"] for line in compute.lines) == expected
+    assert [line["size"] for line in compute.events("create")] == [1024] * 5 + [256] * 3
+
+
+def test_reads_and_writes_come_from_the_shader_under_an_automatic_layout(compute):
+    uses = [
+        (p["label"], compute.named(p["reads"]), compute.named(p["writes"])) for p in compute.events("pass")
+    ]
+    assert uses[:3] == [("first", ["a"], ["b"]), ("second", ["b"], ["c"]), ("aside", ["x"], ["y"])]
+
+
+def test_render_page_has_textures_draws_and_bundles(render):
+    sizes = {line["label"]: line["size"] for line in render.events("create")}
+    assert sizes["shadow"] == 32 * 32 * 4
+    assert sizes["scene"] == (64 * 16 + 32 * 8 + 16 * 4) * 4
+    passes = [
+        (p["calls"], render.named(p["reads"]), render.named(p["writes"])) for p in render.events("pass")
+    ]
+    assert passes == [(5, ["vertices"], ["shadow"]), (2, ["shadow", "vertices"], ["scene"])] * 2
+    assert [line["cause"] for line in render.events("destroy")] == ["device"] * 5
+
+
+def test_the_pages_own_timestamps_are_shared_even_when_it_reuses_them(render):
+    borrowed = [f"saw {t['begin_ns']} {t['end_ns']}" for t in render.events("gpu_time") if t.get("borrowed")]
+    seen_by_page = [line["name"] for line in render.events("measure") if line["name"].startswith("saw")]
+    assert borrowed[1::2] == seen_by_page
+    assert len(set(borrowed)) == 4
+
+
+def test_module_nested_and_blob_workers_are_reached(workers):
+    contexts = [line["context"] for line in workers.events("start") if line["kind"] == "worker"]
+    assert len(contexts) == 3
+    assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(contexts, 4)
+
+
+def test_a_crash_keeps_what_came_before(tmp_path):
+    crashed = Recording(f"{PAGES}?crash", tmp_path, browser_args=["--js-flags=--max-old-space-size=64"])
+    assert crashed.result.ending == "crashed"
+    assert len(crashed.events("gpu_time")) == 4
+
+
+def test_more_passes_than_queries_and_a_failed_submit(tmp_path):
+    script = """
+        const submit = (passes, spoil) => {
+          const encoder = device.createCommandEncoder();
+          for (let i = 0; i < passes; i++) encoder.beginComputePass().end();
+          if (spoil) encoder.popDebugGroup();
+          device.queue.submit([encoder.finish()]);
+          return device.queue.onSubmittedWorkDone();
+        };
+        await submit(2100);
+        await submit(1, true);
+        globalThis.over = true;"""
+    recording = Recording(page_with(tmp_path, script), tmp_path, until="globalThis.over")
+    assert recording.result.ending == "until"
+    times = {line["pass"]: int(line["begin_ns"]) for line in recording.events("gpu_time")}
+    assert sorted(times) == list(range(1, 2101))
+    assert sorted(times, key=times.get) == sorted(times)
+    assert any("first WebGPU error" in note for note in recording.result.notes)
+
+
+def test_without_timestamps_there_is_a_note_and_garbage_is_seen(tmp_path):
+    script = """
+        const make = (label) => device.createBuffer({label, size: 16, usage: GPUBufferUsage.UNIFORM});
+        const layout = device.createBindGroupLayout({entries: [{binding: 0, visibility: 4, buffer: {}}]});
+        (() => {
+          make("garbage");
+          const entries = [{binding: 0, resource: make("bound")}];
+          globalThis.group = device.createBindGroup({layout, entries});
+        })();
+        await gc({type: "major", execution: "async"});
+        setTimeout(() => location.assign("next.html"), 200);"""
+    (tmp_path / "next.html").write_text("<script>tpextRecorder.finish()</script>")
+    flags = ["--js-flags=--expose-gc"]
+    recording = Recording(page_with(tmp_path, script), tmp_path, timestamps=False, browser_args=flags)
+    assert recording.named(line["id"] for line in recording.events("collected")) == ["garbage"]
+    assert [line["code"] for line in recording.events("note")] == ["no_timestamps"]
+    assert [line["reason"] for line in recording.events("stop")] == ["gone", "page"]
+
+
+def test_a_page_can_import_the_recorder_and_save_its_file(tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    (tmp_path / "recorder.js").write_bytes(SCRIPT.read_bytes())
+    script = (
+        "import './recorder.js'; device.createBuffer({size: 48, usage: 64}); tpextRecorder.save('my.jsonl');"
+    )
+    with reachable(page_with(tmp_path, script)) as url, sync_playwright() as playwright:
+        flags = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-quic"]
+        page = playwright.chromium.launch(executable_path=system_browser(), args=flags).new_page()
+        with page.expect_download() as download:
+            page.goto(url)
+        lines = [json.loads(line) for line in download.value.path().read_text().splitlines()]
+        assert download.value.suggested_filename == "my.jsonl"
+    assert [(line["event"], line.get("size")) for line in lines[1:]] == [
+        ("device", None),
+        ("create", 48),
+        ("stop", None),
+    ]
+
+
+def test_onnxruntime_output_is_kept_apart_from_the_console_and_the_recording(tmp_path):
+    capture = Capture(tmp_path / "run.jsonl", lambda: None)
+    event, kernel = '{"cat" : "Node","pid" :42}', '[profiling] kernel "1|Add|a|Add" execution time: 3 ns'
+    for text in ("hello", "[", event, "a warning", "]", "]", kernel):
+        capture.console(text)
+    capture.lines('{"event":"submit"}\n{"event":"onnxruntime","record":{"kernelId":1}}\n', None)
+    capture.close()
+    assert {path.name: path.read_text() for path in capture.written} == {
+        "run.jsonl": '{"event":"submit"}\n',
+        "run.ort-profile.txt": f"[\n{event}\n]\n",
+        "run.ort-kernels.txt": f"{kernel}\n",
+        "run.ort-records.jsonl": '{"kernelId": 1}\n',
+    }
+
+
+@pytest.mark.parametrize(
+    ("page", "options", "message"),
+    [
+        ("missing.html", {}, "missing.html: no such file or folder"),
+        (str(PAGES.parent), {}, "has no index.html"),
+        (str(PAGES), {"browser": "no-such-browser"}, "no-such-browser: no such program"),
+        (str(PAGES), {"until": "1 +"}, "--until is not a JavaScript expression"),
+    ],
+)
+def test_a_mistake_is_named_and_leaves_no_file(tmp_path, page, options, message):
+    with pytest.raises(Error, match=message):
+        record(page, Options(tmp_path / "recording.jsonl", **options))
+    assert not list(tmp_path.iterdir())

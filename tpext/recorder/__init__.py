@@ -1,0 +1,5 @@
+"""The WebGPU recorder: `recorder.js`, and the driver that runs it in Chromium for `tpext record`."""
+
+from pathlib import Path
+
+SCRIPT = Path(__file__).with_name("recorder.js")

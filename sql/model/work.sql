@@ -22,7 +22,12 @@ CREATE TABLE gpu_submit AS
 SELECT * FROM staged.submit ORDER BY ts, id;
 
 CREATE TABLE gpu_buffer AS
-SELECT * FROM staged.buffer ORDER BY create_ts, id;
+SELECT * REPLACE (
+  coalesce(kind, 'buffer') AS kind,
+  CASE WHEN destroy_ts IS NOT NULL THEN coalesce(freed_by, 'call') END AS freed_by
+)
+FROM staged.buffer
+ORDER BY create_ts NULLS FIRST, id;
 
 CREATE TABLE phase AS
 SELECT * FROM staged.phase ORDER BY ts, dur DESC, id;

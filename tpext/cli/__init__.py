@@ -16,6 +16,7 @@ COMMANDS = {
     "query": "run a stock analysis, a .sql file or SQL text on traces",
     "list": "list the stock analyses, or describe one",
     "info": "say what a trace holds and how far it can be trusted",
+    "record": "record a WebGPU page in Chromium",
 }
 
 EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 130, 141

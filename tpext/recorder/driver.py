@@ -5,7 +5,7 @@ import contextlib
 import json
 import signal
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,13 +44,13 @@ class Result:
     notes: list[str]
 
 
-def record(page: str, options: Options) -> Result:
+def record(page: str, options: Options, on_start: Callable[[str], None] = lambda url: None) -> Result:
     """Records `page`, a URL or a local file or folder."""
     with reachable(page) as url:
-        return asyncio.run(_record(url, options))
+        return asyncio.run(_record(url, options, on_start))
 
 
-async def _record(url: str, options: Options) -> Result:
+async def _record(url: str, options: Options, on_start: Callable[[str], None]) -> Result:
     async with async_playwright() as playwright:
         chromium = await browser.launch(
             playwright,
@@ -60,7 +60,7 @@ async def _record(url: str, options: Options) -> Result:
             flags=options.browser_args,
         )
         try:
-            return await _Session(chromium, options).run(url)
+            return await _Session(chromium, options).run(url, on_start)
         except PlaywrightError as error:
             raise Error(f"{url}: {browser.first_line(error.message)}") from error
         finally:
@@ -79,11 +79,12 @@ class _Session:
             f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
         )
 
-    async def run(self, url: str) -> Result:
+    async def run(self, url: str, on_start: Callable[[str], None]) -> Result:
         with self._ending_on_signals(), contextlib.closing(self._capture):
             page = await self._new_page()
             trace_path = self._options.chromium_trace
             trace = await browser.start_trace(self._chromium) if trace_path else None
+            on_start(url)
             ending = await self._visit(page, url)
             await self._drain(ending)
             files = self._capture.written

@@ -1,0 +1,42 @@
+-- The page, its contexts, and what the recording can and cannot tell.
+
+CREATE VIEW process AS
+SELECT 1 AS upid, 1 AS pid, coalesce(arg_min(url, utid), 'page') AS name FROM context;
+
+CREATE VIEW thread AS
+SELECT utid, utid AS tid, 1 AS upid, concat_ws(' ', coalesce(kind, 'window'), url) AS name FROM context;
+
+CREATE VIEW gpu AS
+SELECT 1 AS ugpu, 0 AS gpu, arg_min(adapter, seq) AS name FROM parsed;
+
+CREATE VIEW extent AS
+SELECT unnest([min(ts), max(ts)]) AS ts FROM line HAVING min(ts) IS NOT NULL;
+
+CREATE VIEW metadata AS
+SELECT DISTINCT 'user_agent' AS name, user_agent AS str_value, 'multi' AS key_type FROM parsed WHERE user_agent IS NOT NULL
+UNION ALL
+SELECT 'tpext_recording_note', message, 'multi' FROM line WHERE event = 'note';
+
+CREATE VIEW capability AS
+WITH seen AS (
+  SELECT
+    bool_or(event = 'gpu_time') AS has_times, bool_or(event = 'pass' OR version IS NOT NULL) AS has_passes,
+    bool_or(event = 'create' OR version IS NOT NULL) AS has_buffers, bool_or(version IS NOT NULL) AS has_uses,
+    bool_or(event IN ('phase_begin', 'measure')) AS has_phases,
+    coalesce(min(message) FILTER (code IN ('no_timestamps', 'no_adapter')), 'the page ran no pass or copy') AS untimed,
+    'this log does not hold them; `tpext record` takes one that does' AS partial
+  FROM parsed
+  WHERE is_whole
+)
+SELECT unnest([
+  {'name': 'stages', 'recorded': has_times, 'note': CASE
+    WHEN has_times THEN 'a pass is timed as a whole; uploads through the queue are not timed'
+    WHEN has_uses THEN untimed ELSE partial END},
+  {'name': 'launches', 'recorded': has_passes, 'note': CASE WHEN has_passes THEN 'the calls that encode passes and copies' ELSE partial END},
+  {'name': 'submits', 'recorded': true, 'note': NULL},
+  {'name': 'gpu_waits', 'recorded': has_uses, 'note': CASE WHEN has_uses THEN 'barriers are derived from what passes and copies write and use' ELSE partial END},
+  {'name': 'host_waits', 'recorded': has_passes, 'note': CASE WHEN has_passes THEN 'promises, which do not block the page' ELSE partial END},
+  {'name': 'buffers', 'recorded': has_buffers, 'note': CASE WHEN has_buffers THEN 'a texture''s size is that of its texels' ELSE partial END},
+  {'name': 'phases', 'recorded': has_phases, 'note': CASE WHEN NOT has_phases THEN 'mark them in the page with performance.measure or tpextRecorder.phase' END}
+], recursive := true)
+FROM seen;

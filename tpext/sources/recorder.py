@@ -1,0 +1,63 @@
+"""Recordings of WebGPU pages: JSON lines, as schemas/formats/recording.json describes them.
+
+Python only cuts the text into pieces. DuckDB parses the lines, in sql/sources/recorder/.
+"""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from tpext.decode import frame_of
+from tpext.errors import InputError
+from tpext.options import Options
+from tpext.sources import Part
+from tpext.sources.inputs import Input
+
+VERSION = 1
+
+_LINE = re.compile(
+    rb'(?:^|[\r\n])[ \t]*\{[^{}\r\n]*"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
+)
+_VERSION = re.compile(r'"tpext-recording", *"version" *: *(\d{1,9})')
+_TIME_ORIGIN = re.compile(r'"time_origin_ms" *: *(\d{1,13}(?:\.\d+)?)\s*[,}]')
+_PIECE_CHARACTERS = 1 << 20
+
+
+def claims(file: Input) -> bool:
+    return b'"event"' in file.head and _LINE.search(file.head) is not None
+
+
+def read(file: Input, options: Options) -> Part:
+    counts = {}
+    try:
+        text = str(file.view(), "utf-8")
+    except UnicodeDecodeError:
+        text = str(file.view(), "utf-8", "replace")
+        counts["tpext_text_not_utf8"] = 1
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if (version := max(map(int, _VERSION.findall(text)), default=VERSION)) > VERSION:
+        raise InputError(file.name, f"a recording of version {version}, but this tpext reads up to {VERSION}")
+    # The page starts before its workers, so on this zero its times are its performance.now().
+    epoch_ns = min((round(Decimal(ms) * 1_000_000) for ms in _TIME_ORIGIN.findall(text)), default=None)
+    return Part(
+        file.name,
+        "recorder",
+        ("recorder",),
+        {
+            "piece": frame_of({"first_line": int, "text": str}, _pieces(text)),
+            "zero": frame_of({"epoch_ns": int}, [(epoch_ns,)]),
+        },
+        counts,
+        epoch_ns,
+    )
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each with the number of its first line."""
+    start, line = 0, 1
+    while start < len(text):
+        end = text.find("\n", start + _PIECE_CHARACTERS)
+        piece = text[start : len(text) if end < 0 else end]
+        yield line, piece
+        start, line = start + len(piece) + 1, line + piece.count("\n") + 1

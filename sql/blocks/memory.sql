@@ -1,0 +1,110 @@
+-- Buffers and phases on one exact order of events, for the memory analyses.
+
+-- A browser's clock steps by up to 100 us, so many events share a time. Their position in the file orders them.
+CREATE MACRO _moment(ts, seq) AS ts::HUGEINT * 10000000000 + coalesce(seq, 0);
+
+CREATE MACRO _before_all() AS -1e30::HUGEINT;
+
+CREATE MACRO _after_all() AS 1e30::HUGEINT;
+
+-- A phase holds the moments from `begins` up to, but not including, `ends`.
+CREATE TABLE _memory_phase AS
+SELECT
+  id, name, kind, parent_id, end_seq,
+  _moment(ts, begin_seq) AS begins,
+  CASE WHEN dur < 0 THEN _after_all() ELSE _moment(ts + dur, end_seq) END AS ends
+FROM phase;
+
+-- The innermost runs, steps or frames. Where merged files each mark them, those of the recording count.
+CREATE TABLE _memory_run AS
+WITH repeated AS (
+  SELECT * FROM _memory_phase WHERE kind IN ('run', 'step', 'frame')
+)
+SELECT *
+FROM repeated
+WHERE NOT EXISTS (SELECT 1 FROM repeated AS inner_run WHERE inner_run.parent_id = repeated.id)
+QUALIFY (end_seq IS NOT NULL) = bool_or(end_seq IS NOT NULL) OVER ();
+
+CREATE MACRO _usage_names(kind, usage) AS CASE WHEN usage IS NOT NULL THEN array_to_string(list_filter(
+  CASE kind
+    WHEN 'texture' THEN ['COPY_SRC', 'COPY_DST', 'TEXTURE_BINDING', 'STORAGE_BINDING', 'RENDER_ATTACHMENT']
+    ELSE ['MAP_READ', 'MAP_WRITE', 'COPY_SRC', 'COPY_DST', 'INDEX', 'VERTEX', 'UNIFORM', 'STORAGE', 'INDIRECT', 'QUERY_RESOLVE']
+  END,
+  lambda name, position: (usage >> (position - 1)) & 1 = 1
+), ' ') END;
+
+-- No trace says what a buffer is for, so its role is told from its usage and from when it was made.
+CREATE TABLE _buffer AS
+WITH timed AS (
+  SELECT *,
+    coalesce(_moment(create_ts, create_seq), _before_all()) AS made,
+    _moment(destroy_ts, destroy_seq) AS freed,
+    kind = 'buffer' AND usage & 128 <> 0 AS is_storage
+  FROM gpu_buffer
+),
+session_so_far AS (
+  SELECT begins, max(ends) OVER (ORDER BY begins) AS ends FROM _memory_phase WHERE kind = 'session'
+),
+-- A session phase that holds runs is about more than creation.
+creation AS (
+  SELECT * FROM session_so_far AS session
+  WHERE NOT EXISTS (SELECT 1 FROM _memory_run AS run WHERE run.begins BETWEEN session.begins AND session.ends - 1)
+)
+SELECT timed.*, CASE
+  WHEN timed.kind = 'texture' THEN 'textures'
+  WHEN usage & 3 <> 0 THEN 'staging'
+  WHEN timed.kind = 'memory' OR (timed.kind = 'buffer' AND is_storage IS NOT true) THEN 'other'
+  WHEN made < creation.ends OR made < (SELECT min(begins) FROM _memory_run) THEN 'weights'
+  WHEN EXISTS (SELECT 1 FROM _memory_run) THEN 'intermediates'
+  ELSE 'storage'
+END AS role
+FROM timed
+ASOF LEFT JOIN creation ON creation.begins <= made;
+
+CREATE VIEW _buffer_change AS
+SELECT made AS moment, create_ts AS ts, size AS bytes, true AS is_new, id, size, usage, kind, role, is_storage FROM _buffer
+UNION ALL
+SELECT freed, destroy_ts, -size, false, id, size, usage, kind, role, is_storage FROM _buffer WHERE freed IS NOT NULL;
+
+CREATE VIEW _buffer_churn AS
+WITH alive AS (
+  SELECT kind, size, usage, sum(CASE WHEN is_new THEN 1 ELSE -1 END) OVER (PARTITION BY kind, size, usage ORDER BY moment) AS buffers
+  FROM _buffer_change
+),
+needed AS (
+  SELECT kind, size, usage, max(buffers)::BIGINT AS most_alive FROM alive GROUP BY ALL
+),
+named AS (
+  SELECT *, count(*) OVER (PARTITION BY kind, size, usage, coalesce(label, op)) AS namesakes FROM _buffer
+),
+allocated AS (
+  SELECT
+    kind, size, usage, count(*) AS made, quantile_disc(destroy_ts - create_ts, 0.5) AS median_life,
+    first(coalesce(label, op) ORDER BY namesakes DESC, coalesce(label, op)) AS made_by
+  FROM named
+  GROUP BY kind, size, usage
+)
+SELECT
+  allocated.kind, allocated.size, coalesce(_usage_names(allocated.kind, allocated.usage), allocated.kind) AS usage,
+  made, most_alive, ((made - most_alive)::HUGEINT * allocated.size)::BIGINT AS remade_bytes, median_life, made_by
+FROM allocated
+JOIN needed ON needed.kind = allocated.kind AND needed.size = allocated.size AND needed.usage IS NOT DISTINCT FROM allocated.usage
+WHERE made > most_alive;
+
+CREATE VIEW _buffer_leak AS
+WITH run AS (
+  SELECT begins, ends, row_number() OVER (ORDER BY begins) AS number FROM _memory_run
+),
+unfreed AS (
+  SELECT buffer.*, CASE WHEN made < run.ends THEN run.number END AS run
+  FROM _buffer AS buffer
+  ASOF LEFT JOIN run ON run.begins <= made
+  WHERE freed_by IS NULL OR freed_by IN ('collector', 'exit')
+)
+SELECT
+  coalesce(label, op) AS made_by, coalesce(_usage_names(kind, usage), kind) AS usage, role,
+  CASE freed_by WHEN 'collector' THEN 'collected' WHEN 'exit' THEN 'gone with its page' ELSE 'alive' END AS fate,
+  count(*) AS buffers, sum(size)::BIGINT AS bytes, count(DISTINCT run) AS runs, max(create_ts) AS last_ts,
+  count(DISTINCT run) >= greatest(3, (SELECT count(*) FROM run) // 2 + 1) AS piles_up
+FROM unfreed
+GROUP BY 1, 2, 3, 4;

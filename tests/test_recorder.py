@@ -2,11 +2,16 @@
 
 import json
 import os
+import signal
+import subprocess
+import sys
+import time
 from collections import Counter
 from pathlib import Path
 
 import jsonschema
 import pytest
+from helpers import ROOT, load, rows
 
 from tpext.errors import Error
 from tpext.recorder import SCRIPT
@@ -22,7 +27,7 @@ from tpext.recorder.driver import Options, record
 pytestmark = pytest.mark.skipif(not system_browser() and os.environ.get("CI") != "true", reason="no Chromium")
 
 PAGES = Path(__file__).parent / "pages"
-SCHEMA = json.loads((Path(__file__).parents[1] / "schemas/formats/recording.json").read_text())
+SCHEMA = json.loads((ROOT / "schemas/formats/recording.json").read_text())
 
 
 class Recording:
@@ -34,6 +39,10 @@ class Recording:
 
     def events(self, event):
         return [line for line in self.lines if line["event"] == event]
+
+    def query(self, sql):
+        with load(self.path) as trace:
+            return rows(trace, sql)
 
     def named(self, ids):
         return sorted(self.labels[id] for id in ids)
@@ -79,6 +88,42 @@ def test_compute_page_has_each_call_and_none_of_the_recorders_own(compute):
     assert [line["size"] for line in compute.events("create")] == [1024] * 5 + [256] * 3
 
 
+EDGES = """
+    SELECT signal.name, waiter.name, primitive, count(*)
+    FROM sync_edge JOIN slice AS signal ON signal.id = signal_id JOIN slice AS waiter ON waiter.id = wait_id
+    GROUP BY ALL ORDER BY ALL"""
+FAULTS = "SELECT name FROM stats WHERE value > 0 AND severity IN ('error', 'data_loss')"
+
+
+def test_compute_page_gives_its_stages_edges_and_memory(compute):
+    assert compute.query(FAULTS) == []
+    assert compute.query("SELECT status FROM clock_alignment") == [("bounded",)]
+    stages = compute.query("SELECT stage_name FROM launch_latency WHERE latency > 0 ORDER BY stage_ts")
+    assert [name for (name,) in stages] == ["first", "second", "copyBufferToBuffer", "aside"] * 3
+    # From the second step on, each pass also follows its own earlier write.
+    assert compute.query(EDGES) == [
+        ("aside", "aside", "barrier", 2),
+        ("aside", "onSubmittedWorkDone", "work_done", 1),
+        ("copyBufferToBuffer", "mapAsync", "map", 3),
+        ("first", "first", "barrier", 2),
+        ("first", "second", "barrier", 3),
+        ("second", "copyBufferToBuffer", "barrier", 3),
+        ("second", "second", "barrier", 2),
+    ]
+    assert compute.query("SELECT peak_bytes, new_bytes FROM memory WHERE phase = 'step 2'") == [(5376, 256)]
+    assert compute.query("SELECT made_by, bytes FROM buffer_leaks") == [("y", 1024)]
+
+
+def test_render_page_gives_its_stages_and_edges(render):
+    assert render.query(FAULTS) == []
+    kinds = render.query("SELECT kind, count(*) FROM gpu_render_stage GROUP BY ALL ORDER BY ALL")
+    assert kinds == [("copy", 2), ("render", 4)]
+    assert [edge for edge in render.query(EDGES) if edge[0] != edge[1]] == [
+        ("copyBufferToBuffer", "mapAsync", "map", 2),
+        ("shadow", "scene", "barrier", 2),
+    ]
+
+
 def test_reads_and_writes_come_from_the_shader_under_an_automatic_layout(compute):
     uses = [
         (p["label"], compute.named(p["reads"]), compute.named(p["writes"])) for p in compute.events("pass")
@@ -108,6 +153,19 @@ def test_module_nested_and_blob_workers_are_reached(workers):
     contexts = [line["context"] for line in workers.events("start") if line["kind"] == "worker"]
     assert len(contexts) == 3
     assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(contexts, 4)
+
+
+def test_ctrl_c_ends_the_command_and_keeps_the_recording(tmp_path):
+    page = page_with(tmp_path, "device.createBuffer({size: 48, usage: 64});")
+    output = tmp_path / "out.jsonl"
+    command = [sys.executable, "-m", "tpext", "record", page, "-o", output, "--software", "--timeout", "60"]
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, process_group=0) as process:
+        while process.poll() is None and not (output.exists() and '"create"' in output.read_text()):
+            time.sleep(0.05)
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        assert "recorded: 1 buffers" in process.communicate(timeout=30)[1]
+    assert process.returncode == 0
+    assert json.loads(output.read_text().splitlines()[-1])["reason"] == "driver"
 
 
 def test_a_crash_keeps_what_came_before(tmp_path):

@@ -10,26 +10,32 @@ FROM (VALUES
   (67108864, 6), (134217728, 6), (167772160, 6)
 ) AS bucket(size, kept);
 
--- The buffers that pass through the cache, which labels none. Under `lazyRelease` each is one request, and
--- is destroyed after the submit that follows its release: so it was released between two known submits.
+-- The buffers that pass through the cache, which labels none. Under `lazyRelease` each is one request. One that is
+-- destroyed straight after a submit was released since the submit before; any other was destroyed on release.
 CREATE TABLE _cache_request AS
 WITH submit AS (
   SELECT _moment(ts, seq) AS moment, lag(_moment(ts, seq)) OVER (ORDER BY ts, seq) AS previous FROM gpu_submit
 ),
+other_change AS (
+  SELECT moment FROM _buffer_change WHERE is_new OR role = 'staging'
+),
 request AS (
-  SELECT id, size, usage, made, freed, coalesce(_moment(last_use_ts, last_use_seq), made) AS last_use,
+  SELECT
+    id, size, usage, made, freed, greatest(_moment(last_bind_ts, last_bind_seq), made) AS last_use,
     CASE WHEN freed_by = 'call' THEN freed END AS destroyed
   FROM _buffer
   WHERE is_storage AND role = 'intermediates' AND label IS NULL
 )
 SELECT
   request.*, coalesce(bucket.size, request.size) AS bucket_size, coalesce(bucket.kept, 0) AS kept,
-  CASE WHEN submit.moment > last_use THEN submit.moment ELSE destroyed END AS flushed,
-  greatest(submit.previous, last_use) AS released_after,
+  coalesce(submit.moment > greatest(last_use, other_change.moment), false) AS awaited_submit,
+  CASE WHEN awaited_submit THEN submit.moment ELSE destroyed END AS flushed,
+  CASE WHEN awaited_submit THEN greatest(submit.previous, last_use) ELSE destroyed END AS released_after,
   last_use > coalesce(submit.previous, _before_all()) AS is_busy_until_flush,
   destroyed IS NOT NULL AND last_use > greatest(submit.moment, made) AS is_destroyed_unsubmitted
 FROM request
 ASOF LEFT JOIN submit ON submit.moment <= destroyed
+ASOF LEFT JOIN other_change ON other_change.moment < destroyed
 ASOF LEFT JOIN _bucket AS bucket ON bucket.size >= request.size;
 
 -- The mode that the recording behaves like, whatever was asked for. `simple` destroys nothing in a run, and

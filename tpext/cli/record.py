@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _check_outputs(page: str, outputs: list[Path]) -> None:
     """Finds out now what would otherwise cost a whole recording."""
-    if len({os.path.realpath(path) for path in (page, *outputs)}) <= len(outputs):
+    if len({os.path.realpath(path) for path in (Path(page), *outputs)}) <= len(outputs):
         raise UsageError("the page and each output must be different files")
     for path in outputs:
         if path.is_dir() or not path.parent.is_dir():

@@ -5,22 +5,17 @@ CREATE TABLE buffer_life AS
 WITH touch AS (
   SELECT utid, id AS resource, seq, ts, event, cause FROM line WHERE event IN ('create', 'destroy', 'collected')
   UNION ALL
-  SELECT utid, resource, seq, ts, 'use', NULL
-  FROM (
-    SELECT utid, seq, ts + coalesce(dur, 0) AS ts, unnest(CASE event
-      WHEN 'bind' THEN ids WHEN 'pass' THEN list_concat(reads, writes) WHEN 'copy' THEN [src, dst] ELSE [id]
-    END) AS resource
-    FROM line
-    WHERE event IN ('bind', 'pass', 'copy', 'write')
-  )
+  SELECT utid, unnest(CASE event WHEN 'bind' THEN ids WHEN 'copy' THEN [src, dst] ELSE [id] END), seq, ts, 'bind', NULL
+  FROM line
+  WHERE event IN ('bind', 'copy', 'write')
 ),
 numbered AS (
   SELECT *, max(seq) FILTER (event = 'create') OVER (PARTITION BY utid, resource ORDER BY seq) AS life FROM touch
 )
 SELECT
   life AS create_seq,
-  max(seq) FILTER (event = 'use') AS last_use_seq,
-  arg_max(ts, seq) FILTER (event = 'use') AS last_use_ts,
+  max(seq) FILTER (event = 'bind') AS last_bind_seq,
+  arg_max(ts, seq) FILTER (event = 'bind') AS last_bind_ts,
   arg_min(
     {'seq': seq, 'ts': ts, 'by': CASE WHEN event = 'collected' THEN 'collector' WHEN cause = 'device' THEN cause END}, seq
   ) FILTER (event IN ('destroy', 'collected')) AS freed,
@@ -36,14 +31,14 @@ WITH exit AS (
   GROUP BY utid
 ),
 ended AS (
-  SELECT made.*, buffer_life.last_use_ts, buffer_life.last_use_seq, coalesce(buffer_life.freed, exit.freed) AS freed
+  SELECT made.*, last_bind_ts, last_bind_seq, coalesce(buffer_life.freed, exit.freed) AS freed
   FROM buffer_life
   JOIN line AS made ON made.seq = buffer_life.create_seq
   LEFT JOIN exit USING (utid)
 )
 SELECT
   seq AS id, size, usage, label, CASE kind WHEN 'texture' THEN kind END AS kind, 0 AS gpu_id,
-  ts AS create_ts, seq AS create_seq, last_use_ts, last_use_seq,
+  ts AS create_ts, seq AS create_seq, last_bind_ts, last_bind_seq,
   CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq, freed.by AS freed_by
 FROM ended;
 

@@ -1,0 +1,33 @@
+-- Metadata, phases, and counts of what was not read.
+
+-- when: trace_uuid
+CREATE VIEW metadata AS
+SELECT
+  'trace_uuid' AS name,
+  (lpad(hex(coalesce(msb, 0)), 16, '0') || lpad(hex(coalesce(lsb, 0)), 16, '0'))::UUID::VARCHAR AS str_value
+FROM trace_uuid
+ORDER BY packet
+LIMIT 1;
+
+-- PyTorch's steps, Android's frames, and a page's performance.measure() spans.
+CREATE TABLE phase AS
+SELECT id, name, ts, slice_dur AS dur, CASE
+  WHEN name LIKE 'ProfilerStep#%' THEN 'step'
+  WHEN name LIKE 'Choreographer#doFrame%' THEN 'frame'
+  ELSE 'mark'
+END AS kind
+FROM nested
+WHERE depth IS NOT NULL
+  AND (name LIKE 'ProfilerStep#%' OR name LIKE 'Choreographer#doFrame%' OR (category = 'blink.user_timing' AND slice_dur > 0));
+
+-- when: unread
+CREATE VIEW stats__unread AS
+SELECT * FROM unread_kind;
+
+CREATE VIEW stats__times AS
+SELECT 'track_event_invalid_timestamp' AS name, count(*) AS value FROM timed_event WHERE NOT coalesce(_is_time(ts), false)
+UNION ALL
+SELECT CASE WHEN event_id IS NULL THEN 'tpext_stage_without_id' ELSE 'tpext_time_out_of_range' END, count(*)
+FROM render_event
+WHERE CASE WHEN event_id IS NULL THEN specifications IS NULL ELSE NOT _is_stage(ts, duration) END
+GROUP BY 1;

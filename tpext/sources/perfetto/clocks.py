@@ -1,0 +1,144 @@
+"""From clock snapshots to each clock's route to the trace's clock. This works on snapshots, never on events."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tpext.decode import Frame, frame_of, rows_of
+
+BOOTTIME = 6
+NAMES = {
+    1: "REALTIME",
+    2: "REALTIME_COARSE",
+    3: "MONOTONIC",
+    4: "MONOTONIC_COARSE",
+    5: "MONOTONIC_RAW",
+    6: "BOOTTIME",
+}
+_SEQUENCE_CLOCKS = range(64, 128)
+_MOST_HOPS = 4
+_LARGEST_TIME = 2**62
+
+
+class _Clock(NamedTuple):
+    machine: int
+    sequence: int  # 0 unless the clock belongs to one sequence
+    clock_id: int
+
+
+class _Snapshot(NamedTuple):
+    packet: int
+    values: dict[_Clock, int]
+
+
+class Timing(NamedTuple):
+    tables: dict[str, Frame]
+    rejected: int
+    moves_times: bool
+
+
+def resolve(tables: dict[str, Frame]) -> Timing:
+    """Gives `hop` for the `retime` kernel, `builtin_clock` (the clocks that have a route) and the snapshots."""
+    trace_clock = next(filter(None, tables["snapshot"].values("primary_trace_clock")), BOOTTIME)
+    snapshots, rejected = _read_snapshots(tables, trace_clock)
+    graph = _Graph(snapshots, trace_clock)
+    hops: list[tuple[int, int, int, int, int]] = []
+    builtin = []
+    for index, *key in rows_of(tables["sequence_clock"], "id", "machine", "sequence", "clock_id"):
+        clock = _Clock(*key)
+        route = list(graph.hops(clock))
+        hops += [(index, *hop) for hop in route]
+        builtin += [(index, clock.machine, clock.clock_id)] if route and clock.clock_id in NAMES else []
+    readings = (
+        (ts, clock.clock_id, NAMES.get(clock.clock_id), value, index, clock.machine)
+        for index, snapshot in enumerate(snapshots)
+        for ts in [next((v for clock, v in snapshot.values.items() if clock.clock_id == trace_clock), None)]
+        for clock, value in snapshot.values.items()
+    )
+    reading_columns = {"ts": int, "clock_id": int, "clock_name": str, "clock_value": int}
+    frames = {
+        "hop": frame_of(dict.fromkeys(("clock", "hop", "packet", "source", "offset"), int), hops),
+        "builtin_clock": frame_of(dict.fromkeys(("id", "machine", "clock_id"), int), builtin),
+        "clock_snapshot": frame_of(reading_columns | {"snapshot_id": int, "machine_id": int}, readings),
+        "metadata__clock": frame_of({"name": str, "int_value": int}, [("trace_time_clock_id", trace_clock)]),
+    }
+    all_routed = len({hop[0] for hop in hops}) == len(tables["sequence_clock"])
+    return Timing(frames, rejected, moves_times=not all_routed or any(hop[4] for hop in hops))
+
+
+def _read_snapshots(tables: dict[str, Frame], trace_clock: int) -> tuple[list[_Snapshot], int]:
+    """Rejects a snapshot that repeats a clock, changes one's unit, or moves the trace's clock back."""
+    if not len(tables["snapshot"]):
+        return [], 0
+    sequences = rows_of(tables["state"], "machine", "sequence")
+    readings = defaultdict(list)
+    columns = ("parent", "clock_id", "timestamp", "unit_multiplier_ns", "is_incremental")
+    for parent, *reading in rows_of(tables["snapshot_clock"], *columns):
+        readings[parent].append([value or 0 for value in reading])
+    snapshots = []
+    shapes: dict[_Clock, tuple[int, bool]] = {}
+    latest: dict[_Clock, int] = {}
+    for index, (packet, state) in enumerate(rows_of(tables["snapshot"], "packet", "state")):
+        machine, sequence = sequences[state]
+        values, is_sound = {}, True
+        for clock_id, raw, unit, is_incremental in readings[index]:
+            clock = _Clock(machine, sequence if clock_id in _SEQUENCE_CLOCKS else 0, clock_id)
+            shape = (max(unit, 1), bool(is_incremental))
+            value = raw * shape[0]
+            is_sound &= (
+                clock not in values
+                and shapes.setdefault(clock, shape) == shape
+                and abs(value) < _LARGEST_TIME
+            )
+            is_sound &= clock_id != trace_clock or (shape[0] == 1 and value >= latest.get(clock, value))
+            values[clock] = value
+        if is_sound:
+            latest |= values
+            snapshots.append(_Snapshot(packet, values))
+    return snapshots, len(tables["snapshot"]) - len(snapshots)
+
+
+class _Graph:
+    """Snapshots of the same clocks form a family, which links each pair of those clocks."""
+
+    def __init__(self, snapshots: list[_Snapshot], trace_clock: int) -> None:
+        self._trace_clock = trace_clock
+        self._families: dict[tuple[_Clock, ...], list[_Snapshot]] = defaultdict(list)
+        latest: dict[_Clock, int] = {}
+        backwards = set()
+        for snapshot in snapshots:
+            self._families[tuple(snapshot.values)].append(snapshot)
+            backwards |= {
+                clock for clock, value in snapshot.values.items() if value < latest.get(clock, value)
+            }
+            latest |= snapshot.values
+        # Outwards from the trace's clock: each clock's next hop, ties to the lower clock id.
+        self._next: dict[_Clock, tuple[_Clock, tuple[_Clock, ...]]] = {}
+        frontier = {clock for clock in latest if clock.clock_id == trace_clock}
+        self._has_targets, reached = bool(frontier), set(frontier)
+        for _ in range(_MOST_HOPS):
+            for family in self._families:
+                target = min(frontier.intersection(family), key=lambda clock: clock.clock_id, default=None)
+                for clock in family if target else ():
+                    known = self._next.get(clock)
+                    if target and clock not in reached and (not known or target.clock_id < known[0].clock_id):
+                        self._next[clock] = (target, family)
+            frontier = self._next.keys() - reached - backwards
+            reached |= self._next.keys()
+        for clock in backwards:
+            self._next.pop(clock, None)
+
+    def hops(self, clock: _Clock) -> Iterator[tuple[int, int, int, int]]:
+        """Rows of (hop, packet, source, offset); none if there is no route.
+
+        Where no snapshot has the trace's clock, times are taken as they are.
+        """
+        if clock.clock_id == self._trace_clock or not self._has_targets:
+            yield 0, 0, 0, 0
+        for hop in range(_MOST_HOPS):
+            if clock not in self._next:
+                return
+            target, family = self._next[clock]
+            for packet, values in self._families[family]:
+                yield hop, packet, values[clock], values[target] - values[clock]
+            clock = target

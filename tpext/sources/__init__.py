@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tpext.engine.scope import Scope
 
 # Each module has `claims(input) -> bool` and `read(input, options) -> Part`. The first claim wins.
-SOURCES = ("recorder", "perfetto")
+SOURCES = ("recorder", "perfetto", "json.trace_events")
 
 KNOWN = "a Perfetto trace, Trace Event JSON, an onnxruntime profile or console log, or a WebGPU recording"
 

@@ -19,9 +19,9 @@ def flatten(data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, /)
         id: the span's.
         position: the row's number.
         depth: 1 for a member of the object itself.
-        key, flat_key: like `args.a.b[0]` and `args.a.b`. As in Perfetto, a null or an empty container gives no
-            row and takes no index.
-        type: 0 int, 1 uint (with the same bits), 2 bool, in `number`; 3 real, as written, 4 string, in `text`.
+        key, flat_key: like `args.a.b[0]` and `args.a.b`. As in Perfetto, a null or an empty container
+            gives no row and takes no index.
+        type: 0 int, 1 uint (same bits) or 2 bool, in `number`; 3 real (as written) or 4 string, in `text`.
     """
     content = bytes(data)
     table = Table(

@@ -1,7 +1,7 @@
 """JSON's grammar, strict or lenient.
 
-A lenient scan accepts what profilers that paste text together write: stray commas, `inf` and `nan`, and strings
-with nothing escaped. Such a string is taken as it stands, up to the first quote that more JSON could follow.
+A lenient scan accepts what profilers that paste text together write: stray commas, `inf` and `nan`, and
+strings with nothing escaped. Those are taken as they stand, up to the first quote that JSON could follow.
 """
 
 import json

@@ -31,9 +31,9 @@ def tokenize(
 ) -> tuple[Table, bytes]:
     """Reads records from `start` to a closing bracket or the end, and gives their rows and a packed `Tally`.
 
-    Commas between records are optional, so JSON lines are a list too. A record that has the first field gives a
-    row, with its number as `id`. One that is not JSON is read again leniently, as far as the next brace that is
-    no member's value and opens with a key of `fields`. If that fails too, reading goes on from that brace.
+    Commas between records are optional, so JSON lines are a list too. A record with the first field gives
+    a row, with its number as `id`. One that is not JSON is read again leniently, as far as the next brace
+    that is no member's value and opens with a key of `fields`. If that fails too, reading goes on from there.
     """
     tokenizer = _Tokenizer(bytes(data), fields, min(max_depth, MAX_DEPTH))
     tokenizer.run(start, progress)

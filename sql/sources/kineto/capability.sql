@@ -1,0 +1,30 @@
+-- What a PyTorch trace holds, and how to capture the rest.
+
+CREATE VIEW capability AS
+WITH found AS (
+  SELECT
+    count(*) FILTER (kind IN ('compute', 'copy', 'fill')) > 0 AS has_work,
+    count(*) FILTER (kind = 'call') > 0 AS has_calls,
+    count(*) FILTER (kind = 'sync') > 0 AS has_syncs,
+    count(*) FILTER (name = 'Stream Wait Event') > 0 AND count(*) FILTER (record_correlation > 0) = 0 AS lacks_signals,
+    EXISTS (SELECT 1 FROM record WHERE prefix(name, 'ProfilerStep#')) AS has_steps
+  FROM activity
+)
+SELECT unnest([
+  {name: 'stages', recorded: has_work, note: CASE WHEN NOT has_work THEN
+    'this PyTorch trace has no GPU events; profile with ProfilerActivity.CUDA, and check that CUPTI or roctracer loads' END},
+  {name: 'launches', recorded: has_calls, note: CASE WHEN NOT has_calls THEN
+    'this PyTorch trace has no runtime calls; profile with ProfilerActivity.CPU and ProfilerActivity.CUDA' END},
+  {name: 'submits', recorded: false, note: 'CUDA and HIP have no separate submit; the end of the launch stands for it'},
+  {name: 'gpu_waits', recorded: has_syncs, note: CASE
+    WHEN NOT has_syncs THEN 'waits between streams count as residual; on CUDA, profile with '
+      || 'experimental_config=torch._C._profiler._ExperimentalConfig(enable_cuda_sync_events=True)'
+    WHEN lacks_signals THEN 'event waits do not name their signals, so their time counts as residual; '
+      || 'call cuptiActivityEnable(36) once the profiler runs (docs/sources.md)'
+  END},
+  {name: 'host_waits', recorded: has_calls, note: CASE WHEN NOT has_syncs THEN
+    'told by the names of calls, with their streams guessed; on CUDA, enable_cuda_sync_events=True records them' END},
+  {name: 'phases', recorded: has_steps, note: CASE WHEN NOT has_steps THEN
+    'give the profiler a schedule and call its step() after each iteration' END}
+], recursive := true)
+FROM found;

@@ -1,0 +1,1 @@
+"""Sources whose files are JSON, or console text with JSON in it."""

@@ -1,0 +1,72 @@
+"""The keys around `traceEvents` in the object form. Kineto pastes log text there, so they may not be JSON."""
+
+import json
+import re
+from typing import Any
+
+from tpext.decode import Frame, frame_of
+
+_KEY = re.compile(r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|metadata|schemaVersion)"\s*:\s*')
+_KINETO_FACTS = ("baseTimeNanoseconds", "cuda_driver_version", "cuda_runtime_version", "cupti_version")
+_MOST_TRIES = 32
+
+_decoder = json.JSONDecoder(strict=False, parse_constant=str)
+
+
+def parse(before: bytes, after: bytes) -> tuple[dict[str, Any], bool]:
+    """The keys, and whether the text was whole. `before` ends with the list's opening bracket."""
+    text = (before + b"]" + after).decode(errors="replace")
+    try:
+        keys = _decoder.decode(text)
+        return (keys if isinstance(keys, dict) else {}), True
+    except (ValueError, RecursionError):
+        return _salvage(text), False
+
+
+def _salvage(text: str) -> dict[str, Any]:
+    keys: dict[str, Any] = {}
+    for _, match in zip(range(_MOST_TRIES), _KEY.finditer(text), strict=False):
+        try:
+            keys.setdefault(match[1], _decoder.raw_decode(text, match.end())[0])
+        except (ValueError, RecursionError):
+            continue
+    return keys
+
+
+def integer(value: Any) -> int | None:
+    """A value that is a whole number and fits a column."""
+    is_whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
+    return int(value) if is_whole and abs(value) < 2**63 else None
+
+
+def metadata(keys: dict[str, Any]) -> Frame:
+    facts = {f"json_metadata.{key}": value for key, value in _members(keys.get("metadata")).items()}
+    facts |= {f"kineto.{key}": keys.get(key) for key in _KINETO_FACTS}
+    facts |= {
+        f"kineto.distributedInfo.{key}": value for key, value in _members(keys.get("distributedInfo")).items()
+    }
+    rows = [
+        (_text(name), integer(value), _text(value) if integer(value) is None else None)
+        for name, value in facts.items()
+        if value is not None
+    ]
+    return frame_of({"name": str, "int_value": int, "str_value": str}, rows)
+
+
+def devices(keys: dict[str, Any]) -> Frame:
+    listed = keys.get("deviceProperties")
+    names = {
+        integer(device.get("id")): device.get("name")
+        for device in map(_members, listed if isinstance(listed, list) else ())
+    }
+    rows = [(gpu, _text(name) if name else None) for gpu, name in names.items() if gpu is not None]
+    return frame_of({"gpu": int, "name": str}, rows)
+
+
+def _members(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace").decode()

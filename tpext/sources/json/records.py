@@ -1,0 +1,94 @@
+"""Runs the tokenizer for a source: within the limits, and with what went wrong counted."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from tpext.decode import Frame, core
+from tpext.decode.fields import Field, Lift, Tally
+from tpext.options import Options
+
+if TYPE_CHECKING:
+    from tpext.engine.scope import Scope
+
+Content = bytes | memoryview
+
+
+def _event_field(name: str, lift: Lift, path: str = "") -> Field:
+    return name, tuple((path or name).split(".")), lift
+
+
+def arg_field(name: str, lift: Lift, key: str = "") -> Field:
+    return name, ("args", key or name), lift
+
+
+# What sql/sources/json/ reads. An id may be a number or a string, so it has a column for each.
+EVENT_FIELDS = [
+    *(_event_field(name, Lift.TEXT) for name in ("ph", "name", "cat", "s", "bp")),
+    *(_event_field(name, Lift.MICROS) for name in ("ts", "dur", "tts", "tdur")),
+    *(_event_field(name, Lift.FLAG) for name in ("flow_in", "flow_out")),
+    *(
+        field
+        for name, path in [
+            ("pid", "pid"),
+            ("tid", "tid"),
+            ("bind", "bind_id"),
+            ("ref", "id"),
+            ("global", "id2.global"),
+            ("local", "id2.local"),
+        ]
+        for field in (
+            _event_field(f"{name}_number", Lift.INT, path),
+            _event_field(f"{name}_text", Lift.TEXT, path),
+        )
+    ),
+    _event_field("args_start", Lift.START, "args"),
+    _event_field("args_size", Lift.SIZE, "args"),
+    arg_field("given_name", Lift.TEXT, "name"),
+    arg_field("sort_index", Lift.INT),
+]
+
+
+class Reader:
+    """`content` is called for each pass, so that a large file is not kept mapped between them."""
+
+    def __init__(self, name: str, content: Callable[[], Content], options: Options) -> None:
+        self.name, self.content, self.options = name, content, options
+        self.counts: Counter[str] = Counter()
+
+    def tokenize(self, start: int, fields: list[Field], must_close: bool = False) -> tuple[Frame, Tally]:
+        limits = self.options.limits
+        frame, packed = core.tokenize(
+            self.content(), start, fields, limits.nesting, self.options.progress.done
+        )
+        tally = Tally.unpack(packed)
+        limits.check("nesting", limits.nesting + tally.is_too_deep, self.name)
+        limits.check("packet_bytes", tally.largest, self.name)
+        self.counts.update(
+            tpext_cut_off=tally.cut_bytes,
+            tpext_json_unclosed=int(must_close and not tally.is_closed and not tally.cut_bytes),
+            tpext_json_repaired=tally.repaired,
+            tpext_json_broken=tally.broken,
+            tpext_text_not_utf8=tally.not_utf8,
+            json_tokenizer_failure=tally.unkeyed,
+        )
+        return frame, tally
+
+    def values_of(self, spans: str) -> "Callable[[Scope], Frame]":
+        """A table, made on first use, of the values in the objects that the step `spans` lists."""
+
+        def flatten(scope: "Scope") -> Frame:
+            limits, query = self.options.limits, f"SELECT * FROM {spans}"
+            frame = core.flatten(self.content(), scope.stream(query), limits.key_bytes)
+            limits.check("key_bytes", limits.key_bytes + (frame is None), self.name)
+            assert frame is not None
+            return frame
+
+        return flatten
+
+    def event_tables(self, records: Frame) -> "dict[str, Frame | Callable[[Scope], Frame]]":
+        return {
+            "record": records,
+            "arg_value": self.values_of("arg_span"),
+            "counter_value": self.values_of("counter_span"),
+        }

@@ -1,0 +1,75 @@
+"""Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) does."""
+
+import re
+
+from tpext.decode import Frame
+from tpext.decode.fields import Lift
+from tpext.errors import InputError
+from tpext.options import Options
+from tpext.sources import Part
+from tpext.sources.inputs import Input
+from tpext.sources.json import header
+from tpext.sources.json.records import EVENT_FIELDS, Reader, arg_field
+
+_JSON = re.compile(rb'\s*(?:\[\s*(?:[{\]]|\Z)|\{\s*")')
+_ARRAY = re.compile(rb"\s*\[")
+_EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
+_EVENT = re.compile(rb'"ph"\s*:')
+
+_FIELDS = [
+    *EVENT_FIELDS,
+    *(arg_field(name, Lift.INT) for name in ("correlation", "device", "stream", "bytes", "wait_on_stream")),
+    arg_field("record_correlation", Lift.INT, "wait_on_cuda_event_record_corr_id"),
+    arg_field("external_id", Lift.INT, "External id"),
+    arg_field("external_id", Lift.INT, "external id"),
+    arg_field("memory_address", Lift.INT, "Addr"),
+    arg_field("memory_bytes", Lift.INT, "Bytes"),
+    arg_field("memory_device_type", Lift.INT, "Device Type"),
+    arg_field("memory_device_id", Lift.INT, "Device Id"),
+    arg_field("memory_allocated", Lift.INT, "Total Allocated"),
+    arg_field("memory_reserved", Lift.INT, "Total Reserved"),
+    # Where Chrome puts the label of a console.timeStamp().
+    ("message", ("args", "data", "message"), Lift.TEXT),
+]
+_KINETO_COLUMNS = {"correlation", "external_id", "memory_address"}
+
+
+def claims(file: Input) -> bool:
+    return bool(_JSON.match(file.head))
+
+
+def read(file: Input, options: Options) -> Part:
+    array = _ARRAY.match(file.head)
+    opening = None if array else _find_event_list(file)
+    reader = Reader(file.name, file.view, options)
+    records, tally = reader.tokenize(
+        array.end() if array else opening or 0, _FIELDS, must_close=bool(opening)
+    )
+    if not len(records) and (any(reader.counts.values()) or not tally.is_closed):
+        raise InputError(file.name, "it is JSON, but holds no whole trace event")
+
+    after = bytes(file.view()[tally.end :]) if tally.is_closed else b""
+    keys, is_whole = header.parse(bytes(file.view()[:opening]), after) if opening else ({}, not after.strip())
+    reader.counts["tpext_json_header_broken"] += tally.is_closed and not is_whole
+    tables = reader.event_tables(records)
+    tables |= {"metadata": lambda _: header.metadata(keys), "device": lambda _: header.devices(keys)}
+    if "schemaVersion" not in keys and not _has_kineto_args(records):
+        return Part(file.name, "chrome", ("chrome", "json", "common"), tables, reader.counts)
+    # Without a base, Kineto's times count from the Unix epoch.
+    epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
+    return Part(file.name, "kineto", ("kineto", "json", "common"), tables, reader.counts, epoch_ns)
+
+
+def _find_event_list(file: Input) -> int | None:
+    """Where the object form's events start. None for events that stand one after another."""
+    if match := _EVENT_LIST.search(file.view()):
+        return match.end()
+    if not _EVENT.search(file.head):
+        raise InputError(
+            file.name, "it is JSON, but has no list `traceEvents`; it is cut off, or not a trace"
+        )
+    return None
+
+
+def _has_kineto_args(records: Frame) -> bool:
+    return any(is_set for name, _, is_set in records.describe() if name in _KINETO_COLUMNS)

@@ -50,7 +50,7 @@ TablePlan = list[tuple[str, int]]
 
 # Every plan starts with these tables of integers, which the shredder fills by itself.
 OWN_TABLES = {
-    "state": ("id", "machine", "sequence", "generation", "defaults_packet", "is_valid"),
+    "state": ("id", "machine", "sequence", "generation", "defaults_packet", "is_valid", "has_first_packet"),
     "sequence_clock": ("id", "machine", "sequence", "clock_id"),
     "unread": ("tag", "number", "count"),
     "compressed": ("start", "end", "body_start", "body_end", "number"),

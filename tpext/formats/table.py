@@ -39,7 +39,7 @@ def format_value(value: Any, unit: str | None) -> str:
 def shorten(name: str, width: int) -> str:
     """Fits a name into `width` cells. A C++ kernel loses its return type, arguments and namespaces first."""
     if len(name) > width and ("::" in name or "<" in name):
-        name = re.sub(r"(?<=[\w>])\(.*\)$", "", _CPP_NOISE.sub("", name))
+        name = _without_arguments(_CPP_NOISE.sub("", name))
         if len(name) > width:
             name = re.sub(r"(?:\w+::)+", "", name)
     if _width(name) <= width:
@@ -47,6 +47,15 @@ def shorten(name: str, width: int) -> str:
     while _width(name := name[: width - 3]) > width - 3:
         name = name[:-1]
     return name + "..."
+
+
+def _without_arguments(name: str) -> str:
+    depth = 0
+    for at in range(len(name) - 1, 0, -1):
+        depth += (name[at] == ")") - (name[at] == "(")
+        if depth <= 0:
+            return name[:at] if name[at] == "(" and name[at - 1] != " " else name
+    return name
 
 
 def _width(text: str) -> int:

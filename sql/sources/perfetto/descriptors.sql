@@ -66,14 +66,16 @@ LEFT JOIN walk ON walk.uuid = node.uuid;
 -- Each uuid in use. One that was never described is a global track, and one with no name takes its first event's.
 CREATE TABLE described_track AS
 WITH use AS (
-  SELECT uuid, arg_min_null(name, (ts, packet)) AS event_name, min(packet) AS position
+  SELECT
+    uuid, arg_min_null(name, (ts, packet)) AS event_name, min(packet) AS position,
+    nullif(arg_min(has_first_packet, (ts, packet)), 0) AS has_first_packet
   FROM event
   WHERE type IN (1, 2, 3) OR phase IS NOT NULL
   GROUP BY uuid
 ),
 named AS (
   SELECT
-    descriptor.* EXCLUDE (uuid, name), uuid, scope.utid, scope.upid, scope.ancestors,
+    descriptor.* EXCLUDE (uuid, name), uuid, scope.utid, scope.upid, scope.ancestors, use.has_first_packet,
     coalesce(scope.is_root, false) AS is_root, parent.is_root AS is_under_root,
     coalesce(descriptor.packet, use.position) AS position,
     CASE
@@ -118,6 +120,7 @@ FROM (
     {'key': 'source', 'string_value': 'descriptor', 'int_value': NULL, 'value_type': 'string'},
     {'key': 'trace_id', 'string_value': NULL, 'int_value': uuid, 'value_type': 'int'},
     {'key': 'is_root_in_scope', 'string_value': NULL, 'int_value': (is_root OR uuid = 0)::BIGINT, 'value_type': 'bool'},
+    {'key': 'has_first_packet_on_sequence', 'string_value': NULL, 'int_value': CASE WHEN uuid <> 0 THEN has_first_packet END, 'value_type': 'bool'},
     {'key': 'child_ordering', 'string_value': ['lexicographic', 'chronological', 'explicit'][child_ordering], 'int_value': NULL, 'value_type': 'string'},
     {'key': 'sibling_order_rank', 'string_value': NULL, 'int_value': sibling_order_rank, 'value_type': 'int'},
     {'key': 'description', 'string_value': described.description, 'int_value': NULL, 'value_type': 'string'}

@@ -41,7 +41,7 @@ LEFT JOIN defaults ON defaults.packet = state.defaults_packet;
 CREATE VIEW event AS
 SELECT
   event.* REPLACE (coalesce(interned.text, event.name) AS name),
-  coalesce(event.track_uuid, state.default_uuid, 0) AS uuid,
+  coalesce(event.track_uuid, state.default_uuid, 0) AS uuid, state.has_first_packet,
   coalesce(all_categories, CASE
     WHEN category_iids IS NULL THEN categories
     WHEN categories IS NULL THEN coalesce(category.text, 'unknown(' || category_iids || ')')

@@ -39,13 +39,17 @@ SELECT slice_id AS position, ts, machine, gpu_id, coalesce(state, gpu_freq * 100
 FROM ftrace_frequency
 JOIN ftrace ON event_row = parent;
 
--- The kernel reports a process's total once more after it has gone, so those of unknown processes are left out.
+-- The kernel reports a process's total once more after it has gone, so those of freed or unknown processes are left out.
 -- when: ftrace_memory
 CREATE VIEW gpu_level__memory AS
 SELECT slice_id AS position, ts, machine, gpu_id, coalesce(pid, 0) AS pid, size::DOUBLE AS value
-FROM ftrace_memory
+FROM ftrace_memory AS total
 JOIN ftrace ON event_row = parent
+ANTI JOIN freed_process AS freed ON freed.key = _on_machine(ftrace.machine, total.pid) AND freed.free_ts <= ftrace.ts
 WHERE _on_machine(machine, coalesce(pid, 0)) IN (SELECT process_by_pid.pid FROM process_by_pid);
+
+CREATE VIEW freed_process AS
+SELECT _on_machine(machine, pid) AS key, max(ts) AS free_ts FROM process_free JOIN ftrace ON event_row = parent GROUP BY 1;
 
 -- kernel: retime hop
 CREATE TABLE timed_period AS

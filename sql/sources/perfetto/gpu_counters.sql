@@ -1,7 +1,7 @@
 -- GPU hardware counters. Their descriptions are inline and global, or interned and named by each sample packet.
 
 CREATE MACRO _unit_name(unit) AS MAP {
-  0: '', 1: 'bit', 2: 'Kb', 3: 'Mb', 4: 'Gb', 5: 'Tb', 6: 'Pb', 7: 'B', 8: 'KB', 9: 'MB', 10: 'GB', 11: 'TB', 12: 'PB',
+  1: 'bit', 2: 'Kb', 3: 'Mb', 4: 'Gb', 5: 'Tb', 6: 'Pb', 7: 'B', 8: 'KB', 9: 'MB', 10: 'GB', 11: 'TB', 12: 'PB',
   13: 'Hz', 14: 'KHz', 15: 'MHz', 16: 'GHz', 17: 'THz', 18: 'PHz', 19: 'ns', 20: 'us', 21: 'ms', 22: 's', 23: 'min', 24: 'h',
   25: 'Vertex', 26: 'Pixel', 27: 'Triangle', 28: 'mW', 29: 'W', 30: 'kW', 31: 'J', 32: 'V', 33: 'A', 34: 'C', 35: 'F', 36: 'K',
   37: '%', 38: 'Primitive', 39: 'Fragment', 40: 'Instruction'

@@ -18,7 +18,11 @@ WHERE state.is_valid = 1;
 
 CREATE VIEW event_thread AS
 SELECT event.*, thread.* EXCLUDE (packet, state, machine, generation), thread.packet AS thread_packet, state.is_valid
-FROM track_event AS event
+FROM (
+  SELECT * FROM track_event
+  UNION ALL BY NAME
+  SELECT packet, state, machine, id AS sample, value AS timestamp_delta_us FROM sample_delta
+) AS event
 JOIN state ON state.id = event.state
 ASOF LEFT JOIN sequence_thread AS thread
   ON thread.machine = state.machine AND thread.sequence = state.sequence AND thread.packet <= event.packet;
@@ -26,7 +30,7 @@ ASOF LEFT JOIN sequence_thread AS thread
 -- Deltas add up from the thread descriptor's reference, and mean nothing after lost packets.
 CREATE TABLE legacy_reading AS
 SELECT
-  packet, machine,
+  packet, machine, sample,
   timestamp_delta_us IS NOT NULL OR timestamp_absolute_us <> 0 AS has_time,
   _from_us(CASE WHEN timestamp_delta_us IS NULL THEN timestamp_absolute_us
     WHEN is_valid = 1 AND thread_packet IS NOT NULL THEN coalesce(reference_timestamp_us, 0) + sum(timestamp_delta_us) OVER so_far
@@ -38,7 +42,11 @@ SELECT
     ELSE coalesce(reference_thread_instruction_count, 0) + sum(thread_instruction_count_delta) OVER so_far
   END AS BIGINT) AS instructions
 FROM event_thread
-WINDOW so_far AS (PARTITION BY thread_packet ORDER BY packet);
+WINDOW so_far AS (PARTITION BY thread_packet ORDER BY packet, sample);
+
+-- when: sample_delta
+CREATE VIEW stats__samples AS
+SELECT 'streaming_profile_invalid_timestamp' AS name, count(*) AS value FROM legacy_reading WHERE sample IS NOT NULL AND coalesce(ts, -1) < 0;
 
 -- These times are on the monotonic clock.
 -- kernel: retime hop
@@ -46,7 +54,7 @@ CREATE TABLE microsecond_time AS
 SELECT packet, ts, clock.id AS clock
 FROM legacy_reading AS reading
 LEFT JOIN builtin_clock AS clock ON clock.clock_id = 3 AND clock.machine = coalesce(reading.machine, 0)
-WHERE has_time;
+WHERE has_time AND sample IS NULL;
 
 -- when: unusual_event
 CREATE TABLE legacy_event AS
@@ -80,7 +88,7 @@ WITH owned AS (
   SELECT
     event.*,
     coalesce(thread.utid, described.utid) AS utid,
-    coalesce(thread.upid, process.upid, described.upid) AS upid,
+    coalesce(process.upid, described.upid) AS upid,
     CASE WHEN falls_back THEN thread.key ELSE event.uuid END AS own_key,
     coalesce(unscoped_id, global_id, local_id) AS async_id,
     CASE

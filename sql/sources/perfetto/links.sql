@@ -1,9 +1,7 @@
 -- Launch links from GpuCorrelation. An event id has one scope for the whole machine, and need not be unique.
 
 CREATE VIEW stage_key AS
-SELECT packet AS stage_id, _on_machine(machine, event_id) AS event_id, ts
-FROM render_event
-WHERE event_id IS NOT NULL AND _is_stage(ts, duration);
+SELECT id AS stage_id, _on_machine(machine, event_id) AS event_id, ts FROM render_stage;
 
 -- The ids that host slices say they submit, on their begin or their end.
 CREATE VIEW submission AS

@@ -29,14 +29,15 @@ SELECT *, row_number() OVER (ORDER BY id) - 1 AS number FROM old_spec WHERE tag 
 -- when: old_spec
 CREATE VIEW stage_event AS
 SELECT
-  event.*, listed.packet AS list_packet,
-  hash(event.generation, gpu_id, hw_queue_iid, hw_queue_id, stage_iid, stage_id, listed.packet) AS shape
+  event.*, listed.packet AS list_packet, stage.number AS listed_stage,
+  hash(event.generation, gpu_id, hw_queue_iid, hw_queue_id, stage_iid, stage_id, listed.packet, stage.number) AS shape
 FROM render_event AS event
+LEFT JOIN old_stage AS stage ON stage.number = coalesce(event.stage_id, 0) AND stage.packet <= event.packet
 ASOF LEFT JOIN old_queue AS listed ON listed.number = coalesce(event.hw_queue_id, 0) AND listed.packet <= event.packet
 WHERE event_id IS NOT NULL AND _is_stage(ts, duration);
 
 CREATE VIEW stage_event AS
-SELECT *, NULL::BIGINT AS list_packet, hash(generation, gpu_id, hw_queue_iid, hw_queue_id, stage_iid, stage_id) AS shape
+SELECT *, NULL::BIGINT AS list_packet, NULL::BIGINT AS listed_stage, hash(generation, gpu_id, hw_queue_iid, hw_queue_id, stage_iid, stage_id) AS shape
 FROM render_event
 WHERE event_id IS NOT NULL AND _is_stage(ts, duration);
 
@@ -46,7 +47,7 @@ SELECT
   stage.name AS stage_name, stage.description AS stage_description, stage.category
 FROM (
   SELECT
-    shape, generation, coalesce(machine, 0) AS machine, coalesce(gpu_id, 0) AS gpu_id, hw_queue_iid, stage_iid, stage_id, list_packet,
+    shape, generation, coalesce(machine, 0) AS machine, coalesce(gpu_id, 0) AS gpu_id, hw_queue_iid, stage_iid, stage_id, list_packet, listed_stage,
     coalesce(hw_queue_iid, hw_queue_id, 0) AS queue_number, min(packet) AS position, count(*) AS stages
   FROM stage_event
   GROUP BY ALL
@@ -64,7 +65,7 @@ SELECT shape.* REPLACE (
 FROM interned_shape AS shape
 LEFT JOIN (SELECT *, min(packet) OVER (PARTITION BY number) AS first_packet FROM old_queue) AS queue
   ON hw_queue_iid IS NULL AND queue.number = queue_number AND queue.packet = coalesce(list_packet, first_packet)
-LEFT JOIN old_stage AS stage ON stage_iid IS NULL AND stage.number = coalesce(stage_id, 0);
+LEFT JOIN old_stage AS stage ON stage_iid IS NULL AND stage.number = listed_stage;
 
 CREATE VIEW named_shape AS
 SELECT * FROM interned_shape;
@@ -81,6 +82,10 @@ SELECT
   dense_rank() OVER (ORDER BY machine, gpu_id) - 1 AS clock_id
 FROM named_shape;
 
+-- As in Perfetto, a stage is left out if its queue was never interned.
+CREATE VIEW known_shape AS
+SELECT * FROM stage_shape WHERE NOT is_queue_lost;
+
 -- when: render_event.name_iid
 CREATE VIEW named_stage AS
 SELECT event.* REPLACE (coalesce(interned.text, event.name) AS name)
@@ -96,7 +101,7 @@ SELECT
   coalesce(event.name, shape.stage_name) AS name,
   shape.kind, shape.queue_id, shape.clock_id, shape.queue_number, shape.stage_description, shape.category
 FROM named_stage AS event
-JOIN stage_shape AS shape ON shape.shape = event.shape;
+JOIN known_shape AS shape ON shape.shape = event.shape;
 
 -- when: render_event.event_id
 CREATE VIEW stage AS
@@ -104,7 +109,7 @@ SELECT id, raw_ts, dur, name, kind, queue_id, clock_id, event_id, submission_id 
 
 -- when: render_event.event_id
 CREATE VIEW clock AS
-SELECT DISTINCT clock_id AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy FROM stage_shape;
+SELECT DISTINCT clock_id AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy FROM known_shape;
 
 CREATE VIEW graphics_context AS
 SELECT generation, iid, arg_min_null(pid, id) AS pid, arg_min_null(api, id) AS api FROM interned_context GROUP BY generation, iid;
@@ -136,7 +141,7 @@ WITH owner AS (
   SELECT queue_id, CASE WHEN min(upid) = max(upid) THEN min(upid) END AS upid FROM render_stage JOIN stage_process USING (id) GROUP BY queue_id
 )
 SELECT DISTINCT queue_id AS id, queue_name AS name, 'hardware' AS kind, gpu_id, gpu.ugpu, owner.upid
-FROM stage_shape AS shape
+FROM known_shape AS shape
 JOIN gpu ON gpu.gpu = shape.gpu_id AND gpu.machine_id = shape.machine
 LEFT JOIN owner USING (queue_id);
 

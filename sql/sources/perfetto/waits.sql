@@ -33,9 +33,8 @@ CREATE TABLE waiter AS
 SELECT
   wait.packet AS wait_id, _on_machine(stage.machine, wait.value) AS event_id, wait.primitive, 'gpu_to_gpu' AS direction,
   NULL::BIGINT AS host_ts, NULL::BIGINT AS host_dur
-FROM render_event AS stage
+FROM render_stage AS stage
 JOIN stage_wait AS wait ON wait.packet = stage.packet
-WHERE stage.event_id IS NOT NULL AND _is_stage(stage.ts, stage.duration)
 UNION
 SELECT slice.id, awaited.event_id, _call_primitive(slice.name), 'gpu_to_host', slice.ts, slice.dur
 FROM nested_slice AS slice

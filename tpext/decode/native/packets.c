@@ -4,14 +4,14 @@
 enum {
   CLOCK_SNAPSHOT = 6, TIMESTAMP = 8, SEQUENCE_ID = 10, INTERNED_DATA = 12, SEQUENCE_FLAGS = 13,
   STATE_CLEARED = 41, PREVIOUS_DROPPED = 42, DEFLATED = 50, CLOCK_ID = 58, DEFAULTS = 59,
-  TRUSTED_PID = 79, MACHINE_ID = 98, ZSTD = 133
+  TRUSTED_PID = 79, FIRST_PACKET = 87, MACHINE_ID = 98, ZSTD = 133
 };
 enum { FLAG_CLEARED = 1, FLAG_NEEDS_STATE = 2, FIRST_SEQUENCE_CLOCK = 64, FIRST_GLOBAL_CLOCK = 128 };
 
 typedef struct {
   uint64_t timestamp;
   uint32_t sequence, machine, clock_id, flags, trusted_pid;
-  bool has_timestamp, previous_dropped;
+  bool has_timestamp, previous_dropped, is_first;
   int interned_count;
   WireField payload, defaults, interned, compressed; /* number 0 if absent */
   const Rule *rule;                                  /* the payload's */
@@ -21,7 +21,7 @@ typedef struct {
   int64_t generation, defaults_packet;
   int64_t state_plus_one; /* 0 when the state has changed since its last row */
   uint32_t default_clock_id;
-  bool is_valid;
+  bool is_valid, has_first_packet;
   uint32_t latest_clock_id; /* saves a look-up for each packet */
   int64_t latest_clock;
 } Sequence;
@@ -66,6 +66,7 @@ static inline void note_number(Envelope *envelope, const WireField *field) {
     case SEQUENCE_FLAGS: envelope->flags |= low; break;
     case STATE_CLEARED: envelope->flags |= low ? FLAG_CLEARED : 0; break;
     case PREVIOUS_DROPPED: envelope->previous_dropped = low; break;
+    case FIRST_PACKET: envelope->is_first = low; break;
     case CLOCK_ID: envelope->clock_id = low; break;
     case TRUSTED_PID: envelope->trusted_pid = low; break;
     case MACHINE_ID: envelope->machine = low; break;
@@ -121,12 +122,14 @@ static int read_snapshot(Reader *reader, const Envelope *envelope) {
 static inline int update_state(Reader *reader, const Envelope *envelope, Sequence *sequence) {
   Shredder *shredder = reader->shredder;
   if (envelope->flags & FLAG_CLEARED) {
-    *sequence = (Sequence){.generation = reader->generations++, .defaults_packet = -1, .is_valid = true};
+    *sequence = (Sequence){.generation = reader->generations++, .defaults_packet = -1, .is_valid = true,
+                           .has_first_packet = sequence->has_first_packet};
   } else if (envelope->previous_dropped && sequence->is_valid) {
     shredder->counts.lost_before++;
     sequence->is_valid = false;
     sequence->state_plus_one = 0;
   }
+  if (envelope->is_first) sequence->has_first_packet = true, sequence->state_plus_one = 0;
   if (envelope->defaults.number) {
     sequence->defaults_packet = shredder->stamp.packet;
     sequence->state_plus_one = sequence->default_clock_id = 0;
@@ -137,7 +140,7 @@ static inline int update_state(Reader *reader, const Envelope *envelope, Sequenc
   if (!sequence->state_plus_one) {
     Frame *states = own_table(shredder, TABLE_STATE);
     int64_t row[] = {states->rows, envelope->machine, envelope->sequence,
-                     sequence->generation, sequence->defaults_packet, sequence->is_valid};
+                     sequence->generation, sequence->defaults_packet, sequence->is_valid, sequence->has_first_packet};
     TRY(append_ints(states, row));
     sequence->state_plus_one = states->rows;
   }
@@ -203,7 +206,7 @@ static int read_packet(Reader *reader, Span bytes, const uint8_t *frame_start, c
   Envelope envelope;
   envelope.timestamp = envelope.sequence = envelope.machine = envelope.clock_id = envelope.flags = 0;
   envelope.payload.number = envelope.defaults.number = envelope.compressed.number = envelope.trusted_pid = 0;
-  envelope.has_timestamp = envelope.previous_dropped = false;
+  envelope.has_timestamp = envelope.previous_dropped = envelope.is_first = false;
   envelope.interned_count = 0;
   envelope.rule = NULL;
   WireField field;

@@ -60,7 +60,7 @@ static int read_rule(Shredder *shredder, Message *message, PyObject *item) {
 }
 
 static int read_plan(Shredder *shredder, PyObject *tables, PyObject *messages) {
-  static const size_t OWN_WIDTHS[OWN_TABLE_COUNT] = {6, 4, 3, 5};
+  static const size_t OWN_WIDTHS[OWN_TABLE_COUNT] = {7, 4, 3, 5};
   size_t table_count = (size_t)PyList_Size(tables), message_count = (size_t)PyList_Size(messages);
   if (table_count < OWN_TABLE_COUNT || !message_count) return bad_plan();
   TRY(checked(buffer_resize(&shredder->tables, table_count * sizeof(Table))));

@@ -12,7 +12,7 @@ from tpext.decode.reference.table import INT64_MAX, Table, clamp
 
 CLOCK_SNAPSHOT, TIMESTAMP, SEQUENCE_ID, INTERNED_DATA, SEQUENCE_FLAGS = 6, 8, 10, 12, 13
 STATE_CLEARED, PREVIOUS_DROPPED, DEFLATED, CLOCK_ID, DEFAULTS = 41, 42, 50, 58, 59
-TRUSTED_PID, MACHINE_ID, ZSTD = 79, 98, 133
+TRUSTED_PID, FIRST_PACKET, MACHINE_ID, ZSTD = 79, 87, 98, 133
 FLAG_CLEARED, FLAG_NEEDS_STATE = 1, 2
 SEQUENCE_CLOCKS = range(64, 128)
 
@@ -55,6 +55,7 @@ def _append(table: Table, *values: int) -> int:
 class _Sequence:
     generation: int
     is_valid: bool = False
+    has_first_packet: bool = False
     defaults_packet: int = -1
     default_clock_id: int = 0
     state: int | None = None  # None when it has changed since its last row
@@ -114,7 +115,7 @@ class _Reader:
                 stamp[column] = numbers[number]
         key = numbers.get(MACHINE_ID, 0), numbers.get(SEQUENCE_ID, 0)
         defaults = [part for part in parts if part.number == DEFAULTS][-1:]
-        sequence = self._update_state(key, flags, bool(numbers.get(PREVIOUS_DROPPED)), defaults)
+        sequence = self._update_state(key, flags, numbers, defaults)
         self._shred(defaults + [part for part in parts if part.number == INTERNED_DATA and sequence.is_valid])
         payload = [part for part in parts if part.number not in (INTERNED_DATA, DEFAULTS)][-1:]
         if payload and payload[0].number == CLOCK_SNAPSHOT:
@@ -142,21 +143,23 @@ class _Reader:
         return {field.number: field.value for field in self._readable(message) if field.wire == wire.VARINT}
 
     def _update_state(
-        self, key: tuple[int, int], flags: int, previous_dropped: bool, defaults: list[wire.Field]
+        self, key: tuple[int, int], flags: int, numbers: dict[int, int], defaults: list[wire.Field]
     ) -> _Sequence:
         if key not in self.sequences:
             self.sequences[key] = _Sequence(next(self.generations))
         sequence = self.sequences[key]
         if flags & FLAG_CLEARED:
-            sequence = self.sequences[key] = _Sequence(next(self.generations), is_valid=True)
-        elif previous_dropped and sequence.is_valid:
+            sequence = self.sequences[key] = _Sequence(next(self.generations), True, sequence.has_first_packet)
+        elif numbers.get(PREVIOUS_DROPPED) and sequence.is_valid:
             self.counts["lost_before"] += 1
             sequence.is_valid, sequence.state = False, None
+        if numbers.get(FIRST_PACKET):
+            sequence.has_first_packet, sequence.state = True, None
         if defaults:
             sequence.defaults_packet, sequence.state = self.shredder.stamp["packet"], None
             sequence.default_clock_id = self._numbers(defaults[0]).get(CLOCK_ID, 0) % 2**32
         if sequence.state is None:
-            details = sequence.generation, sequence.defaults_packet, int(sequence.is_valid)
+            details = sequence.generation, sequence.defaults_packet, int(sequence.is_valid), int(sequence.has_first_packet)
             sequence.state = _append(self.states, len(self.states), *key, *details)
         self.shredder.stamp.update(state=sequence.state, generation=sequence.generation)
         return sequence

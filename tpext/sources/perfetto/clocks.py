@@ -77,7 +77,7 @@ def _read_snapshots(tables: dict[str, Frame], trace_clock: int) -> tuple[list[_S
         readings[parent].append([value or 0 for value in reading])
     snapshots = []
     shapes: dict[_Clock, tuple[int, bool]] = {}
-    latest: dict[_Clock, int] = {}
+    latest: dict[tuple[_Clock, ...], int] = {}  # the trace's clock, by family
     for index, (packet, state) in enumerate(rows_of(tables["snapshot"], "packet", "state")):
         machine, sequence = sequences[state]
         values, is_sound = {}, True
@@ -90,10 +90,11 @@ def _read_snapshots(tables: dict[str, Frame], trace_clock: int) -> tuple[list[_S
                 and shapes.setdefault(clock, shape) == shape
                 and abs(value) < _LARGEST_TIME
             )
-            is_sound &= clock_id != trace_clock or (shape[0] == 1 and value >= latest.get(clock, value))
+            is_sound &= clock_id != trace_clock or shape[0] == 1
             values[clock] = value
-        if is_sound:
-            latest |= values
+        now = next((value for clock, value in values.items() if clock.clock_id == trace_clock), 0)
+        if is_sound and now >= latest.get(tuple(values), now):
+            latest[tuple(values)] = now
             snapshots.append(_Snapshot(packet, values))
     return snapshots, len(tables["snapshot"]) - len(snapshots)
 
@@ -104,17 +105,15 @@ class _Graph:
     def __init__(self, snapshots: list[_Snapshot], trace_clock: int) -> None:
         self._trace_clock = trace_clock
         self._families: dict[tuple[_Clock, ...], list[_Snapshot]] = defaultdict(list)
-        latest: dict[_Clock, int] = {}
         backwards = set()
         for snapshot in snapshots:
-            self._families[tuple(snapshot.values)].append(snapshot)
-            backwards |= {
-                clock for clock, value in snapshot.values.items() if value < latest.get(clock, value)
-            }
-            latest |= snapshot.values
+            members = self._families[tuple(snapshot.values)]
+            before = members[-1].values if members else snapshot.values
+            backwards |= {clock for clock, value in snapshot.values.items() if value < before[clock]}
+            members.append(snapshot)
         # Outwards from the trace's clock: each clock's next hop, ties to the lower clock id.
         self._next: dict[_Clock, tuple[_Clock, tuple[_Clock, ...]]] = {}
-        frontier = {clock for clock in latest if clock.clock_id == trace_clock}
+        frontier = {clock for family in self._families for clock in family if clock.clock_id == trace_clock}
         self._has_targets, reached = bool(frontier), set(frontier)
         for _ in range(_MOST_HOPS):
             for family in self._families:

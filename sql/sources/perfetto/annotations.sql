@@ -75,7 +75,7 @@ FROM track_event AS event
 LEFT JOIN other_text AS interned ON interned.generation = event.generation AND interned.tag = 43 AND interned.iid = correlation_id_str_iid
 WHERE string_value IS NOT NULL;
 
--- when: track_event.source_location_iid, task
+-- when: track_event.source_location_iid, task, log_message
 CREATE VIEW event_arg__source AS
 WITH location AS (
   SELECT * FROM source_location QUALIFY row_number() OVER (PARTITION BY generation, iid ORDER BY id) = 1
@@ -84,6 +84,10 @@ mention AS (
   SELECT packet, generation, source_location_iid AS iid, 'source.' AS prefix FROM track_event WHERE source_location_iid IS NOT NULL
   UNION ALL
   SELECT task.packet, event.generation, posted_from_iid, 'task.posted_from.' FROM task JOIN track_event AS event ON event.packet = task.packet
+  UNION ALL
+  SELECT log.packet, event.generation, log.source_location_iid, 'track_event.log_message.'
+  FROM log_message AS log
+  JOIN track_event AS event ON event.packet = log.packet
 )
 SELECT
   mention.packet, 0 AS place,
@@ -104,7 +108,7 @@ JOIN other_text AS body ON body.generation = event.generation AND body.tag = 20 
 CREATE VIEW typed_event_field AS
 SELECT * FROM unread WHERE tag = 2;
 
--- when: typed_event_field, track_event.gpu_correlation, track_event.gpu_api
+-- when: typed_event_field, track_event.gpu_correlation, track_event.gpu_api, active_process
 CREATE TABLE event_arg__typed AS
 WITH RECURSIVE node AS MATERIALIZED (
   SELECT

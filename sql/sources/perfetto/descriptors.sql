@@ -108,7 +108,7 @@ SELECT
     CASE sibling_merge_behavior WHEN 3 THEN coalesce('s' || sibling_merge_key, sibling_merge_key_int::VARCHAR) ELSE described_track.name END
   )) END AS group_key,
   CASE WHEN counter IS NOT NULL THEN coalesce(['ns', 'count'][counter_type], ['ns', 'count', 'bytes'][counter_unit], counter_unit_name) END AS unit,
-  false AS is_kept, NULL::BIGINT AS gpu_id
+  false AS is_kept, NULL::BIGINT AS gpu_id, NULL::BIGINT AS family
 FROM described_track
 UNION ALL BY NAME
 SELECT key, 'thread_execution' AS type, utid, upid, machine AS machine_id, since AS position FROM thread_row WHERE key IS DISTINCT FROM uuid;

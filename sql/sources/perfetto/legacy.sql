@@ -83,7 +83,7 @@ CREATE VIEW seen__legacy AS
 SELECT min(packet) AS position, machine, pid, tid FROM legacy_event WHERE falls_back GROUP BY machine, pid, tid;
 
 -- Each legacy event with its thread, its process and its shape.
-CREATE TABLE placed_event AS
+CREATE TABLE shaped_event AS
 WITH owned AS (
   SELECT
     event.*,
@@ -119,10 +119,6 @@ SELECT
   *,
   CASE WHEN track_type IN ('legacy_async_process_slice', 'chrome_process_instant') THEN upid END AS track_upid,
   CASE WHEN id_scope IS NOT NULL THEN concat(category, ':', id_scope) WHEN letter IN ('S', 'T', 'p', 'F') THEN name ELSE category END AS async_scope,
-  CASE WHEN track_type IS NULL THEN own_key
-    WHEN track_type LIKE 'legacy_async%' THEN _key((track_upid, async_scope, async_id))
-    ELSE _key((track_type, track_upid))
-  END AS key,
   CASE
     WHEN track_type LIKE 'legacy_async%' AND async_id IS NULL THEN true
     WHEN track_type IS NOT NULL THEN track_type LIKE '%process%' AND upid IS NULL
@@ -132,6 +128,24 @@ SELECT
     ELSE shape IS NOT NULL AND own_key IS NULL
   END AS is_broken
 FROM typed;
+
+-- Async events with one scope and first name share a timeline, on which each open id has a lane. As in
+-- Perfetto, the old step `T` releases a lane and the old end `F` does not, so ids can come to share one.
+-- kernel: lanes
+CREATE TABLE async_lane AS
+SELECT
+  packet AS id, ts, async_id AS owner,
+  CASE WHEN letter IN ('b', 'S') THEN 1 WHEN letter IN ('e', 'T') THEN -1 ELSE 0 END AS hold,
+  _key((track_upid, async_scope, first_value(name) OVER (PARTITION BY track_upid, async_id ORDER BY ts, packet))) AS track
+FROM shaped_event
+WHERE track_type LIKE 'legacy_async%' AND NOT is_broken;
+
+CREATE VIEW placed_event AS
+SELECT
+  event.*, async_lane.track AS async_key,
+  CASE WHEN track_type IS NULL THEN own_key ELSE _key((track_type, track_upid, async_lane.track, async_lane.lane)) END AS key
+FROM shaped_event AS event
+LEFT JOIN async_lane ON async_lane.id = event.packet;
 
 -- when: unusual_event
 CREATE VIEW mark__legacy AS
@@ -144,13 +158,12 @@ SELECT
 FROM placed_event
 WHERE NOT is_broken AND shape <> 'counter';
 
--- Async tracks with one name and scope are lanes of one timeline.
 -- when: unusual_event
 CREATE VIEW track_def__legacy AS
 SELECT
   key, track_type AS type, track_upid AS upid, any_value(machine) AS machine_id, min(packet) AS position,
-  CASE WHEN track_type LIKE 'legacy_async%' THEN arg_min(name, (ts, packet)) END AS name,
-  CASE WHEN track_type LIKE 'legacy_async%' THEN _key((track_upid, any_value(async_scope), arg_min(name, (ts, packet)), track_type)) END AS group_key
+  CASE WHEN track_type LIKE 'legacy_async%' THEN arg_min_null(name, (ts, packet)) END AS name,
+  any_value(async_key) AS family
 FROM placed_event
 WHERE track_type IS NOT NULL AND NOT is_broken
 GROUP BY key, track_type, track_upid;
@@ -220,6 +233,6 @@ SELECT
   CASE WHEN is_broken THEN 'track_event_parser_errors' ELSE 'tpext_unread_track_event' END AS name,
   CASE WHEN NOT is_broken THEN coalesce('phase ' || letter, 'type ' || type) END AS key,
   count(*) AS value
-FROM placed_event
+FROM shaped_event
 WHERE is_broken OR (shape IS NULL AND letter IS DISTINCT FROM 'M')
 GROUP BY 1, 2;

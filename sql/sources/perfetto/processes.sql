@@ -9,7 +9,8 @@ CREATE VIEW seen AS
 SELECT -1 AS position, NULL::BIGINT AS machine, 0::BIGINT AS pid, 0::BIGINT AS tid
 UNION ALL SELECT packet, machine, pid, tid FROM descriptor WHERE pid IS NOT NULL
 UNION ALL SELECT packet, machine, pid, NULL FROM old_process
-UNION ALL SELECT packet, machine, pid, tid FROM old_thread;
+UNION ALL SELECT packet, machine, pid, tid FROM old_thread
+UNION ALL SELECT packet, machine, value, NULL FROM active_process;
 
 -- when: tree_process, tree_thread
 CREATE VIEW seen__tree AS

@@ -28,7 +28,7 @@ SELECT
   coalesce(render_pass_handle, 0) AS render_pass, coalesce(command_buffer_handle, 0) AS command_buffer,
   coalesce(submission_id, 0) AS submission_id, queue_number & 4294967295 AS hw_queue_id, coalesce(process.upid, 0) AS upid,
   names.* EXCLUDE (id), subpasses AS render_subpasses,
-  CASE WHEN stage_iid IS NOT NULL OR stage.name NOT LIKE 'render stage(%' THEN ['OTHER', 'GRAPHICS', 'COMPUTE'][coalesce(category, 0) + 1] END AS render_stage_category,
+  CASE WHEN stage_iid IS NOT NULL OR stage.name NOT LIKE 'render stage(%' THEN coalesce(category, 0) END AS render_stage_category,
   stage_description AS description, 'rp:#' || _unsigned_text(nullif(render_pass_instance_id, 0)) AS correlation_id
 FROM render_stage AS stage
 LEFT JOIN stage_process AS process ON process.id = stage.id
@@ -44,15 +44,16 @@ SELECT * FROM stage_detail;
 CREATE VIEW arg__stage AS
 SELECT 'slice' AS owner, * FROM (
   SELECT id AS owner_id, unnest([0, 1, 3000000]) AS position, unnest(['render_stage_category', 'description', 'correlation_id']) AS key,
-    unnest([render_stage_category, description, correlation_id]) AS string_value
+    unnest([render_stage_category, NULL, NULL]) AS int_value, unnest([NULL, description, correlation_id]) AS string_value
   FROM stage_detail
-) WHERE string_value IS NOT NULL
+) WHERE string_value IS NOT NULL OR int_value IS NOT NULL
 UNION ALL BY NAME
 SELECT
   'slice' AS owner, id AS owner_id, 9000000000 + unnest(range(11)) AS position,
   unnest(['context_id', 'render_target', 'render_target_name', 'render_pass', 'render_pass_name', 'render_subpasses', 'command_buffer', 'command_buffer_name', 'submission_id', 'hw_queue_id', 'upid']) AS key,
   unnest([context_id, render_target, NULL, render_pass, NULL, NULL, command_buffer, NULL, submission_id, hw_queue_id, upid]) AS int_value,
-  unnest([NULL, NULL, render_target_name, NULL, render_pass_name, render_subpasses, NULL, command_buffer_name, NULL, NULL, NULL]) AS string_value
+  unnest([NULL, NULL, render_target_name, NULL, render_pass_name, render_subpasses, NULL, command_buffer_name, NULL, NULL, NULL]) AS string_value,
+  unnest(['uint', 'uint', 'string', 'uint', 'string', 'string', 'uint', 'string', 'int', 'uint', 'int']) AS value_type
 FROM stage_detail
 UNION ALL BY NAME
 SELECT 'slice' AS owner, packet AS owner_id, 4000000 + id AS position, name AS key, value AS string_value

@@ -1,7 +1,8 @@
 -- Numbers the tracks, and puts slices and counter values on them.
 --
 -- Other files describe a track in `track_def__*`. Those with one `group_key` are lanes of one timeline,
--- and share rows of `track` where they do not overlap. A track is left out if nothing uses it, unless it `is_kept`.
+-- and share rows of `track` where they do not overlap; those with one `family` have their lanes already.
+-- A track is left out if nothing uses it, unless it `is_kept`.
 
 CREATE TABLE known_track AS
 SELECT *, coalesce(group_key, key) AS timeline, count(*) OVER (PARTITION BY coalesce(group_key, key)) > 1 AS is_shared
@@ -48,7 +49,7 @@ SELECT row_number() OVER (ORDER BY position, timeline, lane) - 1 AS id, * FROM c
 CREATE VIEW track AS
 SELECT
   track.* EXCLUDE (gpu_id), parent.id AS parent_id, gpu.ugpu,
-  CASE WHEN track.group_key IS NOT NULL THEN min(track.id) OVER (PARTITION BY track.timeline) END AS track_group_id
+  CASE WHEN coalesce(track.group_key, track.family) IS NOT NULL THEN min(track.id) OVER (PARTITION BY track.group_key, track.family) END AS track_group_id
 FROM track_row AS track
 LEFT JOIN known_track AS parent_def ON parent_def.key = track.parent_key
 LEFT JOIN track_row AS parent ON parent.timeline = parent_def.timeline AND parent.lane = 0

@@ -7,13 +7,14 @@ typedef struct {
 } Latest;
 
 typedef struct {
-  const Column *id, *ts, *dur, *owner;
+  const Column *id, *ts, *dur, *owner, *hold;
   Column *lane, *free_ts, *free_id;
   /* A binary tree in an array, root at 1: each node holds the earliest end of the lanes below it. */
   Buffer tree;
   size_t leaves;
   Pool owners;
   Buffer lane_of_owner, owner_of_lane; /* int64_t, plus one */
+  Buffer holds;                        /* int64_t, by lane */
 } Lanes;
 
 static inline void set_end(Lanes *lanes, size_t lane, int64_t end) {
@@ -25,6 +26,7 @@ static inline void set_end(Lanes *lanes, size_t lane, int64_t end) {
 static int double_lanes(Lanes *lanes) {
   size_t old = lanes->leaves, leaves = old ? 2 * old : 1;
   TRY(buffer_resize(&lanes->tree, 2 * leaves * sizeof(int64_t)));
+  TRY(buffer_resize(&lanes->holds, leaves * sizeof(int64_t)));
   TRY(buffer_resize(&lanes->owner_of_lane, leaves * sizeof(int64_t)));
   int64_t *tree = BUFFER_ITEMS(lanes->tree, int64_t);
   for (size_t lane = 0; lane < leaves; lane++) tree[leaves + lane] = lane < old ? tree[old + lane] : INT64_MIN;
@@ -51,16 +53,23 @@ static int prefer_own_lane(Lanes *lanes, int64_t row, int64_t ts, size_t *lane) 
   int64_t *held = BUFFER_ITEMS(lanes->lane_of_owner, int64_t) + owner;
   int64_t *owner_of_lane = BUFFER_ITEMS(lanes->owner_of_lane, int64_t);
   if (*held && owner_of_lane[*held - 1] == owner + 1 &&
-      BUFFER_ITEMS(lanes->tree, int64_t)[lanes->leaves + (size_t)*held - 1] <= ts)
+      (lanes->hold || BUFFER_ITEMS(lanes->tree, int64_t)[lanes->leaves + (size_t)*held - 1] <= ts))
     *lane = (size_t)*held - 1;
   *held = (int64_t)*lane + 1;
   owner_of_lane[*lane] = owner + 1;
   return 0;
 }
 
+/* A lane is busy while its owner has more holds than releases. */
+static int64_t end_of_hold(Lanes *lanes, int64_t row, size_t lane) {
+  int64_t *holds = BUFFER_ITEMS(lanes->holds, int64_t) + lane, change = column_int(lanes->hold, row);
+  *holds += change > 0 ? 1 : change < 0 && *holds ? -1 : 0;
+  return *holds ? INT64_MAX : INT64_MIN;
+}
+
 static int pack_track(void *context, const uint32_t *rows, size_t count) {
   Lanes *lanes = context;
-  lanes->leaves = lanes->tree.size = lanes->lane_of_owner.size = lanes->owner_of_lane.size = 0;
+  lanes->leaves = lanes->tree.size = lanes->lane_of_owner.size = lanes->owner_of_lane.size = lanes->holds.size = 0;
   pool_free(&lanes->owners);
   /* `earlier` leaves out intervals that start with this one, unless they are over at once. */
   Latest all = {INT64_MIN, 0}, earlier = all;
@@ -70,7 +79,7 @@ static int pack_track(void *context, const uint32_t *rows, size_t count) {
     size_t lane;
     TRY(first_free(lanes, ts, &lane));
     if (lanes->owner) TRY(prefer_own_lane(lanes, row, ts, &lane));
-    set_end(lanes, lane, end);
+    set_end(lanes, lane, lanes->hold ? end_of_hold(lanes, row, lane) : end);
     TRY(column_set_int(lanes->lane, row, (int64_t)lane));
     if (i && ts != column_int(lanes->ts, rows[i - 1])) earlier = all;
     if (earlier.end != INT64_MIN) {
@@ -85,12 +94,14 @@ static int pack_track(void *context, const uint32_t *rows, size_t count) {
 
 int lanes(Frame *frame) {
   Lanes lanes = {.id = frame_find(frame, "id"), .ts = frame_find(frame, "ts"),
-                 .dur = frame_find(frame, "dur"), .owner = frame_find(frame, "owner")};
+                 .dur = frame_find(frame, "dur"), .owner = frame_find(frame, "owner"),
+                 .hold = frame_find(frame, "hold")};
   TRY(frame_add_column(frame, "lane", COLUMN_INT, &lanes.lane));
   TRY(frame_add_column(frame, "free_ts", COLUMN_INT, &lanes.free_ts));
   TRY(frame_add_column(frame, "free_id", COLUMN_INT, &lanes.free_id));
   int status = visit_tracks(frame, "dur", pack_track, &lanes);
   buffer_free(&lanes.tree);
+  buffer_free(&lanes.holds);
   pool_free(&lanes.owners);
   buffer_free(&lanes.lane_of_owner);
   buffer_free(&lanes.owner_of_lane);

@@ -8,7 +8,8 @@ def lanes(intervals: ArrowStream, /) -> Table:
     """Packs the intervals of each `track` in order of `ts`, `dur` and `id`. A negative `dur` never ends.
 
     With a column `owner`, an interval goes back to its owner's last lane if that is free and nobody
-    else has had it since.
+    else has had it since. With `hold` too, rows are events rather than intervals: 1 holds the owner's lane,
+    -1 releases one hold, 0 only visits, and a lane is free when it has no holds.
 
     Added columns:
         lane: from 0.
@@ -18,7 +19,7 @@ def lanes(intervals: ArrowStream, /) -> Table:
     table = Table.read(intervals)
     table.columns |= dict.fromkeys(("lane", "free_ts", "free_id"), ColumnType.INT)
     for rows in table.tracks("dur"):
-        _pack(rows, has_owners="owner" in table.columns)
+        _pack(rows, has_owners="owner" in table.columns, by_holds="hold" in table.columns)
         _find_free(rows)
     return table
 
@@ -27,18 +28,21 @@ def _end(row: Row) -> int:
     return INT64_MAX if row.get("dur", 0) < 0 else clamp(row.get("ts", 0) + row.get("dur", 0))
 
 
-def _pack(rows: list[Row], has_owners: bool) -> None:
-    last: dict[int, Row] = {}  # by lane
-    held: dict[int, int] = {}  # by owner
+def _pack(rows: list[Row], has_owners: bool, by_holds: bool) -> None:
+    ends: dict[int, int] = {}  # all by lane
+    owners: dict[int, int] = {}
+    holds: dict[int, int] = {}
+    lane_of: dict[int, int] = {}
     for row in rows:
-        ts, owner = row.get("ts", 0), row.get("owner", 0)
-        lane = next((lane for lane, other in last.items() if _end(other) <= ts), len(last))
-        if has_owners and owner in held:
-            other = last[held[owner]]
-            if other.get("owner", 0) == owner and _end(other) <= ts:
-                lane = held[owner]
-        row["lane"] = held[owner] = lane
-        last[lane] = row
+        ts, owner, change = row.get("ts", 0), row.get("owner", 0), row.get("hold", 0)
+        lane = next((lane for lane, end in ends.items() if end <= ts), len(ends))
+        own = lane_of.get(owner, -1)
+        if has_owners and owners.get(own) == owner and (by_holds or ends[own] <= ts):
+            lane = own
+        row["lane"] = lane_of[owner] = lane
+        owners[lane] = owner
+        holds[lane] = max(holds.get(lane, 0) + (change > 0) - (change < 0), 0)
+        ends[lane] = (INT64_MAX if holds[lane] else INT64_MIN) if by_holds else _end(row)
 
 
 def _find_free(rows: list[Row]) -> None:

@@ -149,7 +149,9 @@ class _Reader:
             self.sequences[key] = _Sequence(next(self.generations))
         sequence = self.sequences[key]
         if flags & FLAG_CLEARED:
-            sequence = self.sequences[key] = _Sequence(next(self.generations), True, sequence.has_first_packet)
+            sequence = self.sequences[key] = _Sequence(
+                next(self.generations), True, sequence.has_first_packet
+            )
         elif numbers.get(PREVIOUS_DROPPED) and sequence.is_valid:
             self.counts["lost_before"] += 1
             sequence.is_valid, sequence.state = False, None
@@ -159,7 +161,12 @@ class _Reader:
             sequence.defaults_packet, sequence.state = self.shredder.stamp["packet"], None
             sequence.default_clock_id = self._numbers(defaults[0]).get(CLOCK_ID, 0) % 2**32
         if sequence.state is None:
-            details = sequence.generation, sequence.defaults_packet, int(sequence.is_valid), int(sequence.has_first_packet)
+            details = (
+                sequence.generation,
+                sequence.defaults_packet,
+                int(sequence.is_valid),
+                int(sequence.has_first_packet),
+            )
             sequence.state = _append(self.states, len(self.states), *key, *details)
         self.shredder.stamp.update(state=sequence.state, generation=sequence.generation)
         return sequence

@@ -21,7 +21,8 @@ _TRACK_EVENT = f".{PACKAGE}.TrackEvent"
 _TRACK_EVENT_FIELD = 11
 # Call stacks and screenshots are too large to be arguments.
 _LEFT_OUT = {50, 55, 56, 57}
-_GPU_EXTENSIONS = {3000, 3001}
+# The first pass reads these too, for their meaning.
+_ALSO_ARGUMENTS = {49, 3000, 3001}
 _COLUMNS = {ColumnType.INT: "int_value", ColumnType.REAL: "real_value", ColumnType.TEXT: "string_value"}
 _LIMITS = Limits(unpacked_bytes=64 << 20)
 
@@ -36,7 +37,7 @@ def plan(extension_descriptors: Frame) -> tuple[Plan, dict[str, Frame]]:
     indices = {_TRACK_EVENT: result.message(unread_tag=1)}
     pending = [_TRACK_EVENT]
     result.messages[root].rules.append(Rule(_TRACK_EVENT_FIELD, Kind.MESSAGE, message=indices[_TRACK_EVENT]))
-    skipped = {field.number for field in fields.messages()["TrackEvent"]} - _GPU_EXTENSIONS | _LEFT_OUT
+    skipped = {field.number for field in fields.messages()["TrackEvent"]} - _ALSO_ARGUMENTS | _LEFT_OUT
     result.messages[indices[_TRACK_EVENT]].rules.extend(Rule(number, Kind.SKIP) for number in skipped)
     described: list[tuple[int, str, str, str, bool, bool]] = []
     while pending:

@@ -1,5 +1,6 @@
 """The memory analyses and the cache replay, against real recordings of onnxruntime-web."""
 
+import gzip
 import json
 
 import pytest
@@ -94,3 +95,19 @@ def test_a_later_format_is_refused():
     later = (FIXTURES / "recording_v1.jsonl").read_bytes().replace(b'"version":1', b'"version":2')
     with pytest.raises(tpext.Error, match="version 2, but this tpext reads up to 1"):
         load(later)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    "name",
+    [
+        "traces/gpu/torch_train.json.gz",
+        "public/tracelens_bert_h100.json.gz",
+        "public/tracelens_qwen_mi300.json.gz",
+    ],
+)
+def test_live_bytes_equal_pytorchs_own_total_at_every_event(name):
+    events = json.loads(gzip.decompress((SHARED / name).read_bytes()))["traceEvents"]
+    blocks = [event for event in events if event.get("name") == "[memory]" and event["args"]["Device Type"]]
+    totals = [event["args"]["Total Allocated"] for event in sorted(blocks, key=lambda event: event["ts"])]
+    assert query(SHARED / name, "SELECT list(live_bytes) FROM memory_timeline", bins=0) == [(totals,)]

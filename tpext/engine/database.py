@@ -112,4 +112,5 @@ def _raise_interrupt(error: Exception) -> None:
 
 def one_line(error: Exception) -> str:
     """DuckDB's message without the excerpt of the query that follows it."""
-    return " ".join(re.split(r"\n\s*LINE \d+:|\n\s*Candidate functions", str(error))[0].split())[:500]
+    message = str(error).removeprefix("Invalid Input Error: ")  # as from an analysis that calls error()
+    return " ".join(re.split(r"\n\s*LINE \d+:|\n\s*Candidate functions", message)[0].split())[:500]

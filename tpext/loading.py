@@ -18,6 +18,7 @@ def open_databases(files: Sequence[Openable], options: Options) -> "list[Databas
     """One database for each file, or one for all if they are merged."""
     if not files:
         raise UsageError("no trace was given")
+    options = options.for_files([name_of(file) for file in files])
     decoder = _Decoder(files, options)
     decoder.start()
 

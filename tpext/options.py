@@ -1,8 +1,9 @@
 """What a load can be told, and what it tells while it runs."""
 
+import os
 from array import array
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 
 from tpext.errors import InputError, UsageError
 
@@ -47,3 +48,25 @@ class Options:
     offsets: Mapping[str, int] = field(default_factory=dict)
     limits: Limits = Limits()
     progress: Progress = field(default_factory=Progress)
+
+    def for_files(self, names: Sequence[str]) -> "Options":
+        """The same, with each offset under the name of the file that it is for."""
+        for given, offset in self.offsets.items():
+            if abs(offset) >= 2**62:
+                raise UsageError(f"the offset for {given} is too large")
+        return replace(self, offsets={_file_meant(given, names): ns for given, ns in self.offsets.items()})
+
+
+def _file_meant(given: str, names: Sequence[str]) -> str:
+    """A file may be named by any path to it, or by its base name."""
+    matches = {name for name in names if os.path.realpath(name) == os.path.realpath(given)} or {
+        name for name in names if os.path.basename(name) == given
+    }
+    if len(matches) != 1:
+        cause = (
+            "names several traces; give its path"
+            if matches
+            else f"is not among the traces: {', '.join(names)}"
+        )
+        raise UsageError(f"the offset's file {given} {cause}")
+    return matches.pop()

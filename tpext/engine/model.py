@@ -50,7 +50,12 @@ def stage(builder: Builder, parts: Sequence[Part], options: Options) -> Staging:
     contributors = [Contributor(scope, index, shifts[index]) for index, scope in enumerate(scopes)]
     if len(parts) > 1:
         Staging(builder, "files", contributors)
-        contributors = [*contributors, Contributor(Scope(builder, "merged", read_steps("merge")), None)]
+        contributors = [
+            *contributors,
+            Contributor(
+                Scope(builder, "merged", read_steps("merge") + read_steps("sources/dispatches")), None
+            ),
+        ]
     return Staging(builder, "staged", contributors)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tpext.engine.scope import Scope
 
 # Each module has `claims(input) -> bool` and `read(input, options) -> Part`. The first claim wins.
-SOURCES = ("recorder", "perfetto", "json.trace_events")
+SOURCES = ("recorder", "perfetto", "json.onnxruntime", "json.trace_events")
 
 KNOWN = "a Perfetto trace, Trace Event JSON, an onnxruntime profile or console log, or a WebGPU recording"
 
@@ -33,6 +33,8 @@ class Part:
     counts: dict[str, int] = field(default_factory=dict)
     # The Unix time of this file's zero, if it says.
     epoch_ns: int | None = None
+    # False if all its times are a GPU's, which the model aligns.
+    has_host_clock: bool = True
 
 
 def read(file: Input, options: Options) -> Part:

@@ -7,6 +7,7 @@
 
 int nest(Frame *frame);
 int lanes(Frame *frame);
+int follow(Frame *frame);
 int retime(Frame *frame, const Frame *hops);
 
 #endif

@@ -37,6 +37,11 @@ static PyObject *py_lanes(PyObject *module, PyObject *rows) {
   return run_kernel(lanes, rows);
 }
 
+static PyObject *py_follow(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_kernel(follow, rows);
+}
+
 static PyObject *py_retime(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *rows, *hop_rows;
@@ -56,6 +61,7 @@ static PyMethodDef functions[] = {
     {"flatten", py_flatten, METH_VARARGS, NULL},
     {"nest", py_nest, METH_O, NULL},
     {"lanes", py_lanes, METH_O, NULL},
+    {"follow", py_follow, METH_O, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},
     {NULL, NULL, 0, NULL},

@@ -1,6 +1,7 @@
 """The native core in plain Python: its specification, and its stand-in where no compiler was found."""
 
 from tpext.decode.reference.flatten import flatten
+from tpext.decode.reference.follow import follow
 from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
 from tpext.decode.reference.packets import shred
@@ -8,4 +9,4 @@ from tpext.decode.reference.retime import retime
 from tpext.decode.reference.table import frame
 from tpext.decode.reference.tokenize import tokenize
 
-__all__ = ["flatten", "frame", "lanes", "nest", "retime", "shred", "tokenize"]
+__all__ = ["flatten", "follow", "frame", "lanes", "nest", "retime", "shred", "tokenize"]

@@ -1,5 +1,6 @@
 """Runs the tokenizer for a source: within the limits, and with what went wrong counted."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
     from tpext.engine.scope import Scope
 
 Content = bytes | memoryview
+
+ARRAY = re.compile(rb"\s*\[")
+EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 
 
 def _event_field(name: str, lift: Lift, path: str = "") -> Field:

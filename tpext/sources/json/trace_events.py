@@ -9,11 +9,9 @@ from tpext.options import Options
 from tpext.sources import Part
 from tpext.sources.inputs import Input
 from tpext.sources.json import header
-from tpext.sources.json.records import EVENT_FIELDS, Reader, arg_field
+from tpext.sources.json.records import ARRAY, EVENT_FIELDS, EVENT_LIST, Reader, arg_field
 
 _JSON = re.compile(rb'\s*(?:\[\s*(?:[{\]]|\Z)|\{\s*")')
-_ARRAY = re.compile(rb"\s*\[")
-_EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 _EVENT = re.compile(rb'"ph"\s*:')
 
 _FIELDS = [
@@ -39,7 +37,7 @@ def claims(file: Input) -> bool:
 
 
 def read(file: Input, options: Options) -> Part:
-    array = _ARRAY.match(file.head)
+    array = ARRAY.match(file.head)
     opening = None if array else _find_event_list(file)
     reader = Reader(file.name, file.view, options)
     records, tally = reader.tokenize(
@@ -54,7 +52,7 @@ def read(file: Input, options: Options) -> Part:
     tables = reader.event_tables(records)
     tables |= {"metadata": lambda _: header.metadata(keys), "device": lambda _: header.devices(keys)}
     if "schemaVersion" not in keys and not _has_kineto_args(records):
-        return Part(file.name, "chrome", ("chrome", "json", "common"), tables, reader.counts)
+        return Part(file.name, "chrome", ("chrome", "lanes", "json", "common"), tables, reader.counts)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
     return Part(file.name, "kineto", ("kineto", "json", "common"), tables, reader.counts, epoch_ns)
@@ -62,7 +60,7 @@ def read(file: Input, options: Options) -> Part:
 
 def _find_event_list(file: Input) -> int | None:
     """Where the object form's events start. None for events that stand one after another."""
-    if match := _EVENT_LIST.search(file.view()):
+    if match := EVENT_LIST.search(file.view()):
         return match.end()
     if not _EVENT.search(file.head):
         raise InputError(

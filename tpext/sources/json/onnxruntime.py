@@ -1,0 +1,142 @@
+"""onnxruntime's profile, and onnxruntime-web's kernel records, as files or in a saved console log."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from tpext.decode import ColumnType, Frame, core, frame_of
+from tpext.decode.fields import Field, Lift
+from tpext.errors import InputError
+from tpext.options import Options
+from tpext.sources import Part
+from tpext.sources.inputs import Input
+from tpext.sources.json.records import ARRAY, EVENT_FIELDS, EVENT_LIST, Content, Reader, arg_field
+
+
+class _Form(NamedTuple):
+    """A list of JSON objects, which a console prints one to a line, between text of its own."""
+
+    fields: list[Field]
+    sign: re.Pattern[bytes]  # once in each object
+    line: re.Pattern[bytes]
+    is_always_closed: bool
+
+
+_TO_LAST_BRACE = rb"(?:[^\n]*\}|[^\n]*)"
+_PROFILE = _Form(
+    [
+        *EVENT_FIELDS,
+        *(arg_field(name, Lift.TEXT) for name in ("op_name", "provider", "parent_name")),
+        arg_field("stream", Lift.INT),
+    ],
+    re.compile(rb'"ph"\s*:\s*"X"'),
+    re.compile(rb'\{"cat" ?:' + _TO_LAST_BRACE),
+    is_always_closed=True,
+)
+_KERNEL_RECORDS = _Form(
+    [
+        ("program", ("programName",), Lift.TEXT),
+        ("node_name", ("kernelName",), Lift.TEXT),
+        ("op", ("kernelType",), Lift.TEXT),
+        ("start_ns", ("startTime",), Lift.INT),
+        ("end_ns", ("endTime",), Lift.INT),
+        ("version", ("version",), Lift.INT),
+        ("start", (), Lift.START),
+        ("size", (), Lift.SIZE),
+    ],
+    re.compile(rb'"programName"\s*:'),
+    re.compile(rb'\{"version" ?: ?1, ?"(?:inputsMetadata|kernel)' + _TO_LAST_BRACE),
+    is_always_closed=False,
+)
+_KERNEL_LINE = re.compile(rb'\[profiling\] kernel "[^\n]*')
+
+_PROFILE_SIGNS = (
+    re.compile(rb'"cat"\s*:\s*"(?:Session|Node|Api)"'),
+    re.compile(
+        rb'"model_loading_|"session_initialization"|"model_run"|_kernel_time"|_fence_before"|"cache_key"'
+    ),
+)
+_MODEL_LOADING = re.compile(rb'"model_loading_')
+_OTHER_TRACE = re.compile(rb'"traceEvents"|"ph"\s*:|\x00')
+
+
+def claims(file: Input) -> bool:
+    # A console log may say much else first.
+    text = file.head if _OTHER_TRACE.search(file.head) else file.view()
+    return (
+        all(sign.search(text) for sign in _PROFILE_SIGNS)
+        or bool(_KERNEL_LINE.search(text))
+        or bool(_KERNEL_RECORDS.sign.search(text) and re.search(rb'"kernelType"', text))
+    )
+
+
+class _List(NamedTuple):
+    reader: Reader
+    rows: Frame
+    fills_file: bool = False
+
+
+def read(file: Input, options: Options) -> Part:
+    events = _read_list(file, _PROFILE, options)
+    if events.fills_file:
+        records, lines = _no_list(file, _KERNEL_RECORDS, options), []
+    else:
+        records, lines = _read_list(file, _KERNEL_RECORDS, options), _KERNEL_LINE.findall(file.view())
+    if not (len(events.rows) or len(records.rows) or lines):
+        raise InputError(file.name, "it is onnxruntime's output, but holds no whole event")
+
+    profiles = 1 if events.fills_file else len(_MODEL_LOADING.findall(events.reader.content()))
+    counts = events.reader.counts + records.reader.counts
+    counts += Counter(tpext_profiles_in_sequence=profiles if profiles > 1 else 0)
+    tables = events.reader.event_tables(events.rows) | {
+        "kernel_record": records.rows,
+        "kernel_value": records.reader.values_of("kernel_span"),
+        "kernel_line": _text_frame(lines, counts),
+        "later_profile": frame_of({"number": int}, ((number,) for number in range(1, profiles))),
+    }
+    folders = ("onnxruntime", "dispatches", "lanes", "json", "common")
+    return Part(file.name, "onnxruntime", folders, tables, counts, has_host_clock=bool(len(events.rows)))
+
+
+def _read_list(file: Input, form: _Form, options: Options) -> _List:
+    """Reads the file as one list, or failing that picks the list's lines out of it, whichever gives more."""
+    if not form.sign.search(file.view()):
+        return _no_list(file, form, options)
+    opening = EVENT_LIST.search(file.head) or ARRAY.match(file.head)
+    reader = Reader(file.name, file.view, options)
+    rows, tally = reader.tokenize(opening.end() if opening else 0, form.fields, must_close=bool(opening))
+    rest = bytes(file.view()[tally.end : file.size - tally.cut_bytes])
+    if not (tally.broken or tally.unkeyed or rest.strip(b" \t\r\n,}")):
+        return _List(reader, rows, fills_file=True)
+    picked = _pick_lines(file, form, options)
+    return picked if len(picked.rows) >= len(rows) else _List(reader, rows)
+
+
+def _pick_lines(file: Input, form: _Form, options: Options) -> _List:
+    content = bytes(file.view())
+    lines = form.line.findall(content)
+    text = b"\n".join(lines)
+    is_closed = bool(lines) and content.find(b"]", content.rfind(lines[-1]) + len(lines[-1])) >= 0
+    reader = Reader(file.name, lambda: text, options)
+    rows, _ = reader.tokenize(
+        0, form.fields, must_close=form.is_always_closed and bool(lines) and not is_closed
+    )
+    reader.counts["tpext_json_broken"] += _count(form.sign, content) - _count(form.sign, text) if lines else 0
+    return _List(reader, rows)
+
+
+def _no_list(file: Input, form: _Form, options: Options) -> _List:
+    reader = Reader(file.name, bytes, options)
+    return _List(reader, reader.tokenize(0, form.fields)[0])
+
+
+def _count(pattern: re.Pattern[bytes], text: Content) -> int:
+    return len(pattern.findall(text))
+
+
+def _text_frame(lines: list[bytes], counts: Counter[str]) -> Frame:
+    joined = b"\n".join(lines)
+    text = joined.decode(errors="replace")
+    counts["tpext_text_not_utf8"] += text.encode() != joined
+    listed = text.split("\n") if lines else []
+    return core.frame([("id", ColumnType.INT, list(range(len(listed)))), ("line", ColumnType.TEXT, listed)])

@@ -19,14 +19,17 @@ SELECT *, {
 } AS place
 FROM block;
 
+CREATE VIEW thread_operator AS
+SELECT operator.*, utid FROM operator JOIN thread_event USING (id);
+
 -- Nearly every block is taken inside one of these helpers, so the operator that called the helper says more.
 -- kernel: nest
 CREATE TABLE allocating_stack AS
 SELECT id, utid AS track, ts, 2 AS kind, dur, -dur AS tie, name, true AS is_scope, false AS is_helper
-FROM operator
+FROM thread_operator
 WHERE NOT regexp_matches(name, '^aten::(new_)?(empty|resize_)')
 UNION ALL
-SELECT id, -utid - 1, ts, 2, dur, -dur, name, true, true FROM operator
+SELECT id, -utid - 1, ts, 2, dur, -dur, name, true, true FROM thread_operator
 UNION ALL
 SELECT id, unnest([utid, -utid - 1]), ts, 2, 0, 1, NULL, false, unnest([false, true]) FROM allocation WHERE NOT is_free;
 

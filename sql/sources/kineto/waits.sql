@@ -20,9 +20,9 @@ SELECT
   recorded.correlation, recorded.name AS kind, recorded.device, call.id AS call_id, call.ts, call.dur,
   own.id AS queue_id, other.id AS event_queue_id,
   -- A reused event can name a record that was made after the wait.
-  CASE WHEN record_correlation BETWEEN 1 AND recorded.correlation THEN record_correlation END AS record_correlation
+  CASE WHEN recorded.record_correlation BETWEEN 1 AND recorded.correlation THEN recorded.record_correlation END AS record_correlation
 FROM recorded
-LEFT JOIN call ON call.correlation = recorded.correlation AND NOT call.is_ambiguous
+LEFT JOIN call ON call.correlation = recorded.correlation
 LEFT JOIN known_stream AS own ON own.stream = recorded.stream AND own.device = recorded.stream_device
 LEFT JOIN known_stream AS other ON other.stream = recorded.wait_on_stream AND other.device = recorded.event_device
 WHERE NOT contains(coalesce(call.name, ''), 'Query');
@@ -111,21 +111,21 @@ WITH blocking AS (
   WHERE contains(name, 'Synchronize')
 ),
 launched AS (
-  SELECT utid, correlation, arg_max(last_id, end_ts) AS last_id, arg_max(device, end_ts) AS device, max(end_ts) AS end_ts
+  SELECT tid, correlation, arg_max(last_id, end_ts) AS last_id, arg_max(batch.device, end_ts) AS device, max(end_ts) AS end_ts
   FROM batch
   JOIN call USING (correlation)
-  GROUP BY utid, correlation
+  GROUP BY tid, correlation
 )
 SELECT
   blocking.id AS call_id, blocking.correlation, ts, dur, primitive, last_id, end_ts,
   coalesce(launched.device, (SELECT min(gpu_id) FROM queue)) AS device
 FROM blocking
-ASOF LEFT JOIN launched ON launched.utid = blocking.utid AND launched.correlation < blocking.correlation
+ASOF LEFT JOIN launched ON launched.tid = blocking.tid AND launched.correlation < blocking.correlation
 WHERE primitive IS NOT NULL;
 
 -- when: sync
 CREATE VIEW device_sync AS
-SELECT call_id, correlation, ts, dur, device, 'device_sync' AS method FROM sync WHERE kind = 'Context Sync';
+SELECT call_id, correlation, ts, dur, device, 'device_sync' AS method FROM sync WHERE kind = 'Context Sync' AND call_id IS NOT NULL;
 
 CREATE VIEW device_sync AS
 SELECT call_id, correlation, ts, dur, device, 'call_name' AS method FROM named_sync WHERE primitive = 'device_sync';
@@ -133,20 +133,17 @@ SELECT call_id, correlation, ts, dur, device, 'call_name' AS method FROM named_s
 -- A device sync waits for the last work of each stream. Streams that have been idle since the sync before it
 -- are left out, which keeps the edges as few as the launches. If all have, it keeps the work that ended last.
 CREATE VIEW host_wait__device AS
-WITH numbered AS (
-  SELECT *, count(call_id) OVER (PARTITION BY device ORDER BY correlation, call_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS round,
-    arg_max(last_id, end_ts) OVER (PARTITION BY device ORDER BY correlation, call_id ROWS UNBOUNDED PRECEDING) AS latest_id
-  FROM (SELECT * FROM batch UNION ALL BY NAME SELECT * FROM device_sync)
-),
-stream_end AS (
-  SELECT device, round, arg_max(last_id, correlation) AS signal_id FROM numbered WHERE queue_id IS NOT NULL GROUP BY device, round, queue_id
+WITH stream_end AS (
+  SELECT call_id, arg_max(last_id, batch.correlation) AS signal_id, max(end_ts) AS end_ts
+  FROM batch
+  ASOF JOIN device_sync AS next ON next.device = batch.device AND next.correlation > batch.correlation
+  GROUP BY call_id, queue_id
 )
 SELECT
-  coalesce(signal_id, latest_id) AS signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur,
-  'device_sync' AS primitive, method, 'derived' AS evidence
-FROM numbered
-LEFT JOIN stream_end USING (device, round)
-WHERE call_id IS NOT NULL;
+  coalesce(signal_id, arg_max(signal_id, end_ts) OVER (PARTITION BY device ORDER BY correlation)) AS signal_id,
+  call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'device_sync' AS primitive, method, 'derived' AS evidence
+FROM device_sync
+LEFT JOIN stream_end USING (call_id);
 
 -- A copy to pageable host memory, or one to the host by a call that is not Async, returns only when it is done.
 CREATE VIEW host_wait__copy AS
@@ -154,5 +151,5 @@ SELECT work.id AS signal_id, call.id AS wait_id, call.ts AS host_ts, call.dur AS
   'stream_sync' AS primitive, 'blocking_copy' AS method, 'derived' AS evidence
 FROM work
 JOIN call USING (correlation)
-WHERE work.kind = 'copy' AND contains(work.name, 'DtoH') AND contains(call.name, 'Memcpy') AND NOT is_ambiguous
+WHERE work.kind = 'copy' AND contains(work.name, 'DtoH') AND contains(call.name, 'Memcpy')
   AND (contains(work.name, 'Pageable') OR NOT contains(call.name, 'Async'));

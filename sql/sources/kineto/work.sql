@@ -1,25 +1,27 @@
 -- GPU work and the calls that launched it. They share a `correlation`; the flow events are only decoration.
+-- These steps read `record` itself, as latency needs neither threads nor nesting.
+
+CREATE VIEW span AS
+SELECT *, coalesce(tid_number, (hash(tid_text) >> 1)::BIGINT, 0) AS tid
+FROM record
+WHERE ph = 'X' AND abs(ts) < 1::BIGINT << 62 AND dur BETWEEN 0 AND (1::BIGINT << 62) - 1;
 
 -- What is not an operator or an annotation. A GPU row's pid is its device, and its tid its stream.
 CREATE TABLE activity AS
-WITH classed AS (
-  SELECT *, CASE
-    WHEN cat IN ('kernel', 'Kernel') THEN 'compute'
-    WHEN cat IN ('gpu_memcpy', 'Memcpy') THEN 'copy'
-    WHEN cat IN ('gpu_memset', 'Memset') THEN 'fill'
-    WHEN cat = 'cuda_sync' THEN 'sync'
-    WHEN cat = 'Runtime' OR suffix(cat, '_runtime') OR suffix(cat, '_driver') THEN 'call'
-  END AS kind
-  FROM thread_event
-  WHERE ph = 'X' AND dur >= 0
+WITH category(cat, kind) AS (
+  VALUES
+    ('kernel', 'compute'), ('Kernel', 'compute'), ('gpu_memcpy', 'copy'), ('Memcpy', 'copy'), ('gpu_memset', 'fill'), ('Memset', 'fill'),
+    ('cuda_runtime', 'call'), ('Runtime', 'call'), ('cuda_driver', 'call'), ('xpu_runtime', 'call'), ('xpu_driver', 'call'),
+    ('privateuse1_runtime', 'call'), ('privateuse1_driver', 'call'), ('mtia_runtime', 'call'), ('cuda_sync', 'sync')
 )
 SELECT
-  id, ts, dur, name, kind, utid, upid, bytes, external_id, wait_on_stream, record_correlation,
+  id, ts, dur, name, kind, bytes, external_id, wait_on_stream, record_correlation,
   nullif(correlation, 0) AS correlation,
   coalesce(device, pid_number, 0) AS device,
-  coalesce(stream, tid_number, try_cast(split_part(tid_text, ' ', -1) AS BIGINT), 0) AS stream
-FROM classed
-WHERE kind IS NOT NULL;
+  coalesce(stream, tid_number, try_cast(split_part(tid_text, ' ', -1) AS BIGINT), 0) AS stream,
+  tid
+FROM span
+JOIN category USING (cat);
 
 CREATE VIEW work AS
 SELECT * FROM activity WHERE kind IN ('compute', 'copy', 'fill');
@@ -44,63 +46,23 @@ SELECT ugpu AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy, CASE WHEN boo
 FROM queue
 GROUP BY ugpu, gpu_id;
 
--- The call that each correlation id belongs to. Of several, it is the one that holds all the others, if any does.
-CREATE TABLE call AS
-WITH sharer AS (
-  SELECT correlation, count(*) AS calls, min(utid) = max(utid) AS is_one_thread, min(ts) AS first_ts, max(ts + dur) AS end_ts,
-    arg_max(id, dur) AS longest_id
-  FROM activity
-  WHERE kind = 'call'
-  GROUP BY correlation
-)
-SELECT id, ts, dur, name, utid, upid, external_id, activity.correlation,
-  NOT (is_one_thread AND ts = first_ts AND ts + dur = end_ts) AS is_ambiguous
-FROM sharer
-JOIN activity ON activity.id = sharer.longest_id
-WHERE sharer.correlation IS NOT NULL;
-
 CREATE VIEW stage AS
 SELECT
   work.id, work.ts AS raw_ts, work.dur, work.name, work.kind, work.bytes, work.correlation AS submission_id,
-  queue.id AS queue_id, queue.ugpu AS clock_id, call.upid, call.is_ambiguous,
-  CASE WHEN NOT call.is_ambiguous THEN call.id END AS launch_id
+  queue.id AS queue_id, queue.ugpu AS clock_id
 FROM work
-JOIN queue ON queue.gpu_id = work.device AND queue.stream = work.stream
-LEFT JOIN call USING (correlation);
+JOIN queue ON queue.gpu_id = work.device AND queue.stream = work.stream;
 
-CREATE VIEW link AS
-SELECT call.id AS launch_id, work.id AS stage_id, true AS is_primary, 'correlation' AS method, 'stated' AS evidence
+-- A stage without a launch is the traced program's too, if the file has just one.
+CREATE VIEW stage_process AS
+WITH caller AS (
+  SELECT call.correlation, upid FROM call JOIN thread_event USING (id)
+)
+SELECT id, coalesce(upid, (SELECT min(upid) FROM caller HAVING min(upid) = max(upid))) AS upid
 FROM work
-JOIN call USING (correlation)
-WHERE NOT is_ambiguous;
-
-CREATE VIEW stats__links AS
-SELECT 'tpext_link_ambiguous' AS name, count(*) AS value
-FROM call
-JOIN work USING (correlation)
-WHERE is_ambiguous;
-
--- A launch whose work is missing can only be told by its name.
-CREATE VIEW launch_call AS
-SELECT * FROM call
-WHERE correlation IN (SELECT correlation FROM work) OR regexp_matches(name, 'Launch\w*Kernel|GraphLaunch');
-
-CREATE VIEW operator AS
-SELECT * FROM thread_event WHERE ph = 'X' AND cat IN ('cpu_op', 'Operator') AND NOT prefix(name, 'ProfilerStep#');
-
--- kernel: nest
-CREATE TABLE operator_stack AS
-SELECT id, utid AS track, ts, 2 AS kind, dur, -dur AS tie, name, true AS is_scope FROM operator
-UNION ALL
-SELECT id, utid, ts, 2, 0, 1, NULL, false FROM launch_call;
-
-CREATE VIEW launch AS
-SELECT call.id, call.ts, call.dur, call.name, call.utid, stack.scope_name AS op,
-  CASE WHEN prefix(call.name, 'hip') THEN 'hip' WHEN prefix(call.name, 'cu') THEN 'cuda' END AS api
-FROM operator_stack AS stack
-JOIN call USING (id);
+LEFT JOIN caller USING (correlation);
 
 CREATE VIEW phase AS
 SELECT id, 'step ' || name[len('ProfilerStep#') + 1:] AS name, 'step' AS kind, ts, dur
-FROM event
-WHERE ph = 'X' AND dur >= 0 AND prefix(name, 'ProfilerStep#') AND cat IS DISTINCT FROM 'gpu_user_annotation';
+FROM span
+WHERE prefix(name, 'ProfilerStep#') AND cat IS DISTINCT FROM 'gpu_user_annotation';

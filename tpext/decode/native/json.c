@@ -161,9 +161,23 @@ static inline void push_digit(Decimal *decimal, unsigned digit) {
   decimal->magnitude = decimal->magnitude * 10 + digit;
 }
 
+/* The usual number: no sign or exponent, too few digits to overflow, and none to round away. */
+static inline bool read_short(const Token *token, int scale, Decimal *decimal) {
+  const uint8_t *at = token->start, *end = at + token->size;
+  uint64_t magnitude = 0;
+  for (; at < end && json_is_digit(*at); at++) magnitude = magnitude * 10 + (*at - '0');
+  if (at == token->start || at - token->start + scale > 19) return false;
+  if (end - at >= 2 && *at == '.')
+    for (at++; at < end && json_is_digit(*at) && scale; at++, scale--) magnitude = magnitude * 10 + (*at - '0');
+  while (scale--) magnitude *= 10;
+  *decimal = (Decimal){magnitude, false, false};
+  return at == end;
+}
+
 bool json_decimal(const Token *token, int scale, Decimal *result) {
   Number number;
   const uint8_t *end = token->start + token->size;
+  if (read_short(token, scale, result)) return true;
   if (!read_number(token->start, end, &number) || number.end != end) return false;
   Decimal decimal = {.is_negative = *token->start == '-'};
   int64_t wanted = number.whole_end - number.whole + exponent_of(&number) + scale; /* digits before the point */

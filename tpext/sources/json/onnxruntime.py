@@ -88,7 +88,8 @@ def read(file: Input, options: Options) -> Part:
     profiles = 1 if events.fills_file else len(_MODEL_LOADING.findall(events.reader.content()))
     counts = events.reader.counts + records.reader.counts
     counts += Counter(tpext_profiles_in_sequence=profiles if profiles > 1 else 0)
-    tables = events.reader.event_tables(events.rows) | {
+    tables = events.reader.event_tables(events.rows)
+    tables |= {
         "kernel_record": records.rows,
         "kernel_value": records.reader.values_of("kernel_span"),
         "kernel_line": _text_frame(lines, counts),

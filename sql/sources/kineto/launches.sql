@@ -1,0 +1,75 @@
+-- Runtime and driver calls, their work and their operators.
+
+CREATE TABLE shared_id AS
+SELECT correlation FROM activity WHERE kind = 'call' GROUP BY correlation HAVING count(*) > 1;
+
+-- The call that each correlation id belongs to. Of several, it is the one that holds all the others, if any does.
+-- when: shared_id
+CREATE TABLE call AS
+SELECT * FROM activity
+WHERE kind = 'call' AND correlation IS NOT NULL
+WINDOW same_id AS (PARTITION BY correlation)
+QUALIFY id = arg_max(id, dur) OVER same_id AND ts = min(ts) OVER same_id AND ts + dur = max(ts + dur) OVER same_id
+  AND min(tid) OVER same_id IS NOT DISTINCT FROM max(tid) OVER same_id;
+
+CREATE VIEW call AS
+SELECT * FROM activity WHERE kind = 'call' AND correlation IS NOT NULL;
+
+-- when: shared_id
+CREATE VIEW stats__links AS
+SELECT 'tpext_link_ambiguous' AS name, count(*) AS value
+FROM shared_id
+JOIN work USING (correlation)
+ANTI JOIN call USING (correlation);
+
+CREATE VIEW link AS
+SELECT call.id AS launch_id, work.id AS stage_id, true AS is_primary, 'correlation' AS method, 'stated' AS evidence
+FROM work
+JOIN call USING (correlation);
+
+CREATE VIEW operator AS
+SELECT * FROM span WHERE cat IN ('cpu_op', 'Operator') AND NOT prefix(name, 'ProfilerStep#');
+
+-- A launch whose work is missing can only be told by its name. Its external id is its operator's, though old
+-- builds may put any number there, so the operator must also enclose it.
+CREATE TABLE launch_call AS
+WITH launcher AS (
+  SELECT id, ts, dur, name, external_id FROM call
+  WHERE correlation IN (SELECT correlation FROM work) OR contains(name, 'LaunchKernel') OR contains(name, 'GraphLaunch')
+),
+named AS (
+  SELECT external_id, any_value(name) AS op, min(ts) AS op_ts, max(ts + dur) AS op_end
+  FROM operator
+  SEMI JOIN launcher USING (external_id)
+  GROUP BY external_id
+  HAVING count(*) = 1
+)
+SELECT id, ts, dur, name, CASE WHEN ts BETWEEN op_ts AND op_end THEN op END AS op,
+  CASE WHEN prefix(name, 'hip') THEN 'hip' WHEN prefix(name, 'cu') THEN 'cuda' END AS api
+FROM launcher
+LEFT JOIN named USING (external_id);
+
+CREATE VIEW launch_without_op AS
+SELECT id, ts FROM launch_call WHERE op IS NULL;
+
+-- Those that no id ties to an operator look for one on their thread. They are few, so time is cut into
+-- stretches of about 1 ms, and an operator inside a stretch with none of them is not nested.
+-- kernel: nest
+CREATE TABLE operator_stack AS
+SELECT id, tid AS track, ts, 2 AS kind, dur, -dur AS tie, name, true AS is_scope
+FROM operator
+WHERE ts >> 20 <> (ts + dur) >> 20 OR ts >> 20 IN (SELECT ts >> 20 FROM launch_without_op)
+UNION ALL
+SELECT id, tid, ts, 2, 0, 1, NULL, false FROM call SEMI JOIN launch_without_op USING (id);
+
+-- when: launch_without_op
+CREATE VIEW launch AS
+SELECT launch_call.* REPLACE (coalesce(op, scope_name) AS op)
+FROM launch_call
+LEFT JOIN (SELECT id, scope_name FROM operator_stack WHERE is_scope = 0) AS enclosed USING (id);
+
+CREATE VIEW launch AS
+SELECT * FROM launch_call;
+
+CREATE VIEW launch_thread AS
+SELECT id, utid FROM launch_call JOIN thread_event USING (id);

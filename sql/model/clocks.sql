@@ -5,7 +5,7 @@ CREATE TABLE _clock AS
 SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns) FROM staged.clock;
 
 CREATE TABLE _open_clock AS
-SELECT * FROM _clock WHERE policy <> 'stated';
+SELECT * FROM _clock WHERE policy NOT IN ('stated', 'settled');
 
 -- The offsets that each stage on an open clock allows.
 CREATE VIEW _stage_limit AS
@@ -131,6 +131,10 @@ WHERE policy = 'stated';
 -- when: _stage_segment
 CREATE VIEW _segment__shifted AS
 SELECT * FROM _shifted_segment;
+
+-- An export was aligned before it was written, and says how far its times can be trusted.
+CREATE VIEW _segment__settled AS
+SELECT id, domain, resolution_ns, method, status, lower_ns, upper_ns, 0 AS offset_ns FROM _clock WHERE policy = 'settled';
 
 CREATE TABLE clock_alignment AS
 SELECT * FROM _segment ORDER BY id;

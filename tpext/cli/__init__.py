@@ -16,6 +16,7 @@ COMMANDS = {
     "query": "run a stock analysis, a .sql file or SQL text on traces",
     "list": "list the stock analyses, or describe one",
     "info": "say what a trace holds and how far it can be trusted",
+    "export": "write a Perfetto trace in which launches and waits have arrows",
     "record": "record a WebGPU page in Chromium",
 }
 

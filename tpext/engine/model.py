@@ -46,7 +46,8 @@ def stage(builder: Builder, parts: Sequence[Part], options: Options) -> Staging:
     order to add to `staged`.
     """
     scopes = [_file_scope(builder, f"file{index}", part) for index, part in enumerate(parts)]
-    shifts = merge.place(parts, scopes, options)
+    places = merge.place(parts, scopes, options)
+    shifts = [place + part.shift_ns for place, part in zip(places, parts, strict=True)]
     contributors = [Contributor(scope, index, shifts[index]) for index, scope in enumerate(scopes)]
     if len(parts) > 1:
         Staging(builder, "files", contributors)

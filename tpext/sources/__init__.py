@@ -35,6 +35,8 @@ class Part:
     epoch_ns: int | None = None
     # False if all its times are a GPU's, which the model aligns.
     has_host_clock: bool = True
+    # What to add to its times, where the format made the writer move them.
+    shift_ns: int = 0
 
 
 def read(file: Input, options: Options) -> Part:

@@ -10,7 +10,7 @@ from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources import Part, archives
 from tpext.sources.inputs import HEAD_BYTES, Input
-from tpext.sources.perfetto import clocks, fields
+from tpext.sources.perfetto import clocks, exported, fields
 
 if TYPE_CHECKING:
     from tpext.engine.scope import Scope
@@ -102,6 +102,7 @@ def read(file: Input, options: Options) -> Part:
         part.tables.setdefault(name, lambda _, name=name: late_tables()[name])  # type: ignore[misc]
     for name in ("typed_node", "typed_unread", "typed_field", "typed_enum"):
         part.tables[name] = lambda _, name=name: typed_tables()[name]  # type: ignore[misc]
+    exported.adapt(part, tables["trace_attribute"])
     return part
 
 

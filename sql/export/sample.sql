@@ -1,0 +1,20 @@
+-- Counter values in the window. Each counter starts with the value that it had when the window began.
+WITH every AS (
+  SELECT
+    'counter ' || track.id AS track_key, track.name AS track_name, track.unit, track.description,
+    by_thread.utid, by_process.upid, counter.ts, counter.value, counter.id AS position
+  FROM counter
+  JOIN counter_track AS track ON track.id = counter.track_id
+  LEFT JOIN thread_counter_track AS by_thread ON by_thread.id = track.id
+  LEFT JOIN process_counter_track AS by_process ON by_process.id = track.id
+  WHERE NOT starts_with(coalesce(track.description, ''), 'tpext:')
+  UNION ALL BY NAME
+  SELECT
+    'memory' AS track_key, 'Live GPU buffers' AS track_name, 'bytes' AS unit, 'tpext: the bytes of all live buffers' AS description,
+    ts, live_bytes AS value, row_number() OVER () AS position
+  FROM memory_timeline
+)
+SELECT * REPLACE (greatest(ts, $from_ts) AS ts), hash(track_key) AS uuid
+FROM every
+WHERE ts < $to_ts
+QUALIFY coalesce(lead(every.ts) OVER (PARTITION BY track_key ORDER BY every.ts, position) >= $from_ts, true);

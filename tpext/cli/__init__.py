@@ -17,10 +17,11 @@ COMMANDS = {
     "list": "list the stock analyses, or describe one",
     "info": "say what a trace holds and how far it can be trusted",
     "export": "write a Perfetto trace in which launches and waits have arrows",
+    "diff": "compare traces run by run, and fail on a regression",
     "record": "record a WebGPU page in Chromium",
 }
 
-EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 130, 141
+EXIT_FAILED, EXIT_USAGE, EXIT_GATE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 3, 130, 141
 
 
 def say(kind: str, message: str) -> None:

@@ -1,0 +1,180 @@
+"""`tpext diff`, on traces whose every number is chosen here, and on a real regression."""
+
+import json
+
+import pytest
+from helpers import FIXTURES, ROOT
+
+from tpext.cli import main
+
+BEFORE, AGAIN, AFTER = (
+    FIXTURES / f"torch_regress_{name}.json.gz" for name in ("before", "before_again", "after")
+)
+
+
+@pytest.fixture
+def diff(capsys):
+    def run(*arguments):
+        status = main(["diff", *map(str, arguments)])
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def steps(tmp_path):
+    """Writes a PyTorch trace. Each step launches one kernel and waits for it. Times are in microseconds."""
+
+    def write(lengths, kernel=20, name="gemm", op="aten::mm", marked=True):
+        events = []
+        for n, length in enumerate(lengths, 1):
+            at = n * 10_000
+
+            def add(cat, name, start, dur, at=at, **args):
+                pid, tid = (0, 7) if "stream" in args else (9, 9)
+                place = {"pid": pid, "tid": tid, "ts": at + start, "dur": dur}
+                events.append({"ph": "X", "cat": cat, "name": name, **place, "args": args})
+
+            add("user_annotation", f"ProfilerStep#{n}" if marked else "loop", 0, length)
+            add("cpu_op", op, 1, 6)
+            add("cuda_runtime", "cudaLaunchKernel", 2, 3, correlation=2 * n)
+            add("kernel", name, 10, kernel, device=0, stream=7, correlation=2 * n)
+            add("cuda_runtime", "cudaDeviceSynchronize", 8, kernel + 4, correlation=2 * n + 1)
+        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.json"
+        path.write_text(json.dumps({"traceEvents": events}))
+        return path
+
+    return write
+
+
+def profile(path, latency, slack):
+    """An onnxruntime profile of three runs, whose GPU times could be `slack` later than they say."""
+    events = []
+    for at in (1000, 3000, 5000):
+        node = {"op_name": "Relu", "provider": "WebGpuExecutionProvider", "node_index": "0"}
+        for cat, name, start, dur, tid, args in (
+            ("Node", "a_kernel_time", 1, 5, 1, node),
+            ("Session", "model_run", 0, latency + 11 + slack, 1, {}),
+            ("Api", "a&Relu&Relu", 1 + latency, 10, -1, {}),
+        ):
+            place = {"pid": tid, "tid": tid, "ts": at + start, "dur": dur}
+            events.append({"cat": cat, "ph": "X", "name": name, **place, "args": args})
+    path.write_text(json.dumps(events))
+    return path
+
+
+def test_the_planted_sync_is_named_and_fails_the_gate(diff):
+    status, text = diff(BEFORE, AFTER, "--fail-on", "step.p50>+15%", "--format", "json")
+    result = json.loads(text)
+    assert status == 3
+    assert result["cause"] == result["parts"][0]
+    assert result["cause"]["name"] == "aten::item > aten::_local_scalar_dense > cudaStreamSynchronize"
+    totals = {row["metric"]: row for row in result["totals"]}
+    assert totals["syncs.p50"]["delta"] == 12
+    assert totals["latency.p50"]["verdict"] != "worse"
+
+
+@pytest.mark.parametrize("pair", [(BEFORE, AGAIN), (AGAIN, BEFORE)])
+def test_the_same_code_twice_is_no_regression(diff, pair):
+    status, text = diff(*pair, "--fail-on", "step.p50>+15%", "--fail-on", "syncs>+0")
+    assert status == 0
+    assert text.startswith("No clear change")
+    assert "worse" not in text
+
+
+def test_figures_are_those_of_the_runs_after_the_warm_up(diff, steps):
+    _, text = diff(steps([900, 100, 104, 102]), steps([100, 130, 134, 132], kernel=50), "--format", "json")
+    result = json.loads(text)
+    assert {row["metric"]: (row["base"], row["new"]) for row in result["totals"]}.items() >= {
+        "step.p50": (102_000, 132_000),
+        "step.p95": (104_000, 134_000),
+        "gpu_time.p50": (20_000, 50_000),
+        "idle.p50": (82_000, 82_000),
+        "blocked.p50": (24_000, 54_000),
+        "host_time.p50": (78_000, 78_000),
+        "syncs.p50": (1, 1),
+        "latency.p50": (8000, 8000),
+    }.items()
+    # The host blocks longer too, but only because the kernel is slower.
+    assert (result["cause"]["metric"], result["cause"]["delta"]) == ("gpu_time.p50", 30_000)
+
+
+@pytest.mark.parametrize(
+    ("limit", "status"),
+    [
+        ("step.p50>+15%", 3),
+        ("step > 20%", 0),
+        ("run.mean >= +20 %", 3),
+        ("step.max>+19us", 3),
+        ("step.max>+0.02ms", 0),
+        ("step<-5%", 0),
+        ("stages>+0", 0),
+    ],
+)
+def test_limits(diff, steps, limit, status):
+    assert diff(steps([100] * 3), steps([120] * 3), "--fail-on", limit)[0] == status
+
+
+def test_a_change_within_the_spread_does_not_fail(diff, steps):
+    noisy = steps([100, 60, 140, 80, 120]), steps([100, 80, 160, 100, 140])
+    status, text = diff(*noisy, "--fail-on", "step.p50>+15%")
+    assert status == 0
+    assert "+20 us (+20.0%), but that is within the spread" in text.replace("20.0 us", "20 us")
+
+
+def test_more_traces_make_the_same_change_clear(diff, steps):
+    base, new = steps([100] + [60, 140, 80, 120] * 8), steps([100] + [80, 160, 100, 140] * 8)
+    assert diff(base, new, "--fail-on", "step.p50>+15%")[0] == 0
+    status, text = diff(*[base] * 4, "--vs", *[new] * 4, "--fail-on", "step.p50>+15%")
+    assert status == 3
+    assert "and 3 more, 128 steps, after 4 of warm-up" in text
+
+
+def test_a_pattern_is_several_traces(diff, steps, tmp_path):
+    paths = [steps([100, 100]) for _ in range(3)]
+    assert "and 1 more, 2 steps" in diff(tmp_path / "[01].json", paths[2])[1]
+
+
+def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
+    slower = profile(tmp_path / "new.json", latency=200, slack=5)
+    status, text = diff(
+        profile(tmp_path / "base.json", 100, slack=5), slower, "--fail-on", "latency.p95>+15%"
+    )
+    assert status == 0
+    assert "+100 us (+100.0%), but that is within the clock bounds" in text
+
+
+def test_memory(diff):
+    simple, bucket = FIXTURES / "wide_simple.jsonl", FIXTURES / "wide_bucket.jsonl"
+    assert diff(simple, bucket, "--fail-on", "memory.peak>+30MB")[0] == 3
+    assert diff(bucket, simple, "--fail-on", "memory.peak>+0%")[0] == 0
+
+
+def test_what_cannot_be_compared_is_an_error(diff, steps):
+    base, other = steps([100] * 3), steps([100] * 3, name="conv", op="aten::conv2d")
+    for arguments, words in [
+        ([other], "ran different GPU work"),
+        ([steps([100] * 3, marked=False)], "marks runs or steps"),
+        ([FIXTURES / "wide_simple.jsonl"], "records GPU work"),
+        ([base, "--fail-on", "memory.peak>+1%"], "memory.peak is unknown"),
+        ([ROOT / "missing.json"], "missing.json"),
+    ]:
+        status, text = diff(base, *arguments)
+        assert (status, text.count("\n")) == (1, 1)
+        assert words in text
+    assert diff(base, other, "--any-work")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "limit", ["step.p50", "stpe.p50>+1%", "step>2ms", "step>+2MB", "syncs>+2ms", "step<5%"]
+)
+def test_a_bad_limit_is_bad_usage(diff, limit):
+    assert diff("a", "b", "--fail-on", limit)[0] == 2
+
+
+def test_markdown_keeps_names_as_text(diff, steps, tmp_path):
+    name = "a|b <img src=x> @all"
+    diff(steps([100] * 3, name=name), steps([130] * 3, kernel=50, name=name), "-o", tmp_path / "diff.md")
+    text = (tmp_path / "diff.md").read_text()
+    assert r"a\|b &lt;img src=x\> \@all" in text
+    assert "<img" not in text

@@ -1,0 +1,101 @@
+"""tpext diff"""
+
+import argparse
+import glob
+import io
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from tpext.cli import EXIT_GATE, common, output
+from tpext.errors import UsageError
+from tpext.files import atomic_path
+
+if TYPE_CHECKING:
+    from tpext.diff.side import Side
+
+_FORMATS = ("table", "markdown", "json")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, not {text!r}")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s BASE NEW [options]\n       %(prog)s BASE... --vs NEW... [options]"
+    parser.add_argument(
+        "traces", nargs="+", metavar="BASE NEW", help="each a trace, or a quoted pattern like 'runs/*.json'"
+    )
+    parser.add_argument("--vs", nargs="+", metavar="NEW", help="the new traces; all before it are the base")
+    parser.add_argument(
+        "--fail-on",
+        action="append",
+        default=[],
+        metavar="LIMIT",
+        help="exit with 3 on a change like 'step.p50>+15%%', 'syncs>+0' or 'memory.peak>+50MB'",
+    )
+    parser.add_argument(
+        "--warmup", type=_count, default=1, metavar="N", help="runs to leave out of each trace (default: 1)"
+    )
+    parser.add_argument("--any-work", action="store_true", help="compare traces that ran different GPU work")
+    parser.add_argument("--top", type=_count, default=9, metavar="N", help="changes to list (default: 9)")
+    parser.add_argument(
+        "--format", choices=_FORMATS, help="default: by the name of the output file, else table"
+    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
+    common.add_load_arguments(parser)
+
+
+def _expand(patterns: list[str]) -> list[str]:
+    """A name that is no file and matches none stays, for the load to report."""
+    return [
+        path
+        for pattern in patterns
+        for path in ([pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern)) or [pattern])
+    ]
+
+
+def _sides(args: argparse.Namespace) -> tuple[list[str], list[str]]:
+    if not args.vs and len(args.traces) != 2:
+        raise UsageError("give two traces, BASE and NEW, or several as BASE... --vs NEW...")
+    base, new = (args.traces, args.vs) if args.vs else (args.traces[:1], args.traces[1:])
+    return _expand(base), _expand(new)
+
+
+def _measure(args: argparse.Namespace, traces: list[str]) -> "Side":
+    with common.open_session(args, traces) as session:
+        from tpext.diff.side import Side
+
+        side = Side(session.databases, args.warmup)
+    session.close()
+    return side
+
+
+def run(args: argparse.Namespace) -> int:
+    from tpext.diff import gate, render
+    from tpext.diff.comparison import Comparison
+
+    limits = [gate.parse_limit(text) for text in args.fail_on]
+    base, new = _sides(args)
+    path = None if args.output == "-" else args.output
+    form = args.format or output.format_for(path)
+    if form not in _FORMATS:
+        raise UsageError(f"diff writes {', '.join(_FORMATS)}, not {form}")
+    output.refuse_overwriting_input(path, base + new)
+
+    comparison = Comparison(_measure(args, base), _measure(args, new))
+    comparison.check(args.any_work)
+    outcomes = [gate.Outcome(limit, comparison.gated(limit.metric)) for limit in limits]
+    text = io.StringIO()
+    if form == "json":
+        render.write_json(comparison, outcomes, text)
+    else:
+        render.write_text(comparison, outcomes, args.top, form == "markdown", text)
+    if path:
+        with atomic_path(path) as draft, open(draft, "w", encoding="utf-8") as file:
+            file.write(text.getvalue())
+    else:
+        sys.stdout.write(text.getvalue())
+    return EXIT_GATE if any(outcome.has_failed for outcome in outcomes) else 0

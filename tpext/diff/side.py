@@ -1,0 +1,89 @@
+"""One side of a comparison: the runs of its traces, pooled."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from tpext.diff.measures import MEASURES
+from tpext.engine.library import Library
+from tpext.engine.statement import prepare
+from tpext.errors import Error
+from tpext.resources import SQL
+
+if TYPE_CHECKING:
+    from tpext.engine.database import Database
+
+
+class Key(NamedTuple):
+    """A measure as a whole, or its part for one stage name, operator, call or buffer."""
+
+    measure: str
+    subject: str | None = None
+    name: str | None = None
+
+
+@dataclass
+class Sample:
+    """A value for each run, and the least and most that the clocks allow it to be."""
+
+    values: list[int] = field(default_factory=list)
+    lows: list[int | None] = field(default_factory=list)
+    highs: list[int | None] = field(default_factory=list)
+
+
+class Side:
+    def __init__(self, databases: "list[Database]", warmup: int) -> None:
+        self.traces = [database.name for database in databases]
+        self.label = self.traces[0] + (f" and {len(databases) - 1} more" if len(databases) > 1 else "")
+        self.runs = self.warmups = 0
+        self._kinds: set[str] = set()
+        self._recorded: list[set[str]] = []
+        self._samples: dict[Key, Sample] = defaultdict(Sample)
+        library = Library([SQL / "diff"])
+        for database in databases:
+            self._add(database, library, warmup)
+        if len(self._kinds) > 1:
+            raise Error(f"{self.label}: these cannot be pooled, as only some mark their {self.kind}s")
+
+    def _add(self, database: "Database", library: Library, warmup: int) -> None:
+        shape, samples = (
+            database.rows(prepare(library.get(name), library, {"warmup": warmup}).sql, warmup=warmup)
+            for name in ("shape", "samples")
+        )
+        [(kind, runs, warmups, recorded)] = shape
+        self._kinds.add(kind)
+        self._recorded.append(set(recorded or ()))
+        self.runs += runs
+        self.warmups += warmups
+        for measure, subject, name, values, lows, highs in samples:
+            sample = self._samples[Key(measure, subject, name)]
+            sample.values += values
+            sample.lows += lows
+            sample.highs += highs
+
+    @property
+    def kind(self) -> str:
+        """run, step or frame; `trace` where none are marked."""
+        return min(self._kinds)
+
+    def parts(self) -> set[Key]:
+        return {key for key in self._samples if key.subject}
+
+    def lacks(self, measure: str) -> str | None:
+        """What one of the traces would have to record, for this measure to be known."""
+        needs = MEASURES[measure].needs
+        return next((need for need in needs if any(need not in found for found in self._recorded)), None)
+
+    def sample(self, key: Key) -> Sample | None:
+        """None where the measure is unknown, which is not the same as 0."""
+        if self.lacks(key.measure):
+            return None
+        found = self._samples.get(key, Sample())
+        zeros = [0] * (self.runs - len(found.values)) if MEASURES[key.measure].is_amount else []
+        padded = Sample(found.values + zeros, [*found.lows, *zeros], [*found.highs, *zeros])
+        return padded if padded.values else None
+
+    def stage_counts(self, subject: str) -> dict[str | None, int]:
+        """How many stages ran, by their name or by their operator."""
+        samples = self._samples.items()
+        return {key.name: sum(found.values) for key, found in samples if key[:2] == ("stages", subject)}

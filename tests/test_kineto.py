@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from helpers import SHARED, load, needs_shared, rows
+from helpers import FIXTURES, SHARED, load, needs_shared, rows
 
 GPU = SHARED / "traces/gpu"
 EXPECTED = json.loads((GPU / "expected.json").read_text()) if GPU.is_dir() else {}
@@ -63,3 +63,35 @@ def test_captures(name):
 def test_public_traces(name):
     with load(SHARED / f"public/{name}.json.gz") as trace:
         assert rows(trace, TOTALS) == [PUBLIC[name]]
+
+
+def test_the_same_work_as_protobuf_gives_the_same_answers():
+    latencies = """
+    SELECT launch_ts, stage_ts, stage_dur, host_call_dur, queued_dur, sync_wait_dur, residual_dur, idle_dur
+    FROM launch_latency ORDER BY ALL"""
+    stalls = "SELECT stall_dur, is_binding FROM sync_edge WHERE direction = 'gpu_to_gpu' ORDER BY ALL"
+    with (
+        load(FIXTURES / "torch_multistream_events.json.gz") as kineto,
+        load(FIXTURES / "perfetto_multistream.pftrace") as perfetto,
+    ):
+        for query, count in ((latencies, 39), (STREAM_WAITS, 18), (stalls, 18)):
+            assert len(found := rows(kineto, query)) == count
+            assert found == rows(perfetto, query)
+
+
+def test_one_id_shared_by_many_events_makes_no_product():
+    count = 20_000
+    events = [
+        {"ph": "X", "cat": cat, "name": name, "pid": 1, "tid": i, "ts": i, "dur": 1}
+        | {"args": {"correlation": 1, "External id": 1, "stream": i, "wait_on_stream": i}}
+        for cat, name in (
+            ("cpu_op", "op"),
+            ("cuda_runtime", "call"),
+            ("kernel", "k"),
+            ("cuda_sync", "Event Sync"),
+        )
+        for i in range(count)
+    ]
+    with load(json.dumps(events).encode()) as trace:
+        assert rows(trace, TOTALS) == [(count, count, 0, None, None, None)]
+        assert column(trace, "SELECT value FROM stats WHERE name = 'tpext_link_ambiguous'") == [count]

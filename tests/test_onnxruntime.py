@@ -1,9 +1,10 @@
 """onnxruntime's profiles and onnxruntime-web's output."""
 
 import json
+import re
 
 import pytest
-from helpers import SHARED, load, needs_shared, rows
+from helpers import FIXTURES, SHARED, load, needs_shared, rows, run_cli
 
 GPU, BROWSER = SHARED / "traces/gpu", SHARED / "traces/browser"
 EXPECTED = json.loads((GPU / "expected.json").read_text()) if GPU.is_dir() else {}
@@ -38,3 +39,33 @@ def check_clocks(trace, want):
             want.get("applied_offset_per_run_ns", []), want.get("offset_bounds_per_run_ns", []), strict=True
         )
         assert found == [(offset, *bounds) for offset, bounds in runs]
+
+
+@pytest.mark.parametrize(
+    ("names", "stages", "offsets"),
+    [
+        (["ort_1.27_run_level.json"], 27, 1),
+        (["ort_1.30_submit_each.json"], 135, 5),
+        (["ort_1.30_graph_capture.json"], 135, 5),
+        (["native_1.26_endprofiling.console.txt"], 48, 1),
+        (["jsep_1.31.console.txt", "jsep_1.31.records.json"], 54, 1),
+    ],
+)
+def test_no_stage_starts_before_its_launch(names, stages, offsets):
+    with load([FIXTURES / f"{name}.gz" for name in names], merge=True) as trace:
+        assert rows(trace, "SELECT count(*) FROM launch_latency WHERE latency >= 0") == [(stages,)]
+        assert rows(trace, "SELECT count(*) FROM clock_alignment WHERE status = 'bounded'") == [(offsets,)]
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("jsep_1.31.console.txt", "no stages: .*ondata"),
+        ("jsep_1.31.records.json", "no launches: .*endProfiling"),
+        ("jsep_1.31_console.console.txt", "no launches: .*endProfiling"),
+    ],
+)
+def test_half_a_profile_says_how_to_capture_the_rest(name, advice):
+    result = run_cli("query", "latency", FIXTURES / f"{name}.gz", "--format", "jsonl")
+    assert (result.returncode, result.stdout) == (0, "")
+    assert re.search(advice, result.stderr)

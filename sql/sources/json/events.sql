@@ -21,6 +21,7 @@ WITH fault AS (
     WHEN greatest(abs(ts), abs(dur)) >= 1::BIGINT << 62 THEN 'tpext_time_out_of_range'
     WHEN ph = 'X' AND dur >= 0 THEN NULL
     WHEN ph[1] = 'X' THEN CASE WHEN dur IS NULL THEN 'json_parser_failure' WHEN dur < 0 THEN 'slice_negative_duration' END
+    WHEN ph = 'C' AND args_size IS NULL THEN 'json_parser_failure'
     WHEN ph[1] NOT IN ('s', 't', 'f', 'B', 'E', 'b', 'e', 'n', 'i', 'I', 'R', 'C') THEN 'tpext_json_phase_unread'
   END AS name
   FROM record

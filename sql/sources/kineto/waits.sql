@@ -17,8 +17,10 @@ recorded AS (
   WHERE kind = 'sync'
 )
 SELECT
-  recorded.correlation, recorded.name AS kind, recorded.device, call.id AS call_id, call.ts, call.dur,
-  own.id AS queue_id, other.id AS event_queue_id,
+  recorded.id, recorded.correlation, recorded.name AS kind, recorded.device, call.id AS call_id, call.ts, call.dur,
+  -- A stream with no work has no queue, but may pass a wait on.
+  coalesce(own.id, CASE WHEN recorded.stream >= 0 THEN -1 - recorded.stream END) AS queue_id,
+  coalesce(other.id, CASE WHEN recorded.wait_on_stream >= 0 THEN -1 - recorded.wait_on_stream END) AS event_queue_id,
   -- A reused event can name a record that was made after the wait.
   CASE WHEN recorded.record_correlation BETWEEN 1 AND recorded.correlation THEN recorded.record_correlation END AS record_correlation
 FROM recorded
@@ -44,21 +46,20 @@ CREATE VIEW stream_wait AS
 SELECT * FROM event_wait WHERE kind = 'Stream Wait Event';
 
 -- An event stands for the last work launched on its stream before its record. Where that stream has
--- waited for another event since, it stands for that one's work too.
+-- waited for another event since, it stands for that one's work too, up to 8 events back.
 CREATE TABLE event_signal AS
-WITH RECURSIVE hop(correlation, signal_id, next_queue_id, next_record, hops) AS (
-  SELECT correlation, NULL::BIGINT, event_queue_id, record_correlation, 0 FROM event_wait
-  UNION
-  SELECT
-    hop.correlation, batch.last_id,
-    CASE WHEN earlier.correlation > coalesce(batch.correlation, 0) THEN earlier.event_queue_id END,
-    earlier.record_correlation, hops + 1
-  FROM hop
-  ASOF LEFT JOIN batch ON batch.queue_id = hop.next_queue_id AND batch.correlation < hop.next_record
-  ASOF LEFT JOIN stream_wait AS earlier ON earlier.queue_id = hop.next_queue_id AND earlier.correlation < hop.next_record
-  WHERE next_queue_id IS NOT NULL AND hops < 8
+WITH RECURSIVE direct AS MATERIALIZED (
+  SELECT own.id, batch.last_id AS signal_id, CASE WHEN earlier.correlation > coalesce(batch.correlation, 0) THEN earlier.id END AS next_id
+  FROM event_wait AS own
+  ASOF LEFT JOIN batch ON batch.queue_id = own.event_queue_id AND batch.correlation < own.record_correlation
+  ASOF LEFT JOIN stream_wait AS earlier ON earlier.queue_id = own.event_queue_id AND earlier.correlation < own.record_correlation
+),
+followed AS (
+  SELECT *, 1 AS hops FROM direct
+  UNION ALL
+  SELECT followed.id, direct.signal_id, direct.next_id, hops + 1 FROM followed JOIN direct ON direct.id = followed.next_id WHERE hops < 8
 )
-SELECT DISTINCT correlation, signal_id FROM hop WHERE signal_id IS NOT NULL;
+SELECT DISTINCT id, signal_id FROM followed WHERE signal_id IS NOT NULL;
 
 -- when: event_wait
 CREATE VIEW wait__stream AS
@@ -67,7 +68,7 @@ SELECT
   'stream_wait_event' AS method, 'derived' AS evidence
 FROM stream_wait
 ASOF JOIN batch AS waiter ON waiter.queue_id = stream_wait.queue_id AND waiter.correlation > stream_wait.correlation
-LEFT JOIN event_signal ON event_signal.correlation = stream_wait.correlation;
+LEFT JOIN event_signal ON event_signal.id = stream_wait.id;
 
 -- when: event_wait
 CREATE VIEW stats__waits AS
@@ -83,7 +84,7 @@ SELECT *, 'gpu_to_host' AS direction FROM host_wait WHERE wait_id IS NOT NULL;
 CREATE VIEW host_wait__event AS
 SELECT signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'event' AS primitive, 'event_sync' AS method, 'derived' AS evidence
 FROM event_wait
-LEFT JOIN event_signal USING (correlation)
+LEFT JOIN event_signal USING (id)
 WHERE kind = 'Event Sync';
 
 -- when: sync
@@ -125,7 +126,7 @@ WHERE primitive IS NOT NULL;
 
 -- when: sync
 CREATE VIEW device_sync AS
-SELECT call_id, correlation, ts, dur, device, 'device_sync' AS method FROM sync WHERE kind = 'Context Sync' AND call_id IS NOT NULL;
+SELECT DISTINCT call_id, correlation, ts, dur, device, 'device_sync' AS method FROM sync WHERE kind = 'Context Sync' AND call_id IS NOT NULL;
 
 CREATE VIEW device_sync AS
 SELECT call_id, correlation, ts, dur, device, 'call_name' AS method FROM named_sync WHERE primitive = 'device_sync';
@@ -134,16 +135,16 @@ SELECT call_id, correlation, ts, dur, device, 'call_name' AS method FROM named_s
 -- are left out, which keeps the edges as few as the launches. If all have, it keeps the work that ended last.
 CREATE VIEW host_wait__device AS
 WITH stream_end AS (
-  SELECT call_id, arg_max(last_id, batch.correlation) AS signal_id, max(end_ts) AS end_ts
+  SELECT call_id, batch.device, arg_max(last_id, batch.correlation) AS signal_id, max(end_ts) AS end_ts
   FROM batch
   ASOF JOIN device_sync AS next ON next.device = batch.device AND next.correlation > batch.correlation
-  GROUP BY call_id, queue_id
+  GROUP BY call_id, batch.device, queue_id
 )
 SELECT
   coalesce(signal_id, arg_max(signal_id, end_ts) OVER (PARTITION BY device ORDER BY correlation)) AS signal_id,
   call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'device_sync' AS primitive, method, 'derived' AS evidence
 FROM device_sync
-LEFT JOIN stream_end USING (call_id);
+LEFT JOIN stream_end USING (call_id, device);
 
 -- A copy to pageable host memory, or one to the host by a call that is not Async, returns only when it is done.
 CREATE VIEW host_wait__copy AS

@@ -3,16 +3,25 @@
 -- its submit, which is early by an amount that differs from run to run. Only they put it inside its run.
 
 -- The stages that have a clock for each run. One with no link belongs to the run that it lies in.
+-- A stage that lies too far from its run's others to have been in that run gets a clock to itself,
+-- so that it moves no other.
 -- when: linkable
 CREATE TABLE run_clock AS
 WITH work AS (
-  SELECT gpu_work.*, run_id FROM gpu_work JOIN dispatch_launch ON stage_id = id WHERE backend = 'webgpu'
+  SELECT gpu_work.*, run_id, run.ts AS run_ts, run.ts + run.dur AS run_end,
+    coalesce(abs(raw_ts::HUGEINT - quantile_disc(raw_ts, 0.5) OVER same_run) + gpu_work.dur > 2 * run.dur::HUGEINT + 1_000_000, false)
+      AND count(*) OVER same_run >= 3 AS is_stray
+  FROM gpu_work
+  JOIN dispatch_launch ON stage_id = gpu_work.id
+  LEFT JOIN inference_run AS run ON run.id = run_id
+  WHERE backend = 'webgpu'
+  WINDOW same_run AS (PARTITION BY run_id)
 ),
 opening AS (
-  SELECT work.profile, arg_min(written_ts > 0 AND raw_ts BETWEEN run.ts - 1000 AND run.ts + run.dur + 2000, work.id) AS is_inside
+  SELECT profile, arg_min(written_ts > 0 AND raw_ts BETWEEN run_ts - 1000 AND run_end + 2000, id) AS is_inside
   FROM work
-  JOIN inference_run AS run ON run.id = work.run_id
-  GROUP BY work.profile, run_id
+  WHERE run_id IS NOT NULL AND NOT is_stray
+  GROUP BY profile, run_id
 ),
 pinned AS (
   SELECT profile FROM opening GROUP BY profile HAVING avg(is_inside::INTEGER) > 0.5
@@ -21,12 +30,14 @@ placed AS (
   SELECT work.id, coalesce(run_id, run.id) AS run_id
   FROM work
   ASOF LEFT JOIN inference_run AS run ON run.ts <= work.raw_ts
-  WHERE work.profile IN (SELECT profile FROM pinned)
+  WHERE work.profile IN (SELECT profile FROM pinned) AND NOT is_stray
 )
-SELECT id, run_id, min(id) OVER (PARTITION BY run_id) AS clock_id FROM placed;
+SELECT id, run_id, min(id) OVER (PARTITION BY run_id) AS clock_id, false AS is_stray FROM placed
+UNION ALL
+SELECT id, run_id, id + 5_000_000_000, true FROM work WHERE is_stray;
 
 CREATE VIEW run_clock AS
-SELECT NULL::BIGINT AS id, NULL::BIGINT AS run_id, NULL::BIGINT AS clock_id WHERE false;
+SELECT NULL::BIGINT AS id, NULL::BIGINT AS run_id, NULL::BIGINT AS clock_id, false AS is_stray WHERE false;
 
 -- A page's timer moves in steps of 100 us, or of 5 us if it is cross-origin isolated. Truncation may take 1 us off.
 CREATE VIEW host_step AS
@@ -42,7 +53,7 @@ WITH step AS (
   SELECT greatest(CASE WHEN bool_and(backend <> 'cuda') THEN _gpu_step(dur) END, (SELECT step_ns FROM host_step)) AS resolution_ns FROM gpu_work
 ),
 segment AS (
-  SELECT DISTINCT clock_id AS id, coalesce(phase.name, 'GPU') AS domain, 'claimed' AS policy
+  SELECT DISTINCT clock_id AS id, coalesce(phase.name, 'GPU') || CASE WHEN is_stray THEN ', stray time' ELSE '' END AS domain, 'claimed' AS policy
   FROM run_clock
   LEFT JOIN phase ON phase.id = run_clock.run_id
   UNION ALL

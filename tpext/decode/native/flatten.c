@@ -68,6 +68,8 @@ static int push_index(Flattener *self, int64_t index) {
   return buffer_append(&self->path, start, (size_t)(text + sizeof text - start));
 }
 
+static bool is_null(const Scanner *scanner) { return scanner->end - scanner->at >= 4 && !memcmp(scanner->at, "null", 4); }
+
 static int add_container(Flattener *self) {
   Scanner *scanner = &self->scanner;
   uint8_t closer = *scanner->at == '{' ? '}' : ']';
@@ -76,10 +78,9 @@ static int add_container(Flattener *self) {
   JsonStep step;
   if (!json_open(scanner)) return EILSEQ;
   for (bool is_first = true; (step = json_next(scanner, is_first, closer)) == JSON_ITEM; is_first = false) {
-    int64_t rows = self->frame->rows;
     TRY(closer == '}' ? push_key(self) : push_index(self, index));
+    index += !is_null(scanner);
     TRY(json_is_opener(*scanner->at) ? add_container(self) : add_scalar(self, closer));
-    index += self->frame->rows > rows;
     self->path.size = path_size, self->flat_path.size = flat_size;
   }
   return step == JSON_CLOSED ? 0 : EILSEQ;

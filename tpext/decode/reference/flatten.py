@@ -20,7 +20,7 @@ def flatten(data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, /)
         position: the row's number.
         depth: 1 for a member of the object itself.
         key, flat_key: like `args.a.b[0]` and `args.a.b`. As in Perfetto, a null or an empty container
-            gives no row and takes no index.
+            gives no row, and a null takes no index.
         type: 0 int, 1 uint (same bits) or 2 bool, in `number`; 3 real (as written) or 4 string, in `text`.
     """
     content = bytes(data)
@@ -46,11 +46,8 @@ def _rows(value: Any, key: str, flat_key: str, depth: int) -> Iterator[Row]:
             suffix = "." + name.decode(errors="replace")
             yield from _rows(member, key + suffix, flat_key + suffix, depth + 1)
     elif isinstance(value, list):
-        index = 0
-        for item in value:
-            rows = list(_rows(item, f"{key}[{index}]", flat_key, depth + 1))
-            index += bool(rows)
-            yield from rows
+        for index, item in enumerate(item for item in value if item is not None):
+            yield from _rows(item, f"{key}[{index}]", flat_key, depth + 1)
     elif value is not None:
         yield {"depth": depth, "key": key, "flat_key": flat_key, **_cells(value)}
 

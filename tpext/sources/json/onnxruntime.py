@@ -10,7 +10,7 @@ from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources import Part
 from tpext.sources.inputs import Input
-from tpext.sources.json.records import ARRAY, EVENT_FIELDS, EVENT_LIST, Content, Reader, arg_field
+from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Content, Reader, arg_field
 
 
 class _Form(NamedTuple):
@@ -48,6 +48,8 @@ _KERNEL_RECORDS = _Form(
     re.compile(rb'\{"version" ?: ?1, ?"(?:inputsMetadata|kernel)' + _TO_LAST_BRACE),
     is_always_closed=False,
 )
+# A list may be saved bare, or as the first member of an object.
+_LIST = re.compile(rb'\s*(?:\{\s*"(?!\w+Metadata)\w+"\s*:\s*)?\[(?=\s*\{)')
 _KERNEL_LINE = re.compile(rb'\[profiling\] kernel "[^\n]*')
 
 _PROFILE_SIGNS = (
@@ -103,7 +105,7 @@ def _read_list(file: Input, form: _Form, options: Options) -> _List:
     """Reads the file as one list, or failing that picks the list's lines out of it, whichever gives more."""
     if not form.sign.search(file.view()):
         return _no_list(file, form, options)
-    opening = EVENT_LIST.search(file.head) or ARRAY.match(file.head)
+    opening = EVENT_LIST.search(file.head) or _LIST.match(file.head)
     reader = Reader(file.name, file.view, options)
     rows, tally = reader.tokenize(opening.end() if opening else 0, form.fields, must_close=bool(opening))
     rest = bytes(file.view()[tally.end : file.size - tally.cut_bytes])

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 Content = bytes | memoryview
 
-ARRAY = re.compile(rb"\s*\[")
 EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 
 

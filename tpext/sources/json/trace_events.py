@@ -9,9 +9,10 @@ from tpext.options import Options
 from tpext.sources import Part
 from tpext.sources.inputs import Input
 from tpext.sources.json import header
-from tpext.sources.json.records import ARRAY, EVENT_FIELDS, EVENT_LIST, Reader, arg_field
+from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field
 
 _JSON = re.compile(rb'\s*(?:\[\s*(?:[{\]]|\Z)|\{\s*")')
+_ARRAY = re.compile(rb"\s*\[")
 _EVENT = re.compile(rb'"ph"\s*:')
 
 _FIELDS = [
@@ -37,7 +38,7 @@ def claims(file: Input) -> bool:
 
 
 def read(file: Input, options: Options) -> Part:
-    array = ARRAY.match(file.head)
+    array = _ARRAY.match(file.head)
     opening = None if array else _find_event_list(file)
     reader = Reader(file.name, file.view, options)
     records, tally = reader.tokenize(

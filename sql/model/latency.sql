@@ -1,48 +1,56 @@
 -- Latency by cause, and stalls. docs/methods.md defines the three moments that split a latency.
 
+-- kernel: gather
+CREATE TABLE _placed_stage AS
+SELECT id, queue_id, ts, dur, name, clock_id FROM _stage;
+
+-- kernel: gather
 CREATE TABLE _wait AS
 SELECT * FROM staged.wait;
 
--- Waits with the end of their signal, on the aligned clock.
-CREATE TABLE _signal AS
+-- kernel: join
+CREATE TABLE _wait_with_stage AS
 SELECT
-  wait.*,
-  CASE WHEN direction = 'host_to_gpu' THEN host_ts + greatest(host_dur, 0)
-    WHEN stage.dur >= 0 THEN stage.ts + stage.dur
-  END AS signal_ts
-FROM _stage AS stage
-RIGHT JOIN _wait AS wait ON stage.id = wait.signal_id;
+  wait.signal_id, wait.wait_id, wait.via_id, wait.primitive, wait.direction, wait.host_ts, wait.host_dur, wait.method, wait.evidence,
+  stage.ts AS stage_ts, stage.dur AS stage_dur
+FROM _wait AS wait
+LEFT JOIN _placed_stage AS stage ON stage.id = wait.signal_id;
+
+-- Waits with the end of their signal, on the aligned clock.
+CREATE VIEW _signal AS
+SELECT *, CASE WHEN direction = 'host_to_gpu' THEN host_ts + greatest(host_dur, 0) WHEN stage_dur >= 0 THEN stage_ts + stage_dur END AS signal_ts
+FROM _wait_with_stage;
 
 -- For each stage: the last signal that it waited for, and the first host wait that it released.
+-- when: _wait
 CREATE VIEW _stage_sync AS
-SELECT stage_id, max(signal_ts) AS signalled_ts, arg_max(signal_id, signal_ts) AS signal_id, min(released_ts) AS released_ts
-FROM (
-  SELECT wait_id AS stage_id, signal_ts, signal_id, NULL::BIGINT AS released_ts FROM _signal WHERE direction <> 'gpu_to_host'
-  UNION ALL
-  SELECT signal_id, NULL, NULL, host_ts + host_dur FROM _signal WHERE direction = 'gpu_to_host' AND host_dur >= 0
-)
-GROUP BY stage_id;
-
-CREATE VIEW _primary_launch AS
 SELECT
-  link.stage_id, link.launch_id, launch.name AS launch_name, launch.op, launch.ts AS launch_ts,
-  coalesce(submit.ts + greatest(submit.dur, 0), launch.ts + greatest(launch.dur, 0)) AS handed_ts,
-  nullif(submit.id, link.launch_id) AS submit_id
-FROM staged.link
-JOIN staged.launch ON launch.id = link.launch_id
-LEFT JOIN staged.submit ON submit.id = link.submit_id
-WHERE link.is_primary;
+  CASE direction WHEN 'gpu_to_host' THEN _signal.signal_id ELSE wait_id END AS stage_id,
+  max(signal_ts) FILTER (direction <> 'gpu_to_host') AS signalled_ts,
+  arg_max(_signal.signal_id, signal_ts) FILTER (direction <> 'gpu_to_host') AS signal_id,
+  min(host_ts + host_dur) FILTER (direction = 'gpu_to_host' AND host_dur >= 0) AS released_ts
+FROM _signal
+GROUP BY 1;
 
--- Every stage with its three moments. The kernel adds `free_ts` and `free_id`: when its queue fell free.
--- kernel: lanes
+CREATE VIEW _primary_link AS
+SELECT * FROM staged.link WHERE is_primary;
+
+-- Every stage with what it waited for. `lanes` adds `free_ts` and `free_id`: when its queue fell free.
+-- kernel: join, lanes
 CREATE TABLE _timeline AS
 SELECT
   stage.id, stage.queue_id AS track, stage.ts, stage.dur, stage.name, stage.clock_id,
-  launch.* EXCLUDE (stage_id),
-  sync.* EXCLUDE (stage_id)
-FROM _stage AS stage
-LEFT JOIN _primary_launch AS launch ON launch.stage_id = stage.id
+  link.launch_id, launch.name AS launch_name, launch.op, launch.ts AS launch_ts, launch.dur AS launch_dur,
+  link.submit_id, submit.ts AS submit_ts, submit.dur AS submit_dur,
+  sync.signalled_ts, sync.signal_id, sync.released_ts
+FROM _placed_stage AS stage
+LEFT JOIN _primary_link AS link ON link.stage_id = stage.id
+LEFT JOIN staged.launch AS launch ON launch.id = link.launch_id
+LEFT JOIN staged.submit AS submit ON submit.id = link.submit_id
 LEFT JOIN _stage_sync AS sync ON sync.stage_id = stage.id;
+
+CREATE VIEW _handed_stage AS
+SELECT *, coalesce(submit_ts + greatest(submit_dur, 0), launch_ts + greatest(launch_dur, 0)) AS handed_ts FROM _timeline;
 
 CREATE VIEW launch_latency AS
 WITH moment AS (
@@ -51,8 +59,8 @@ WITH moment AS (
     CASE WHEN ts >= launch_ts THEN least(greatest(handed_ts, launch_ts), ts) END AS handed,
     CASE WHEN ts >= launch_ts THEN least(greatest(free_ts, handed_ts, launch_ts), ts) END AS free,
     CASE WHEN ts >= launch_ts THEN least(greatest(signalled_ts, free_ts, handed_ts, launch_ts), ts) END AS signalled
-  FROM _timeline
-  WHERE launch_id IS NOT NULL
+  FROM _handed_stage
+  WHERE launch_ts IS NOT NULL
 )
 SELECT
   launch_id, moment.id AS stage_id, launch_name, name AS stage_name, op, track AS queue_id,
@@ -80,7 +88,7 @@ WITH waiter AS (
     CASE direction WHEN 'gpu_to_host' THEN host_ts ELSE greatest(stage.handed_ts, stage.free_ts) END AS ready_ts,
     CASE WHEN direction <> 'gpu_to_host' THEN stage.ts WHEN host_dur >= 0 THEN host_ts + host_dur END AS resumed_ts
   FROM _signal AS signal
-  LEFT JOIN _timeline AS stage ON stage.id = signal.wait_id
+  LEFT JOIN _handed_stage AS stage ON stage.id = signal.wait_id
 )
 SELECT
   signal_id, wait_id, via_id, coalesce(primitive, 'unknown') AS primitive, direction, method, evidence,

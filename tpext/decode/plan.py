@@ -73,7 +73,6 @@ COUNTS = (
     "bad_text",
     "needs_state",
     "lost_before",
-    "bad_timestamps",
 )
 
 # The native shredder recurses once for each level.

@@ -45,17 +45,21 @@ class Builder:
         return self.cursor.execute(query).fetchall()
 
     def stream(self, query: str) -> Any:
-        return self.cursor.sql(query)
+        return self.cursor.table_function("query", [query])  # unlike sql(), this binds only once
 
     def table(self, name: str, query: str) -> str:
         self._progress.start(f"building {name.rpartition('.')[2]}")
         [(self._row_counts[name],)] = self.rows(f"CREATE OR REPLACE TABLE {name} AS {query}")
         return name
 
-    def kernel(self, kernel: str, name: str, query: str, *others: Frame) -> Frame:
+    def gather(self, name: str, query: str) -> Frame:
+        """A query's rows, in no order: DuckDB streams on one thread if it has to keep one."""
         self._progress.start(f"building {name}")
-        frame: Frame = getattr(core, kernel)(self.stream(query), *others)
-        return frame
+        self.cursor.execute("SET SESSION preserve_insertion_order = false")
+        try:
+            return core.gather(self.stream(query))
+        finally:
+            self.cursor.execute("SET SESSION preserve_insertion_order = true")
 
     def register(self, name: str, frame: Frame) -> str:
         return f"({arrow.register(self.cursor, name, frame)})"

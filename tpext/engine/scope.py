@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from tpext.decode import Frame
-from tpext.engine import sqltext
+from tpext.decode import Frame, core, frame_of
+from tpext.engine import joins, sqltext
 from tpext.engine.steps import Step
 
 if TYPE_CHECKING:
@@ -62,11 +62,10 @@ class Scope:
 
     def part(self, name: str) -> str:
         if name not in self._relations:
-            step = None if name in self.frames else self._choose(name)
-            if step is None or step.kernel:
-                self._relations[name] = self.builder.register(f"{self.name}_{name}", self.frame(name))
-            else:
+            if not self._is_frame(name) and (step := self._choose(name)):
                 self._relations[name] = self.build(step)
+            else:
+                self._relations[name] = self.builder.register(f"{self.name}_{name}", self.frame(name))
         return self._relations[name]
 
     def build(self, step: Step) -> str:
@@ -84,13 +83,42 @@ class Scope:
         if frame is None:
             step = self._choose(name)
             assert step and step.kernel, f"{self.name}.{name} is not a frame"
-            kernel, *others = step.kernel.split()
-            frame = self.builder.kernel(kernel, name, self.resolve(step.body), *map(self.frame, others))
+            frame = self._run_kernels(step)
         elif callable(frame):
             frame = frame(self)
         self.frames[name] = frame
         self._decoded.add(name)
         return frame
+
+    def _run_kernels(self, step: Step) -> Frame:
+        kernels = [words.split() for words in (step.kernel or "").split(", ")]
+        if kernels[0] == ["join"]:
+            frame = joins.run(step.body, self._frame_with)
+        else:
+            frame = self.builder.gather(step.name, self.resolve(step.body))
+        for kernel, *others in kernels[kernels[0] == ["join"] :]:
+            frame = getattr(core, kernel)(frame, *map(self.frame, others))
+        return frame
+
+    def _frame_with(self, table: str, columns: list[str]) -> Frame:
+        scope, local = self._locate(table)
+        if scope.is_absent(local):
+            return frame_of(dict.fromkeys(columns, int))
+        if (frame := scope.sole_frame(local)) is not None:
+            return frame
+        return self.builder.gather(local, self.resolve(f"SELECT {', '.join(columns)} FROM {table}"))
+
+    def is_absent(self, name: str) -> bool:
+        return not self.active_parts(name)
+
+    def sole_frame(self, name: str) -> Frame | None:
+        """The frame that a table is, if it is one."""
+        parts = self.active_parts(name)
+        return self.frame(parts[0]) if len(parts) == 1 and self._is_frame(parts[0]) else None
+
+    def _is_frame(self, part: str) -> bool:
+        step = None if part in self.frames else self._choose(part)
+        return step is None or bool(step.kernel)
 
     def stream(self, sql: str) -> Any:
         """The rows of a query over this scope, as an Arrow stream."""
@@ -111,19 +139,27 @@ class Scope:
         return sqltext.replace_relations(sql, rename)
 
     def has(self, condition: str) -> bool:
-        """Whether a table has a row, or a `table.column` a value."""
+        """Whether one condition of a `when` directive holds."""
         scope, local = self._locate(condition)
         if local not in scope._filled:
-            table, _, column = local.partition(".")
-            scope._filled[local] = scope.is_filled(table, column)
+            scope._filled[local] = scope._test(*re.split("[. ]", local))
         return scope._filled[local]
+
+    def _test(self, table: str, column: str = "", test: str = "") -> bool:
+        if table.endswith("__*"):
+            return any("__" in part for part in self.active_parts(table.removesuffix("__*")))
+        if not test:
+            return self.is_filled(table, column)
+        frame = self.frame(table)
+        return {"repeats": frame.repeats, "missing": lambda name: frame.count(name) < len(frame)}[test](
+            column
+        )
 
     def is_filled(self, table: str, column: str) -> bool:
         return any(self._part_is_filled(part, column) for part in self.active_parts(table))
 
     def _part_is_filled(self, part: str, column: str) -> bool:
-        step = None if part in self.frames else self._choose(part)
-        if step is None or step.kernel:
+        if self._is_frame(part):
             frame = self.frame(part)
             return (
                 any(is_set for name, _, is_set in frame.describe() if name == column)

@@ -56,6 +56,9 @@ class Staging(Scope):
             return self.builder.is_filled(self.relation(table), column)
         return any(who.scope.has(table) for who in self.contributors)
 
+    def is_absent(self, name: str) -> bool:
+        return all(who.scope.is_absent(name) for who in self.contributors)
+
     def is_built(self, name: str) -> bool:
         return name in self._unions or super().is_built(name)
 

@@ -9,76 +9,90 @@ LEFT JOIN microsecond_time AS own ON own.packet = track_event.packet;
 CREATE VIEW timed_event AS
 SELECT * FROM track_event;
 
+-- What the events of one shape share. `kind` is for `nest`, and is set if a uuid and a type are enough to place them.
+-- kernel: gather
+CREATE TABLE event_shape AS
+WITH resolved AS (
+  SELECT
+    event.shape, event.type, event.phase, event.gpu_api, state.has_first_packet,
+    coalesce(event.track_uuid, defaults.track_uuid, 0) AS uuid,
+    coalesce(interned.text, event.name) AS name,
+    CASE
+      WHEN category_iids IS NULL THEN categories
+      WHEN categories IS NULL THEN coalesce(category.text, 'unknown(' || category_iids || ')')
+      ELSE concat_ws(',', category.text, categories)
+    END AS category
+  FROM event_sample AS event
+  JOIN state ON state.id = event.state
+  LEFT JOIN defaults ON defaults.packet = state.defaults_packet
+  LEFT JOIN event_name AS interned ON interned.generation = event.generation AND interned.iid = coalesce(name_iid, legacy_name_iid)
+  LEFT JOIN category_name AS category ON category.generation = event.generation AND category.iid = category_iids
+)
+SELECT
+  shape, uuid, name, category, has_first_packet,
+  -- Perfetto has no notion of a framework operator: any slice counts but a GPU call or a mere annotation.
+  gpu_api IS NULL AND coalesce(category NOT IN ('user_annotation', 'python_function'), true) AS is_scope,
+  CASE WHEN phase IS NULL AND uuid <> 0 AND type BETWEEN 1 AND 3 THEN type - 1 END AS kind,
+  CASE WHEN phase IS NOT NULL OR uuid = 0 OR coalesce(type, 0) NOT BETWEEN 1 AND 4 THEN true END AS is_unusual
+FROM resolved;
+
 -- Interned categories come first, then inline ones.
--- when: more_category_iid, more_category
-CREATE VIEW categorized_event AS
+CREATE VIEW category_list AS
 WITH listed AS (
   SELECT packet, 0 AS place, category_iids AS iid, NULL::VARCHAR AS text FROM track_event WHERE category_iids IS NOT NULL
   UNION ALL SELECT packet, 1 + id, value, NULL FROM more_category_iid
   UNION ALL SELECT packet, 1::BIGINT << 32, NULL, categories FROM track_event WHERE categories IS NOT NULL
   UNION ALL SELECT packet, (1::BIGINT << 32) + 1 + id, NULL, value FROM more_category
-),
-joined AS (
-  SELECT listed.packet, string_agg(coalesce(listed.text, interned.text), ',' ORDER BY place) AS text
-  FROM listed
-  JOIN track_event ON track_event.packet = listed.packet
-  LEFT JOIN category_name AS interned ON interned.generation = track_event.generation AND interned.iid = listed.iid
-  WHERE listed.packet IN (SELECT packet FROM more_category_iid UNION ALL SELECT packet FROM more_category)
-  GROUP BY listed.packet
 )
-SELECT event.*, joined.text AS all_categories
+SELECT listed.packet, string_agg(coalesce(listed.text, interned.text), ',' ORDER BY place) AS text
+FROM listed
+JOIN track_event ON track_event.packet = listed.packet
+LEFT JOIN category_name AS interned ON interned.generation = track_event.generation AND interned.iid = listed.iid
+WHERE listed.packet IN (SELECT packet FROM more_category_iid UNION ALL SELECT packet FROM more_category)
+GROUP BY listed.packet;
+
+CREATE VIEW shaped AS
+SELECT event.* EXCLUDE (name, shape), shape.*
 FROM timed_event AS event
-LEFT JOIN joined ON joined.packet = event.packet;
+JOIN event_shape AS shape ON shape.shape = event.shape
+WHERE event.ts IS NOT NULL;
 
-CREATE VIEW categorized_event AS
-SELECT *, NULL::VARCHAR AS all_categories FROM timed_event;
-
-CREATE VIEW sequence_state AS
-SELECT state.*, defaults.track_uuid AS default_uuid
-FROM state
-LEFT JOIN defaults ON defaults.packet = state.defaults_packet;
+-- when: more_category_iid, more_category
+CREATE VIEW event AS
+SELECT shaped.* REPLACE (coalesce(category_list.text, category) AS category)
+FROM shaped
+LEFT JOIN category_list ON category_list.packet = shaped.packet;
 
 CREATE VIEW event AS
-SELECT
-  event.* REPLACE (coalesce(interned.text, event.name) AS name),
-  coalesce(event.track_uuid, state.default_uuid, 0) AS uuid, state.has_first_packet,
-  coalesce(all_categories, CASE
-    WHEN category_iids IS NULL THEN categories
-    WHEN categories IS NULL THEN coalesce(category.text, 'unknown(' || category_iids || ')')
-    ELSE concat_ws(',', category.text, categories)
-  END) AS category
-FROM categorized_event AS event
-LEFT JOIN sequence_state AS state ON state.id = event.state
-LEFT JOIN event_name AS interned ON interned.generation = event.generation AND interned.iid = coalesce(event.name_iid, legacy_name_iid)
-LEFT JOIN category_name AS category ON category.generation = event.generation AND category.iid = event.category_iids
-WHERE _is_time(event.ts);
+SELECT * FROM shaped;
 
--- Perfetto has no notion of a framework operator: any slice counts but a GPU call or a mere annotation.
-CREATE MACRO _is_operator(gpu_api, category) AS
-  gpu_api IS NULL AND coalesce(category NOT IN ('user_annotation', 'python_function'), true);
+CREATE VIEW unusual_event AS
+SELECT * FROM event WHERE is_unusual = 1;
 
 -- Input for `nest`. Other files add their slices as `mark__*`.
 CREATE VIEW mark AS
 SELECT
-  packet AS id, uuid AS track, ts, (type - 1)::TINYINT AS kind, name, category, gpu_api::INTEGER AS gpu_api,
-  _on_machine(machine, render_stage_submission_event_ids) AS submitted_id,
-  _is_operator(gpu_api, category) AS is_scope
+  packet AS id, uuid AS track, ts, kind, name, category, is_scope, gpu_api, machine,
+  render_stage_submission_event_ids AS submitted_id
 FROM event
-WHERE type IN (1, 2, 3) AND uuid <> 0 AND phase IS NULL;
+WHERE kind IS NOT NULL;
 
+-- when: mark__*, more_category_iid, more_category, track_event.timestamp_delta_us, track_event.timestamp_absolute_us
 -- kernel: nest
 CREATE TABLE nested AS
 SELECT * FROM mark;
 
+-- The same, where the events as they were decoded are all there is.
+-- kernel: join, nest
+CREATE TABLE nested AS
+SELECT
+  event.packet AS id, shape.uuid AS track, event.ts, shape.kind, shape.name, shape.category, shape.is_scope, event.gpu_api,
+  event.machine, event.render_stage_submission_event_ids AS submitted_id
+FROM track_event AS event
+LEFT JOIN event_shape AS shape ON shape.shape = event.shape;
+
 CREATE VIEW nested_slice AS
 SELECT id, ts, slice_dur AS dur, track, lane, category, name, depth, parent_id FROM nested WHERE depth IS NOT NULL;
-
--- Events that take more than a uuid and a type to place.
-CREATE VIEW unusual_event AS
-SELECT event.packet
-FROM track_event AS event
-LEFT JOIN sequence_state AS state ON state.id = event.state
-WHERE phase IS NOT NULL OR coalesce(track_uuid, default_uuid, 0) = 0 OR coalesce(type, 0) NOT BETWEEN 1 AND 4;
 
 CREATE VIEW flow_mark AS
 SELECT

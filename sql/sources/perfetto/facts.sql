@@ -24,10 +24,6 @@ WHERE depth IS NOT NULL
 CREATE VIEW stats__unread AS
 SELECT * FROM unread_kind;
 
-CREATE VIEW stats__times AS
-SELECT 'track_event_invalid_timestamp' AS name, count(*) AS value FROM timed_event WHERE NOT coalesce(_is_time(ts), false)
-UNION ALL
-SELECT CASE WHEN event_id IS NULL THEN 'tpext_stage_without_id' ELSE 'tpext_time_out_of_range' END, count(*)
-FROM render_event
-WHERE CASE WHEN event_id IS NULL THEN specifications IS NULL ELSE NOT _is_stage(ts, duration) END
-GROUP BY 1;
+-- when: track_event.ts missing
+CREATE VIEW stats__event_times AS
+SELECT 'track_event_invalid_timestamp' AS name, count(*) AS value FROM timed_event WHERE ts IS NULL;

@@ -56,18 +56,17 @@ FROM legacy_reading AS reading
 LEFT JOIN builtin_clock AS clock ON clock.clock_id = 3 AND clock.machine = coalesce(reading.machine, 0)
 WHERE has_time AND sample IS NULL;
 
--- when: unusual_event
+-- when: event_shape.is_unusual
 CREATE TABLE legacy_event AS
 WITH falling_back AS (
   SELECT
-    event.*, thread.pid AS sequence_pid, thread.tid AS sequence_tid,
+    event.* EXCLUDE (shape, kind), thread.pid AS sequence_pid, thread.tid AS sequence_tid,
     CASE WHEN event.phase BETWEEN 1 AND 127 THEN chr(event.phase::INTEGER) END AS letter,
     event.uuid = 0 AND (event.pid_override IS NOT NULL OR (
       thread.pid IS NOT NULL AND (event.track_uuid IS NULL OR event.type IS NULL OR event.tid_override IS NOT NULL)
     )) AS falls_back
-  FROM event
+  FROM unusual_event AS event
   JOIN event_thread AS thread ON thread.packet = event.packet
-  WHERE event.packet IN (SELECT packet FROM unusual_event)
 )
 SELECT
   *,
@@ -78,7 +77,7 @@ SELECT
   END AS tid
 FROM falling_back;
 
--- when: unusual_event
+-- when: event_shape.is_unusual
 CREATE VIEW seen__legacy AS
 SELECT min(packet) AS position, machine, pid, tid FROM legacy_event WHERE falls_back GROUP BY machine, pid, tid;
 
@@ -147,18 +146,17 @@ SELECT
 FROM shaped_event AS event
 LEFT JOIN async_lane ON async_lane.id = event.packet;
 
--- when: unusual_event
+-- when: event_shape.is_unusual
 CREATE VIEW mark__legacy AS
 SELECT
-  packet AS id, key AS track, ts, name, category, gpu_api::INTEGER AS gpu_api,
+  packet AS id, key AS track, ts, name, category, gpu_api, machine, is_scope,
   CASE shape WHEN 'begin' THEN 0 WHEN 'end' THEN 1 WHEN 'flow' THEN CASE WHEN letter = 'f' AND coalesce(bind_to_enclosing, 0) = 0 THEN 4 ELSE 3 END ELSE 2 END::TINYINT AS kind,
   CASE shape WHEN 'complete' THEN coalesce(_from_us(coalesce(duration_us, 0)), -1) END AS dur,
-  _on_machine(machine, render_stage_submission_event_ids) AS submitted_id,
-  _is_operator(gpu_api, category) AS is_scope
+  render_stage_submission_event_ids AS submitted_id
 FROM placed_event
 WHERE NOT is_broken AND shape <> 'counter';
 
--- when: unusual_event
+-- when: event_shape.is_unusual
 CREATE VIEW track_def__legacy AS
 SELECT
   key, track_type AS type, track_upid AS upid, any_value(machine) AS machine_id, min(packet) AS position,
@@ -193,7 +191,7 @@ SELECT
   CASE WHEN letter IS NULL THEN 'slice' ELSE 'flow' END AS shape
 FROM event;
 
--- when: unusual_event
+-- when: event_shape.is_unusual
 CREATE VIEW arg__legacy AS
 SELECT 'slice' AS owner, slice_id AS owner_id, packet * 1000000 + arg.place AS position, arg.* EXCLUDE (place)
 FROM (

@@ -1,24 +1,24 @@
 -- Launch links from GpuCorrelation. An event id has one scope for the whole machine, and need not be unique.
 
-CREATE VIEW stage_key AS
-SELECT id AS stage_id, _on_machine(machine, event_id) AS event_id, ts FROM render_stage;
+-- kernel: gather
+CREATE TABLE stage_key AS
+SELECT id AS stage_id, _on_machine(machine, event_id) AS event_id FROM valid_stage;
 
 -- The ids that host slices say they submit, on their begin or their end.
-CREATE VIEW submission AS
-SELECT slice_id AS launch_id, submitted_id AS event_id FROM nested WHERE submitted_id IS NOT NULL AND slice_id IS NOT NULL;
+CREATE VIEW submitted AS
+SELECT slice_id AS launch_id, kind, _on_machine(machine, submitted_id) AS event_id FROM nested WHERE submitted_id IS NOT NULL;
 
 -- when: more_submitted_id
-CREATE VIEW submission__more AS
-SELECT nested.slice_id AS launch_id, _on_machine(event.machine, more.value) AS event_id
+CREATE VIEW submitted__more AS
+SELECT nested.slice_id AS launch_id, kind, _on_machine(machine, more.value) AS event_id
 FROM more_submitted_id AS more
-JOIN nested ON nested.id = more.packet
-JOIN track_event AS event ON event.packet = more.packet
-WHERE nested.slice_id IS NOT NULL;
+JOIN nested ON nested.id = more.packet;
 
-CREATE VIEW submission_on_end AS
-SELECT slice_id FROM nested WHERE submitted_id IS NOT NULL AND kind = 1;
+-- kernel: gather
+CREATE TABLE submission AS
+SELECT launch_id, event_id, CASE kind WHEN 1 THEN true END AS is_on_end FROM submitted WHERE launch_id IS NOT NULL;
 
--- when: submission_on_end
+-- when: submission.is_on_end
 CREATE VIEW launching_slice AS
 SELECT * FROM nested WHERE depth IS NOT NULL AND id IN (SELECT launch_id FROM submission);
 
@@ -42,9 +42,6 @@ LEFT JOIN descriptor_scope AS described ON described.uuid = slice.track;
 CREATE VIEW launch_thread AS
 SELECT id, utid FROM launch_owner;
 
-CREATE VIEW repeated_submission AS
-SELECT 1 FROM submission HAVING count(*) > count(DISTINCT event_id);
-
 -- Several slices may submit one stage, and the latest is primary. Where an id has several launches and
 -- several stages, it was reused: each process's are tried apart, and what is still many to many is ambiguous.
 CREATE TABLE submission_group AS
@@ -59,7 +56,7 @@ reused AS (
 member AS (
   SELECT event_id, upid, launch_id AS id, ts, true AS is_launch FROM launch
   UNION ALL
-  SELECT event_id, upid, stage_id, ts, false FROM stage_key LEFT JOIN stage_process ON stage_process.id = stage_id
+  SELECT event_id, upid, stage_id, NULL, false FROM stage_key LEFT JOIN stage_process ON stage_process.id = stage_id
 ),
 scoped AS (
   SELECT *, event_id IN (SELECT event_id FROM reused) AS is_reused, CASE WHEN is_reused THEN coalesce(upid, -1) ELSE -2 END AS scope FROM member
@@ -72,7 +69,7 @@ SELECT
 FROM scoped
 WINDOW peers AS (PARTITION BY event_id, scope);
 
--- when: repeated_submission
+-- when: submission.event_id repeats
 CREATE VIEW stated_link AS
 SELECT
   launch.id AS launch_id, stage.id AS stage_id, launch.id = launch.latest_id AS is_primary,
@@ -81,9 +78,13 @@ FROM (SELECT * FROM submission_group WHERE is_launch AND least(launches, stages)
 JOIN (SELECT * FROM submission_group WHERE NOT is_launch) AS stage USING (event_id, scope);
 
 CREATE VIEW stated_link AS
-SELECT launch_id, stage_id, true AS is_primary, 'gpu_correlation' AS method, 'stated' AS evidence
-FROM stage_key
-JOIN submission USING (event_id);
+SELECT *, true AS is_primary, 'gpu_correlation' AS method, 'stated' AS evidence FROM submitted_stage WHERE launch_id IS NOT NULL;
+
+-- kernel: join
+CREATE TABLE submitted_stage AS
+SELECT stage.stage_id, submission.launch_id
+FROM stage_key AS stage
+LEFT JOIN submission AS submission ON submission.event_id = stage.event_id;
 
 -- when: vulkan_submit
 CREATE VIEW link AS
@@ -93,7 +94,7 @@ SELECT * FROM link_with_submit;
 CREATE VIEW link AS
 SELECT * FROM stated_link;
 
--- when: repeated_submission
+-- when: submission.event_id repeats
 CREATE VIEW stats__links AS
 SELECT 'tpext_link_ambiguous' AS name, count(*) AS value
 FROM submission_group
@@ -105,5 +106,5 @@ CREATE VIEW flow__launch AS
 SELECT launch_id AS slice_out, stage_id AS slice_in
 FROM stated_link
 JOIN nested_slice AS launch ON launch.id = launch_id
-JOIN stage_key USING (stage_id)
-WHERE is_primary OR launch.ts > stage_key.ts;
+JOIN valid_stage AS stage ON stage.id = stage_id
+WHERE is_primary OR launch.ts > stage.raw_ts;

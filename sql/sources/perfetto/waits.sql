@@ -9,52 +9,67 @@ WITH named AS (
 placed AS (
   SELECT *, row_number() OVER (PARTITION BY packet ORDER BY id) AS place FROM stage_wait_id
 )
-SELECT packet, value, place, _primitive(names[CASE len(names) WHEN 1 THEN 1 ELSE place END]) AS primitive
+SELECT packet, machine, value, place, _primitive(names[CASE len(names) WHEN 1 THEN 1 ELSE place END]) AS primitive
 FROM placed
 LEFT JOIN named USING (packet);
 
 CREATE VIEW stage_wait AS
-SELECT packet, value, NULL::VARCHAR AS primitive FROM stage_wait_id;
+SELECT packet, machine, value, NULL::VARCHAR AS primitive FROM stage_wait_id;
 
 CREATE MACRO _primitive(name) AS CASE
   WHEN lower(trim(name)) IN ('fence', 'barrier', 'semaphore', 'event', 'stream_sync', 'device_sync', 'map', 'work_done') THEN lower(trim(name))
 END;
 
+-- kernel: join
+CREATE TABLE awaiting_slice AS
+SELECT slice.id, slice.ts, slice.slice_dur AS dur, slice.name, awaited.machine, awaited.value
+FROM awaited_id AS awaited
+LEFT JOIN nested AS event ON event.id = awaited.packet
+LEFT JOIN nested AS slice ON slice.id = event.slice_id;
+
 -- The trace does not say what a host call waited on, but the GPU APIs' names do.
-CREATE MACRO _call_primitive(name) AS CASE
+-- kernel: gather
+CREATE TABLE waiter AS
+SELECT packet AS wait_id, _on_machine(machine, value) AS event_id, primitive, NULL::BIGINT AS host_ts, NULL::BIGINT AS host_dur FROM stage_wait
+UNION
+SELECT id, _on_machine(machine, value), CASE
   WHEN name LIKE '%StreamSynchronize%' OR name IN ('vkQueueWaitIdle', 'clFinish') THEN 'stream_sync'
   WHEN name LIKE '%DeviceSynchronize%' OR name LIKE '%CtxSynchronize%' OR name IN ('vkDeviceWaitIdle', 'glFinish') THEN 'device_sync'
   WHEN name LIKE '%EventSynchronize%' OR name = 'clWaitForEvents' THEN 'event'
   WHEN name IN ('vkWaitForFences', 'glClientWaitSync') THEN 'fence'
   WHEN name = 'vkWaitSemaphores' THEN 'semaphore'
-END;
-
-CREATE TABLE waiter AS
-SELECT
-  wait.packet AS wait_id, _on_machine(stage.machine, wait.value) AS event_id, wait.primitive, 'gpu_to_gpu' AS direction,
-  NULL::BIGINT AS host_ts, NULL::BIGINT AS host_dur
-FROM render_stage AS stage
-JOIN stage_wait AS wait ON wait.packet = stage.packet
-UNION
-SELECT slice.id, awaited.event_id, _call_primitive(slice.name), 'gpu_to_host', slice.ts, slice.dur
-FROM nested_slice AS slice
-JOIN (
-  SELECT nested.slice_id, _on_machine(awaited_id.machine, awaited_id.value) AS event_id FROM nested JOIN awaited_id ON awaited_id.packet = nested.id
-) AS awaited ON awaited.slice_id = slice.id;
+END, ts, dur
+FROM awaiting_slice
+WHERE id IS NOT NULL;
 
 CREATE VIEW edges_per_id AS
 SELECT signals * waiters AS edges
-FROM (SELECT event_id, count(*) AS signals FROM stage_key WHERE event_id IN (SELECT event_id FROM waiter) GROUP BY event_id)
+FROM (SELECT event_id, count(*) AS signals FROM stage_key GROUP BY event_id)
 JOIN (SELECT event_id, count(*) AS waiters FROM waiter GROUP BY event_id) USING (event_id);
 
 -- Every stage with the id is a signal. Reading `checked_edges` refuses a trace where that would be too many.
+-- when: stage_key.event_id repeats
+CREATE VIEW signalled_waiter AS
+SELECT waiter.*, signal.stage_id AS signal_id, own.stage_id
+FROM waiter
+LEFT JOIN stage_key AS signal ON signal.event_id = waiter.event_id
+LEFT JOIN stage_key AS own ON own.stage_id = waiter.wait_id
+WHERE EXISTS (SELECT 1 FROM checked_edges);
+
+-- kernel: join
+CREATE TABLE signalled_waiter AS
+SELECT waiter.wait_id, waiter.primitive, waiter.host_ts, waiter.host_dur, signal.stage_id AS signal_id, own.stage_id
+FROM waiter AS waiter
+LEFT JOIN stage_key AS signal ON signal.event_id = waiter.event_id
+LEFT JOIN stage_key AS own ON own.stage_id = waiter.wait_id;
+
 CREATE VIEW stated_wait AS
 SELECT
-  waiter.* EXCLUDE (event_id), stage_id AS signal_id, 'stated' AS evidence,
-  CASE direction WHEN 'gpu_to_gpu' THEN 'event_wait_ids' ELSE 'gpu_correlation' END AS method
-FROM stage_key
-RIGHT JOIN waiter ON waiter.event_id = stage_key.event_id
-WHERE stage_id IS DISTINCT FROM wait_id AND EXISTS (SELECT 1 FROM checked_edges);
+  wait_id, signal_id, primitive, host_ts, host_dur, 'stated' AS evidence,
+  CASE WHEN host_ts IS NULL THEN 'gpu_to_gpu' ELSE 'gpu_to_host' END AS direction,
+  CASE WHEN host_ts IS NULL THEN 'event_wait_ids' ELSE 'gpu_correlation' END AS method
+FROM signalled_waiter
+WHERE signal_id IS DISTINCT FROM wait_id AND coalesce(host_ts, stage_id) IS NOT NULL;
 
 -- when: stage_wait_id, awaited_id
 CREATE VIEW wait AS

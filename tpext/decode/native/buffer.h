@@ -29,6 +29,14 @@ void buffer_free(Buffer *buffer);
 #define BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer).data)
 #define BUFFER_COUNT(buffer, type) ((buffer).size / sizeof(type))
 
+/* Its high bits depend on every bit of the word. */
+static inline uint64_t hash_word(uint64_t word) { return (word ^ word >> 32) * 0x9E3779B97F4A7C15u; }
+
+/* Times beyond this are absurd. Leaving them out means that no difference of two times overflows. */
+#define LARGEST_TIME INT64_C(4000000000000000000)
+
+static inline bool is_time(int64_t ns) { return ns >= -LARGEST_TIME && ns <= LARGEST_TIME; }
+
 /* Addition that stops at the ends of the range, so one absurd time cannot wrap round. */
 static inline int64_t add_clamped(int64_t a, int64_t b) {
   if (b > 0 && a > INT64_MAX - b) return INT64_MAX;

@@ -25,11 +25,15 @@ void frame_release(Frame *frame) {
   if (!frame || ATOMIC_ADD(&frame->references, -1)) return;
   for (size_t i = 0; i < frame_width(frame); i++) {
     Column *column = frame_column(frame, i);
-    buffer_free(&column->values);
-    buffer_free(&column->validity);
-    pool_free(&column->pool);
+    if (!column->borrows_cells) {
+      buffer_free(&column->values);
+      buffer_free(&column->validity);
+    }
+    if (!column->borrows_pool) pool_free(&column->pool);
     free(column);
   }
+  for (size_t i = 0; i < BUFFER_COUNT(frame->bases, Frame *); i++) frame_release(BUFFER_ITEMS(frame->bases, Frame *)[i]);
+  buffer_free(&frame->bases);
   buffer_free(&frame->columns);
   free(frame);
 }
@@ -45,6 +49,22 @@ int frame_add_column(Frame *frame, const char *name, ColumnType type, Column **a
   column->limit = type == COLUMN_REAL ? INT64_MAX : INT8_MAX;
   *added = column;
   return buffer_append(&frame->columns, &column, sizeof column);
+}
+
+int frame_depend(Frame *frame, Frame *base) {
+  TRY(buffer_append(&frame->bases, &base, sizeof base));
+  frame_retain(base);
+  return 0;
+}
+
+int frame_borrow_column(Frame *frame, const char *name, const Column *source) {
+  Column *column;
+  TRY(frame_add_column(frame, name, source->type, &column));
+  char *own_name = column->name;
+  *column = *source;
+  column->name = own_name;
+  column->borrows_cells = column->borrows_pool = true;
+  return 0;
 }
 
 Column *frame_find(const Frame *frame, const char *name) {

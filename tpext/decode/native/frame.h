@@ -17,6 +17,7 @@ typedef struct {
   int64_t ready; /* rows that have memory */
   Buffer values, validity;
   Pool pool;
+  bool borrows_cells, borrows_pool; /* from a frame that this column's frame depends on */
 } Column;
 
 enum { FRAME_MAX_ROWS = INT32_MAX };
@@ -24,6 +25,7 @@ enum { FRAME_MAX_ROWS = INT32_MAX };
 /* Shared by its Python object and by every Arrow array that points into it. */
 typedef struct {
   Buffer columns; /* Column * */
+  Buffer bases;   /* Frame *, kept alive for this one */
   int64_t rows;
   long references;
 } Frame;
@@ -32,6 +34,9 @@ Frame *frame_new(void);
 void frame_retain(Frame *frame);
 void frame_release(Frame *frame);
 int frame_add_column(Frame *frame, const char *name, ColumnType type, Column **column);
+int frame_depend(Frame *frame, Frame *base);
+/* Adds a column of a frame that this one depends on, under a new name and without a copy. */
+int frame_borrow_column(Frame *frame, const char *name, const Column *source);
 /* NULL if there is none; reading from NULL gives nulls. */
 Column *frame_find(const Frame *frame, const char *name);
 int frame_add_row(Frame *frame, int64_t *row);

@@ -5,6 +5,9 @@
 
 #include "frame.h"
 
+int join(Frame *frame, const char *key, Frame *other);
+int shapes(Frame *frame, const Frame *keys, Frame *distinct);
+int has_repeats(const Frame *frame, const char *name, bool *answer);
 int nest(Frame *frame);
 int lanes(Frame *frame);
 int follow(Frame *frame);

@@ -148,6 +148,7 @@ static int nest_track(void *context, const uint32_t *rows, size_t count) {
   forget_track(nest);
   for (size_t i = 0; i < count; i++) {
     int64_t row = rows[i], ts = column_int(nest->ts, row), kind = column_int(nest->kind, row);
+    if (!column_has(nest->kind, row) || !column_has(nest->ts, row)) continue;
     if (kind == BEGIN || kind == COMPLETE) TRY(start_slice(nest, row, ts, kind == COMPLETE));
     else if (kind == END) TRY(end_slice(nest, row, ts));
     else if (kind == MARK_NEXT) TRY(buffer_append(&nest->waiting, &row, sizeof row));

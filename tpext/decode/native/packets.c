@@ -31,8 +31,16 @@ typedef struct {
   bool is_incremental;
 } Clock;
 
+enum { RECENT_SEQUENCES = 64 };
+
+typedef struct {
+  uint32_t machine, sequence;
+  int64_t index_plus_one;
+} Recent;
+
 typedef struct {
   Shredder *shredder;
+  Recent recent[RECENT_SEQUENCES]; /* saves hashing for each packet */
   const Message *packet;
   Pool sequence_keys, clock_keys;
   Buffer sequences, clocks;
@@ -75,8 +83,14 @@ static inline void note_number(Envelope *envelope, const WireField *field) {
 
 static inline int find_sequence(Reader *reader, const Envelope *envelope, Sequence **sequence) {
   uint32_t key[] = {envelope->machine, envelope->sequence};
+  Recent *recent = &reader->recent[envelope->sequence % RECENT_SEQUENCES];
+  if (recent->index_plus_one && recent->machine == key[0] && recent->sequence == key[1]) {
+    *sequence = BUFFER_ITEMS(reader->sequences, Sequence) + recent->index_plus_one - 1;
+    return 0;
+  }
   int64_t index;
   TRY(pool_intern(&reader->sequence_keys, key, sizeof key, &index));
+  *recent = (Recent){key[0], key[1], index + 1};
   bool is_new = (size_t)index == BUFFER_COUNT(reader->sequences, Sequence);
   if (is_new) TRY(buffer_resize(&reader->sequences, reader->sequences.size + sizeof(Sequence)));
   *sequence = BUFFER_ITEMS(reader->sequences, Sequence) + index;
@@ -154,17 +168,17 @@ static inline int stamp_time(Reader *reader, const Envelope *envelope, Sequence 
   uint32_t clock_id = envelope->clock_id ? envelope->clock_id
                     : sequence->default_clock_id ? sequence->default_clock_id : reader->primary_clock_id;
   stamp->ts = (int64_t)envelope->timestamp;
-  stamp->has_ts = true;
+  stamp->has_ts = is_time(stamp->ts);
   if (!clock_id) return 0;
   if (clock_id != sequence->latest_clock_id) TRY(find_clock(reader, envelope, clock_id, &sequence->latest_clock));
   sequence->latest_clock_id = clock_id;
   Clock *clock = BUFFER_ITEMS(reader->clocks, Clock) + sequence->latest_clock;
   if (!scale(envelope->timestamp, clock->unit, &stamp->ts)) {
-    reader->shredder->counts.bad_timestamps++;
     stamp->has_ts = false;
     return 0;
   }
   if (clock->is_incremental) stamp->ts = clock->value = add_clamped(clock->value, stamp->ts);
+  stamp->has_ts = is_time(stamp->ts);
   stamp->clock = sequence->latest_clock;
   stamp->has_clock = true;
   return 0;

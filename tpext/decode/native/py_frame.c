@@ -2,6 +2,7 @@
 #include "py.h"
 
 #include "arrow.h"
+#include "kernels.h"
 
 #define CAPSULE_NAME "arrow_array_stream"
 
@@ -63,11 +64,40 @@ static PyObject *cell(const Column *column, int64_t row) {
                                      : PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
 }
 
-static PyObject *values(PyObject *self, PyObject *name) {
+static const Column *find_column(const Frame *frame, PyObject *name) {
   const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
-  if (!text) return NULL;
-  const Column *column = frame_find(frame_of(self), text);
-  if (!column) return PyErr_Format(PyExc_KeyError, "%s", text);
+  const Column *column = text ? frame_find(frame, text) : NULL;
+  if (text && !column) PyErr_Format(PyExc_KeyError, "%s", text);
+  return column;
+}
+
+static PyObject *count(PyObject *self, PyObject *name) {
+  const Column *column = find_column(frame_of(self), name);
+  if (!column) return NULL;
+  int64_t total = 0;
+  for (size_t i = 0; i < column->validity.size; i++) {
+    unsigned bits = column->validity.data[i];
+    bits = (bits & 0x55) + (bits >> 1 & 0x55);
+    bits = (bits & 0x33) + (bits >> 2 & 0x33);
+    total += (bits & 0x0F) + (bits >> 4);
+  }
+  return PyLong_FromLongLong(total);
+}
+
+static PyObject *repeats(PyObject *self, PyObject *name) {
+  const Column *column = find_column(frame_of(self), name);
+  if (!column) return NULL;
+  bool answer;
+  int status;
+  Py_BEGIN_ALLOW_THREADS
+  status = has_repeats(frame_of(self), column->name, &answer);
+  Py_END_ALLOW_THREADS
+  return status ? py_raise(status) : PyBool_FromLong(answer);
+}
+
+static PyObject *values(PyObject *self, PyObject *name) {
+  const Column *column = find_column(frame_of(self), name);
+  if (!column) return NULL;
   PyObject *list = PyList_New(length(self));
   for (Py_ssize_t row = 0; list && row < length(self); row++) {
     PyObject *item = cell(column, row);
@@ -80,6 +110,8 @@ static PyObject *values(PyObject *self, PyObject *name) {
 static PyMethodDef methods[] = {
     {"__arrow_c_stream__", (PyCFunction)(void (*)(void))arrow_c_stream, METH_VARARGS | METH_KEYWORDS, NULL},
     {"describe", describe, METH_NOARGS, NULL},
+    {"count", count, METH_O, NULL},
+    {"repeats", repeats, METH_O, NULL},
     {"values", values, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
@@ -129,6 +161,25 @@ Frame *py_frame_from(PyObject *object) {
   Py_DECREF(capsule);
   PyErr_Restore(type, value, traceback);
   return frame;
+}
+
+PyObject *py_frame_select(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows, *pairs, *source;
+  if (!PyArg_ParseTuple(args, "OO!", &rows, &PyList_Type, &pairs)) return NULL;
+  Frame *base = py_frame_from(rows), *frame = frame_new();
+  int status = !frame ? ENOMEM : base ? frame_depend(frame, base) : 0;
+  for (Py_ssize_t i = 0; !status && !PyErr_Occurred() && i < PyList_Size(pairs); i++) {
+    const char *name;
+    const Column *column;
+    if (PyArg_ParseTuple(PyList_GetItem(pairs, i), "Os", &source, &name) && (column = find_column(base, source)))
+      status = frame_borrow_column(frame, name, column);
+  }
+  if (frame && base) frame->rows = base->rows;
+  PyObject *result = PyErr_Occurred() ? NULL : status ? py_raise(status) : py_frame_wrap(frame);
+  frame_release(base);
+  frame_release(frame);
+  return result;
 }
 
 static int set_cell(Column *column, int64_t row, PyObject *value) {

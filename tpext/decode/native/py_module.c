@@ -42,6 +42,39 @@ static PyObject *py_follow(PyObject *module, PyObject *rows) {
   return run_kernel(follow, rows);
 }
 
+static PyObject *py_gather(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_kernel(frame_finish, rows);
+}
+
+static PyObject *py_join(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows, *other_rows;
+  const char *key;
+  if (!PyArg_ParseTuple(args, "OsO", &rows, &key, &other_rows)) return NULL;
+  Frame *other = py_frame_from(other_rows), *frame = other ? py_frame_from(rows) : NULL;
+  int status = 0;
+  Py_BEGIN_ALLOW_THREADS
+  if (frame) status = join(frame, key, other);
+  frame_release(other);
+  Py_END_ALLOW_THREADS
+  return frame ? finish(frame, status) : NULL;
+}
+
+static PyObject *py_shapes(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows, *key_rows;
+  if (!PyArg_ParseTuple(args, "OO", &rows, &key_rows)) return NULL;
+  Frame *keys = py_frame_from(key_rows), *frame = keys ? py_frame_from(rows) : NULL, *distinct = NULL;
+  int status = ENOMEM;
+  Py_BEGIN_ALLOW_THREADS
+  if (frame && (distinct = frame_new())) status = shapes(frame, keys, distinct);
+  frame_release(keys);
+  frame_release(frame);
+  Py_END_ALLOW_THREADS
+  return frame ? finish(distinct, status) : NULL;
+}
+
 static PyObject *py_retime(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *rows, *hop_rows;
@@ -59,6 +92,10 @@ static PyMethodDef functions[] = {
     {"shred", py_shred, METH_VARARGS, NULL},
     {"tokenize", py_tokenize, METH_VARARGS, NULL},
     {"flatten", py_flatten, METH_VARARGS, NULL},
+    {"gather", py_gather, METH_O, NULL},
+    {"select", py_frame_select, METH_VARARGS, NULL},
+    {"join", py_join, METH_VARARGS, NULL},
+    {"shapes", py_shapes, METH_VARARGS, NULL},
     {"nest", py_nest, METH_O, NULL},
     {"lanes", py_lanes, METH_O, NULL},
     {"follow", py_follow, METH_O, NULL},

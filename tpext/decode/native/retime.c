@@ -40,8 +40,9 @@ int retime(Frame *frame, const Frame *table) {
       start = upper_bound(hops.clock, 0, table->rows, add_clamped(known, -1));
       end = upper_bound(hops.clock, start, table->rows, known);
     }
-    if (start == end) column_set_null(ts, row);
-    else TRY(column_set_int(ts, row, convert(&hops, start, end, column_int(packet, row), column_int(ts, row))));
+    int64_t time = convert(&hops, start, end, column_int(packet, row), column_int(ts, row));
+    if (start == end || !is_time(time)) column_set_null(ts, row);
+    else TRY(column_set_int(ts, row, time));
   }
   return 0;
 }

@@ -46,7 +46,7 @@ typedef struct {
 /* The order is that of `COUNTS` in plan.py. */
 typedef struct {
   int64_t packets, largest_packet, cut_bytes, garbage_bytes, malformed_packets, malformed_fields,
-      too_deep, bad_text, needs_state, lost_before, bad_timestamps;
+      too_deep, bad_text, needs_state, lost_before;
 } Counts;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 from tpext.decode.reference.flatten import flatten
 from tpext.decode.reference.follow import follow
+from tpext.decode.reference.join import gather, join, select, shapes
 from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
 from tpext.decode.reference.packets import shred
@@ -9,4 +10,17 @@ from tpext.decode.reference.retime import retime
 from tpext.decode.reference.table import frame
 from tpext.decode.reference.tokenize import tokenize
 
-__all__ = ["flatten", "follow", "frame", "lanes", "nest", "retime", "shred", "tokenize"]
+__all__ = [
+    "gather",
+    "join",
+    "select",
+    "shapes",
+    "flatten",
+    "follow",
+    "frame",
+    "lanes",
+    "nest",
+    "retime",
+    "shred",
+    "tokenize",
+]

@@ -15,7 +15,7 @@ OPEN = INT64_MAX
 def nest(events: ArrowStream, /) -> Table:
     """Runs one stack for each `track` over events in order of `ts`, `tie` and `id`.
 
-    Input columns; a missing one reads as null:
+    A row with no `ts` or no `kind` is passed over. Input columns; a missing one reads as null:
         kind: 0 begin, 1 end, 2 complete (with `dur`), 3 a marker that binds to the top of the stack
             as it stands, 4 a marker that binds to the next slice to begin.
         name, category: an end closes the innermost open slice that agrees with those it gives.
@@ -53,7 +53,7 @@ def _nest_track(rows: list[Row]) -> None:
     stack = lanes[0]
     waiting: list[Row] = []
     for row in rows:
-        kind = row.get("kind", 0)
+        kind = row.get("kind") if "ts" in row else None
         if kind in (BEGIN, COMPLETE):
             if _start(lanes, row):
                 while waiting:

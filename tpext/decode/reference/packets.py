@@ -8,7 +8,7 @@ from itertools import count
 from tpext.decode import wire
 from tpext.decode.plan import MessagePlan, TablePlan
 from tpext.decode.reference.shred import Shredder
-from tpext.decode.reference.table import INT64_MAX, Table, clamp
+from tpext.decode.reference.table import INT64_MAX, LARGEST_TIME, Table, clamp
 
 CLOCK_SNAPSHOT, TIMESTAMP, SEQUENCE_ID, INTERNED_DATA, SEQUENCE_FLAGS = 6, 8, 10, 12, 13
 STATE_CLEARED, PREVIOUS_DROPPED, DEFLATED, CLOCK_ID, DEFAULTS = 41, 42, 50, 58, 59
@@ -190,14 +190,13 @@ class _Reader:
                     clock.unit, clock.value, clock.is_incremental = unit, value, bool(is_incremental)
 
     def _stamp_time(self, key: tuple[int, int], clock_id: int, raw: int) -> None:
-        if not clock_id:
-            self.shredder.stamp["ts"] = wire.signed(raw)
-            return
-        clock = self._clock(key, clock_id)
-        ts = _scale(raw, clock.unit)
-        if ts is None:
-            self.counts["bad_timestamps"] += 1
-            return
-        if clock.is_incremental:
-            ts = clock.value = clamp(clock.value + ts)
-        self.shredder.stamp.update(ts=ts, clock=clock.index)
+        ts: int | None = wire.signed(raw)
+        if clock_id:
+            clock = self._clock(key, clock_id)
+            if (ts := _scale(raw, clock.unit)) is None:
+                return
+            if clock.is_incremental:
+                ts = clock.value = clamp(clock.value + ts)
+            self.shredder.stamp["clock"] = clock.index
+        if ts is not None and abs(ts) <= LARGEST_TIME:
+            self.shredder.stamp["ts"] = ts

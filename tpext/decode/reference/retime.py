@@ -5,11 +5,11 @@ from collections import defaultdict
 from operator import itemgetter
 
 from tpext.decode.frame import ArrowStream
-from tpext.decode.reference.table import Row, Table, clamp
+from tpext.decode.reference.table import LARGEST_TIME, Row, Table, clamp
 
 
 def retime(rows: ArrowStream, hops: ArrowStream, /) -> Table:
-    """Converts `ts` wherever a row names a `clock`. It becomes null if `hops` has no route for that clock.
+    """Converts `ts` wherever a row names a `clock`. It becomes null if that has no route, or if absurd.
 
     `hops` has a row (clock, hop, packet, source, offset) for each snapshot on each route, in that order.
     A hop adds the offset of its last snapshot whose `source` is not after the time (else of its first),
@@ -29,4 +29,6 @@ def retime(rows: ArrowStream, hops: ArrowStream, /) -> Table:
             read = bisect_right(snapshots, row.get("packet", 0), key=itemgetter("packet")) or len(snapshots)
             after = bisect_right(snapshots, row["ts"], hi=read, key=itemgetter("source"))
             row["ts"] = clamp(row["ts"] + snapshots[max(after - 1, 0)]["offset"])
+        if abs(row["ts"]) > LARGEST_TIME:
+            del row["ts"]
     return table

@@ -9,6 +9,7 @@ from tpext.decode.frame import ArrowStream, ColumnType
 Row = dict[str, Any]
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+LARGEST_TIME = 4 * 10**18
 
 
 def clamp(value: int) -> int:
@@ -57,6 +58,12 @@ class Table:
 
     def describe(self) -> list[tuple[str, int, bool]]:
         return [(name, kind, any(name in row for row in self.rows)) for name, kind in self.columns.items()]
+
+    def count(self, column: str, /) -> int:
+        return sum(column in row for row in self.rows)
+
+    def repeats(self, column: str, /) -> bool:
+        return len({row[column] for row in self.rows if column in row}) < self.count(column)
 
     def values(self, column: str, /) -> list[Any]:
         return [row.get(column) for row in self.rows]

@@ -24,6 +24,18 @@ _STATS = {
     "needs_state": "packet_skipped_seq_needs_incremental_state_invalid",
     "lost_before": "tpext_packets_lost",
 }
+# Most of what SQL works out about an event depends on a few columns with few combinations. Each combination
+# is a `shape`, and these tables hold the first event of each.
+_SHAPES = {
+    "event_sample": (
+        "track_event",
+        "state type track_uuid name_iid legacy_name_iid name category_iids categories gpu_api phase",
+    ),
+    "stage_sample": (
+        "render_event",
+        "generation gpu_id hw_queue_iid hw_queue_id stage_iid stage_id name_iid name",
+    ),
+}
 _ZSTD_FIELD = 133
 _PACKETS_SNIFFED = 4
 
@@ -66,6 +78,11 @@ def read(file: Input, options: Options) -> Part:
         for name, frame in tables.items():
             if ("clock", 0, True) in frame.describe():
                 tables[name] = core.retime(frame, timing.tables["hop"])
+
+    for name, (table, columns) in _SHAPES.items():
+        tables[name] = core.shapes(
+            tables[table], core.select(tables[table], [(c, c) for c in columns.split()])
+        )
 
     @cache
     def late_tables() -> dict[str, Frame]:

@@ -1,11 +1,13 @@
 -- Clock alignment. Causality bounds the offset between a GPU clock and the host's: a stage starts after
 -- its launch starts, and ends before a host call that waited for it returns. docs/methods.md has the rules.
 
+-- kernel: gather
 CREATE TABLE _clock AS
-SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns) FROM staged.clock;
+SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns), CASE WHEN policy NOT IN ('stated', 'settled') THEN true END AS is_open
+FROM staged.clock;
 
-CREATE TABLE _open_clock AS
-SELECT * FROM _clock WHERE policy NOT IN ('stated', 'settled');
+CREATE VIEW _open_clock AS
+SELECT * FROM _clock WHERE is_open = 1;
 
 -- The offsets that each stage on an open clock allows.
 CREATE VIEW _stage_limit AS
@@ -31,7 +33,7 @@ GROUP BY stage.id, stage.clock_id, stage.raw_ts, stage.dur;
 
 -- A clock is one segment, unless its bounds cross. Then each piece holds the stages that one host wait
 -- is the first to cover.
--- when: _open_clock
+-- when: _clock.is_open
 CREATE TABLE _stage_segment AS
 WITH stage AS MATERIALIZED (SELECT * FROM _stage_limit),
 crossed AS (

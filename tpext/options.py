@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, fields, replace
 
 from tpext.errors import InputError, UsageError
 
+DIALECTS = ("auto", "duckdb", "perfetto")
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -47,6 +49,7 @@ class Options:
     merge: bool = False
     offsets: Mapping[str, int] = field(default_factory=dict)
     limits: Limits = Limits()
+    dialect: str = "auto"
     progress: Progress = field(default_factory=Progress)
 
     def for_files(self, names: Sequence[str]) -> "Options":

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tpext.decode import IS_NATIVE
+from tpext.dialect import Dialects
 from tpext.engine.library import Analysis, Library
-from tpext.engine.statement import prepare
 from tpext.errors import Error, QueryError
 from tpext.loading import open_databases
 from tpext.options import Options
@@ -28,6 +28,7 @@ class Session:
         self.library = Library(folders)
         self.options = options
         self.databases = open_databases(files, options)
+        self.dialects = Dialects(options.dialect, self.databases, self.library)
         self._pending = [] if IS_NATIVE else [_SLOW_PATH]
 
     def run(
@@ -39,13 +40,12 @@ class Session:
         if not self.databases:
             raise Error("the trace is closed")
         analysis = query if isinstance(query, Analysis) else self.library.find(query)
-        statement = prepare(analysis, self.library, arguments or {})
         try:
+            statement = self.dialects.prepare(analysis, arguments or {}, self._pending)
             relations = [database.execute(statement) for database in self.databases]
         except QueryError as error:
-            raise QueryError(
-                f"{analysis.name}: {error}" if analysis.name else str(error)
-            ) from error.__cause__
+            is_named = str(error).startswith(analysis.name)
+            raise QueryError(str(error) if is_named else f"{analysis.name}: {error}") from error.__cause__
         for database in self.databases:
             self._pending += database.lacks(statement.needs)
         labels = [database.name for database in self.databases]

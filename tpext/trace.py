@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from tpext.errors import Error, QueryError, TraceWarning, UsageError
 
@@ -25,6 +25,7 @@ def load(
     offsets: Mapping[str | os.PathLike[str], int] | None = None,
     library: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     limits: Mapping[str, int] | None = None,
+    dialect: Literal["auto", "duckdb", "perfetto"] = "auto",
 ) -> Trace:
     """Opens a trace: a path, bytes or a file object, or a list of them.
 
@@ -36,6 +37,7 @@ def load(
         offsets: nanoseconds to add to the times of a file, by its path.
         library: folders of .sql files that join the stock analyses.
         limits: other bounds on hostile input, by name.
+        dialect: the SQL of your queries. `auto` takes PerfettoSQL for those that need it.
     """
     from tpext.options import Limits, Options
     from tpext.session import Session
@@ -45,6 +47,7 @@ def load(
         merge=merge,
         offsets={os.fsdecode(path): offset for path, offset in (offsets or {}).items()},
         limits=Limits.with_changes(limits or {}),
+        dialect=dialect,
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
     trace = Trace(Session(files, options, [library] if isinstance(library, str | os.PathLike) else library))

@@ -6,4 +6,4 @@ FROM staged.counter
 ORDER BY id;
 
 CREATE TABLE gpu_counter_group AS
-SELECT row_number() OVER (ORDER BY track_id, group_id) - 1 AS id, * FROM staged.gpu_counter_group ORDER BY id;
+SELECT row_number() OVER (ORDER BY track_id, position, group_id) - 1 AS id, * FROM staged.gpu_counter_group ORDER BY id;

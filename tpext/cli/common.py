@@ -48,6 +48,17 @@ def add_library_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_dialect_argument(parser: argparse.ArgumentParser) -> None:
+    from tpext.options import DIALECTS
+
+    parser.add_argument(
+        "--dialect",
+        choices=DIALECTS,
+        default="auto",
+        help="the SQL of your queries; auto takes PerfettoSQL for those that need it",
+    )
+
+
 def add_load_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("loading")
     group.add_argument("--no-align", action="store_true", help="keep GPU times as they were written")
@@ -84,6 +95,7 @@ def load_options(args: argparse.Namespace) -> "Options":
         merge=args.merge,
         offsets=dict(args.offset),
         limits=Limits.with_changes(dict(args.limit)),
+        dialect=getattr(args, "dialect", "auto"),
     )
 
 

@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a value for $NAME; 2ms becomes nanoseconds and 2MB bytes",
     )
+    common.add_dialect_argument(parser)
     output.add_arguments(parser)
 
 

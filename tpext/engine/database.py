@@ -12,7 +12,7 @@ from tpext.engine import contract, sqltext
 from tpext.engine.builder import Builder
 from tpext.engine.model import Model, stage
 from tpext.engine.notices import Notices
-from tpext.engine.statement import Statement
+from tpext.engine.statement import NO_ROWS, Statement
 from tpext.errors import InputError, QueryError
 from tpext.options import Options
 from tpext.sources import Part
@@ -51,7 +51,7 @@ class Database:
         with query_errors():
             cursor = self.connection.cursor()
             relation = cursor.sql(statement.sql, params=statement.arguments or None)
-            return cursor.sql("SELECT true AS done WHERE false") if relation is None else relation
+            return cursor.sql(NO_ROWS) if relation is None else relation
 
     def rows(self, sql: str, **arguments: Any) -> list[tuple[Any, ...]]:
         """All rows of a small query."""

@@ -96,6 +96,9 @@ class Library:
             self._parsed[name] = parse(name, read_sql(self.paths[name]))
         return self._parsed[name]
 
+    def is_stock(self, analysis: Analysis) -> bool:
+        return self._parsed.get(analysis.name) is analysis and self.paths[analysis.name].parent == SQL
+
     def find(self, query: str | os.PathLike[str]) -> Analysis:
         """A .sql file, else an analysis by name, else SQL text."""
         text = os.fsdecode(query)

@@ -9,6 +9,9 @@ from tpext.engine.library import Analysis, Library, Parameter
 from tpext.errors import QueryError
 from tpext.text import did_you_mean
 
+# The result of a statement that has none.
+NO_ROWS = "SELECT true AS done WHERE false"
+
 _TAIL = re.compile(r";((?:\s|--[^\n]*)*)\Z")
 
 
@@ -52,15 +55,21 @@ def prepare(analysis: Analysis, library: Library, arguments: Mapping[str, Any]) 
     if used:
         ctes = (f"{sqltext.identifier(name)} AS (\n{_body(filled(base))}\n)" for name, base in used.items())
         sql = sqltext.prepend_ctes(sql, ",\n".join(ctes))
-    wanted = sqltext.parameters(sql)
+    check_arguments(analysis, library, sqltext.parameters(sql), arguments)
+    for name in sorted(sqltext.parameters(sql) - arguments.keys()):
+        raise QueryError(f"{analysis.name or 'the query'} needs a value for the parameter {name}")
+    return Statement(sql, dict(arguments), analysis.needs)
+
+
+def check_arguments(
+    analysis: Analysis, library: Library, wanted: set[str], arguments: Mapping[str, Any]
+) -> None:
+    """Refuses an argument that nothing reads."""
     subject = analysis.name or "the query"
     for name in sorted(arguments.keys() - wanted):
         known = ", ".join(sorted(wanted | all_parameters(analysis, library).keys())) or "none"
         hint = did_you_mean(name, known.split(", ")) or f"; it takes {known}"
         raise QueryError(f"{subject} has no parameter {name}{hint}")
-    for name in sorted(wanted - arguments.keys()):
-        raise QueryError(f"{subject} needs a value for the parameter {name}")
-    return Statement(sql, dict(arguments), analysis.needs)
 
 
 def _body(sql: str) -> str:

@@ -20,7 +20,7 @@ listed AS (
     parent AS id,
     string_agg(_unit_name(value), ':' ORDER BY counter_spec_list.id) FILTER (tag = 7) AS numerator,
     string_agg(_unit_name(value), ':' ORDER BY counter_spec_list.id) FILTER (tag = 8) AS denominator,
-    list(value) FILTER (tag = 10) AS groups
+    list(value ORDER BY counter_spec_list.id) FILTER (tag = 10) AS groups
   FROM counter_spec_list
   GROUP BY parent
 )
@@ -65,23 +65,24 @@ WHERE key IS NOT NULL AND gpu_sample.value IS NOT NULL;
 -- when: counter_def
 CREATE VIEW gpu_counter_group AS
 WITH membership AS (
-  SELECT id, unnest(groups) AS group_id FROM counter_def
+  SELECT id, unnest(groups) AS group_id, generate_subscripts(groups, 1) AS position FROM counter_def
   UNION
-  SELECT def.id, named.group_id
+  SELECT def.id, named.group_id, NULL
   FROM counter_group AS named
   JOIN counter_group_member AS member ON member.parent = named.id
   JOIN counter_def AS def ON sign(def.tag) = sign(named.tag) AND def.parent = named.parent AND def.counter_id = member.value
   UNION
-  SELECT id, 0 FROM counter_def WHERE groups IS NULL
+  SELECT id, 0, 0 FROM counter_def WHERE groups IS NULL
 ),
 title AS (
   SELECT group_id, arg_min(name, id) AS name, arg_min(description, id) AS description FROM counter_group GROUP BY group_id
 )
-SELECT DISTINCT group_id, track.id AS track_id, title.name, title.description
+SELECT group_id, track.id AS track_id, title.name, title.description, min(membership.position) AS position
 FROM membership
 JOIN counter_def AS def USING (id)
 JOIN track_row AS track ON track.key = def.key
-LEFT JOIN title USING (group_id);
+LEFT JOIN title USING (group_id)
+GROUP BY ALL;
 
 -- when: counter_sample
 CREATE VIEW stats__gpu_counters AS

@@ -1,0 +1,1 @@
+-- In Perfetto this module brings the table `gpu_context`, which tpext always has.

@@ -1,0 +1,94 @@
+"""Chooses between DuckDB's SQL and PerfettoSQL. Only a query in PerfettoSQL imports sqlglot.
+
+script     text: statements and macros        interpreter   CREATE, INCLUDE, DROP
+parser     text to a tree                     catalog       what a name stands for
+queries, select, joins                        a tree to a `Relation` in DuckDB's SQL
+expressions, calls, functions, aggregates     a tree to a `Value` in DuckDB's SQL
+"""
+
+import re
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tpext.dialect import script
+from tpext.engine import sqltext
+from tpext.engine.library import Analysis, Library
+from tpext.engine.statement import Statement, check_arguments, prepare
+from tpext.errors import UsageError
+from tpext.options import DIALECTS
+
+if TYPE_CHECKING:
+    from tpext.dialect.interpreter import Interpreter
+    from tpext.engine.database import Database
+
+_DECLARED = re.compile(r"\b(?:include|create|replace|drop)\s+perfetto\s+\w|\busing\s+span_\w*join\b", re.I)
+_IMPLIED = re.compile(
+    r"\b([a-z_]\w*\s*!|extract_arg|iif|trace_(?:start|end|dur)|(?:ancestor|descendant)_slice|slice_is_ancestor"
+    r"|(?:following|preceding|directly_connected)_flow)\s*\(",
+    re.I,
+)
+
+
+class Dialects:
+    """Turns each query of a session into one statement for DuckDB."""
+
+    def __init__(self, dialect: str, databases: "Sequence[Database]", library: Library) -> None:
+        self.choose(dialect)
+        self._databases, self._library = databases, library
+        self._interpreter: Interpreter | None = None
+        self._lock = threading.Lock()
+        self._last = "duckdb"
+
+    def choose(self, dialect: str) -> None:
+        if dialect not in DIALECTS:
+            raise UsageError(f"there is no dialect {dialect}; the dialects are {', '.join(DIALECTS)}")
+        self.dialect = dialect
+
+    def names(self) -> list[str]:
+        """The tables, views and functions that PerfettoSQL scripts have made or included."""
+        return self._interpreter.defined() if self._interpreter else []
+
+    def prepare(self, analysis: Analysis, arguments: Mapping[str, Any], notes: list[str]) -> Statement:
+        """Adds a line to `notes` when `auto` changes the dialect without being told to."""
+        if self._library.is_stock(analysis):
+            return prepare(analysis, self._library, arguments)
+        dialect = self._detect(analysis.sql, notes) if self.dialect == "auto" else self.dialect
+        if dialect == "duckdb":
+            return prepare(analysis, self._library, arguments)
+        with self._lock:
+            return self._translate(analysis, arguments)
+
+    def _detect(self, sql: str, notes: list[str]) -> str:
+        text = script.masked(sql)
+        is_declared = bool(_DECLARED.search(text))
+        sign = implied[1] + "()" if (implied := _IMPLIED.search(text)) else self._own_name(sql, text)
+        last, self._last = self._last, "perfetto" if is_declared or sign else "duckdb"
+        if self._last != last and not is_declared:
+            how = f"as PerfettoSQL, since it uses {sign}" if sign else "as DuckDB SQL, unlike the one before"
+            notes.append(f"this query ran {how}; choose a dialect to fix how / and NULL behave")
+        return self._last
+
+    def _own_name(self, sql: str, text: str) -> str | None:
+        """A table or function in the query that only PerfettoSQL knows."""
+        if not self._interpreter:
+            return None
+        used = sqltext.table_names(sql) + re.findall(r"(\w+)\s*\(", text.lower())
+        used += re.findall(r"\bdrop\s+(?:table|view)\s+(?:if\s+exists\s+)?(\w+)", text.lower())
+        return min(set(used).intersection(self.names()), default=None)
+
+    def _translate(self, analysis: Analysis, arguments: Mapping[str, Any]) -> Statement:
+        from tpext.dialect.backend import Backend
+        from tpext.dialect.interpreter import Interpreter
+        from tpext.dialect.values import constant
+
+        self._interpreter = self._interpreter or Interpreter(Backend(self._databases, self._library))
+        defaults = {
+            key: one.default
+            for key, one in analysis.parameters.items()
+            if one.default and key not in arguments
+        }
+        sql = sqltext.fill_parameters(analysis.sql, defaults)
+        check_arguments(analysis, self._library, sqltext.parameters(sql), arguments)
+        statement = self._interpreter.run(sql, {name: constant(value) for name, value in arguments.items()})
+        return statement._replace(needs=analysis.needs)

@@ -1,0 +1,88 @@
+"""SQL as text: statements, bracketed lists and macro calls. Nothing here imports a parser."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from tpext.errors import QueryError
+
+_COMMENT = r"--[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+_QUOTED = r"""'(?:[^']|'')*(?:'|\Z)|"(?:[^"]|"")*(?:"|\Z)|`[^`]*(?:`|\Z)|\$\$[\s\S]*?(?:\$\$|\Z)"""
+_OPAQUE = re.compile(rf"({_COMMENT})|{_QUOTED}")
+_MACRO_CALL = re.compile(r"\b([A-Za-z_]\w*)\s*!\s*\(")
+_VARIABLE = re.compile(r"\$(\w+)")
+_DEEPEST_MACRO = 50
+
+# From the text of a call's arguments to the text that replaces the call.
+Macro = Callable[[list[str]], str]
+
+
+def masked(sql: str) -> str:
+    """The same length of text, with comments blanked and everything in quotes turned into `?`."""
+    return _OPAQUE.sub(lambda match: (" " if match[1] else "?") * len(match[0]), sql)
+
+
+def without_comments(sql: str) -> str:
+    return _OPAQUE.sub(lambda match: " " if match[1] else match[0], sql)
+
+
+def is_complete(sql: str) -> bool:
+    """Whether the text ends with the semicolon of a statement."""
+    return masked(sql).rstrip().endswith(";")
+
+
+def statements(sql: str) -> list[str]:
+    """Each statement with the comments before it, and without its semicolon."""
+    ends = [match.start() for match in re.finditer(";", masked(sql))]
+    pieces = (sql[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(sql)], strict=True))
+    return [piece.strip() for piece in pieces if masked(piece).strip()]
+
+
+def bracketed(sql: str, start: int = 0) -> tuple[list[str], int]:
+    """The items between the bracket at `start` and its partner, and the position after that."""
+    items, depth, item_start = [], 0, start + 1
+    for mark in re.compile(r"[(),]").finditer(masked(sql), start):
+        depth += {"(": 1, ")": -1}.get(mark[0], 0)
+        if not depth or (depth == 1 and mark[0] == ","):
+            items.append(sql[item_start : mark.start()].strip())
+            item_start = mark.end()
+        if not depth:
+            return ([] if items == [""] else items), mark.end()
+    raise QueryError(f"a bracket is never closed: {excerpt(sql[start:])}")
+
+
+def items(argument: str) -> list[str]:
+    """The members of a macro's argument like `(a, b)`."""
+    if not argument.startswith("("):
+        raise QueryError(f"expected a list in brackets, not {excerpt(argument)}")
+    return bracketed(argument)[0]
+
+
+def substitute(body: str, arguments: Mapping[str, str]) -> str:
+    """Pastes text in for each `$name` that `arguments` has."""
+
+    def pieces() -> Iterator[str]:
+        done = 0
+        for match in _VARIABLE.finditer(masked(body)):
+            if match[1] in arguments:
+                yield body[done : match.start()] + arguments[match[1]]
+                done = match.end()
+        yield body[done:]
+
+    return "".join(pieces())
+
+
+def expand(sql: str, find: Callable[[str], Macro], depth: int = 0) -> str:
+    """Replaces each `name!(...)` with what its macro gives, until none is left."""
+    done = ""
+    while call := _MACRO_CALL.search(masked(sql)):
+        if depth > _DEEPEST_MACRO:
+            raise QueryError(f"the macro {call[1]}! calls itself without end")
+        arguments, end = bracketed(sql, call.end() - 1)
+        done += sql[: call.start()] + expand(find(call[1].lower())(arguments), find, depth + 1)
+        sql = sql[end:]
+    return done + sql
+
+
+def excerpt(sql: str) -> str:
+    text = " ".join(sql.split())
+    return text if len(text) <= 50 else text[:47] + "..."

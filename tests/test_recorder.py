@@ -59,7 +59,8 @@ def page_with(folder, script):
 
 @pytest.fixture(scope="module")
 def compute(tmp_path_factory):
-    return Recording(f"{PAGES}?compute", tmp_path_factory.mktemp("compute"))
+    folder = tmp_path_factory.mktemp("compute")
+    return Recording(f"{PAGES}?compute", folder, chromium_trace=folder / "chromium.pftrace")
 
 
 @pytest.fixture(scope="module")
@@ -112,6 +113,32 @@ def test_compute_page_gives_its_stages_edges_and_memory(compute):
     ]
     assert compute.query("SELECT peak_bytes, new_bytes FROM memory WHERE phase = 'step 2'") == [(5376, 256)]
     assert compute.query("SELECT made_by, bytes FROM buffer_leaks") == [("y", 1024)]
+
+
+def test_chromiums_trace_has_each_submit_after_the_pages(compute):
+    delays = """
+        SELECT dawn.ts - page.ts FROM flow
+        JOIN slice AS page ON page.id = slice_out JOIN slice AS dawn ON dawn.id = slice_in
+        WHERE page.name = 'submit' AND dawn.name = 'Queue::Submit'"""
+    with load(compute.result.files, merge=True) as trace:
+        assert [0 < delay < 10**10 for (delay,) in rows(trace, delays)] == [True] * 3
+        assert rows(trace, "SELECT status FROM clock_alignment") == [("bounded",)]
+
+
+def test_a_page_that_draws_to_a_canvas_keeps_its_device(tmp_path):
+    script = """
+        const canvas = document.body.appendChild(document.createElement("canvas")).getContext("webgpu");
+        canvas.configure({device, format: navigator.gpu.getPreferredCanvasFormat()});
+        for (let frame = 0; frame < 3; frame++) {
+          await new Promise(requestAnimationFrame);
+          const encoder = device.createCommandEncoder();
+          const view = canvas.getCurrentTexture().createView();
+          encoder.beginRenderPass({colorAttachments: [{view, loadOp: "clear", storeOp: "store"}]}).end();
+          device.queue.submit([encoder.finish()]);
+        }
+        tpextRecorder.finish();"""
+    recording = Recording(page_with(tmp_path, script), tmp_path)
+    assert recording.query("SELECT name FROM gpu_render_stage") == [("render pass",)] * 3
 
 
 def test_render_page_gives_its_stages_and_edges(render):

@@ -1,20 +1,27 @@
 """Where each file of a merged trace lies on the common timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from tpext.engine.scope import Scope
 from tpext.options import Options
 from tpext.sources import Part
 
 
-def place(parts: Sequence[Part], scopes: Sequence[Scope], options: Options) -> list[int]:
+def place(
+    parts: Sequence[Part],
+    scopes: Sequence[Scope],
+    options: Options,
+    linked: Iterable[tuple[int, str, int]] = (),
+) -> list[int]:
     """What to add to each file's times.
 
     A file with an offset is placed by that, on top of its epoch. The first other file stays where it is.
     The rest follow a placed file that shares an anchor with them, or else an epoch. One that does neither
-    stays where it is too, and is counted.
+    stays where it is too, and is counted. `linked` holds more anchors, as (file, key, time).
     """
     timeline = _Timeline(parts, scopes)
+    for index, key, ts in linked:
+        timeline.anchors[index][key] = ts
     for index, part in enumerate(parts):
         if part.name in options.offsets:
             timeline.shifts[index] = timeline.by_first_epoch(index) + options.offsets[part.name]
@@ -38,7 +45,7 @@ class _Timeline:
     def __init__(self, parts: Sequence[Part], scopes: Sequence[Scope]) -> None:
         self.shifts: dict[int, int] = {}
         self._epochs = [part.epoch_ns for part in parts]
-        self._anchors = [_anchors(scope) if len(scopes) > 1 else {} for scope in scopes]
+        self.anchors = [_anchors(scope) if len(scopes) > 1 else {} for scope in scopes]
         self._zero: int | None = None  # the Unix time of the timeline's zero
 
     def put(self, index: int, shift: int) -> None:
@@ -56,11 +63,11 @@ class _Timeline:
 
     def by_anchor(self, index: int) -> int | None:
         """The median of what the anchors shared with placed files ask for."""
-        own = self._anchors[index]
+        own = self.anchors[index]
         shifts = sorted(
-            self._anchors[other][key] + shift - own[key]
+            self.anchors[other][key] + shift - own[key]
             for other, shift in self.shifts.items()
-            for key in own.keys() & self._anchors[other].keys()
+            for key in own.keys() & self.anchors[other].keys()
         )
         return shifts[len(shifts) // 2] if shifts else None
 

@@ -42,22 +42,32 @@ class Model(Scope):
 def stage(builder: Builder, parts: Sequence[Part], options: Options) -> Staging:
     """Sets up each file's scope, and `staged` over them all.
 
-    For several files there is also `files`, their plain union, which the rules in sql/merge/ read in
-    order to add to `staged`.
+    For several files there is also `files`, their plain union. The rules in sql/merge/ add to that, which
+    gives `linked`, and those in sql/merge/revise/ replace tables of it.
     """
     scopes = [_file_scope(builder, f"file{index}", part) for index, part in enumerate(parts)]
-    places = merge.place(parts, scopes, options)
+    is_merged = len(parts) > 1
+    places = merge.place(parts, scopes, options, _linked_anchors(builder, scopes) if is_merged else ())
     shifts = [place + part.shift_ns for place, part in zip(places, parts, strict=True)]
-    contributors = [Contributor(scope, index, shifts[index]) for index, scope in enumerate(scopes)]
-    if len(parts) > 1:
-        Staging(builder, "files", contributors)
-        contributors = [
-            *contributors,
-            Contributor(
-                Scope(builder, "merged", read_steps("merge") + read_steps("sources/dispatches")), None
-            ),
-        ]
-    return Staging(builder, "staged", contributors)
+    if is_merged:
+        return Staging(builder, "staged", _link(builder, scopes, shifts), read_steps("merge/revise"))
+    return Staging(builder, "staged", [Contributor(scopes[0], 0, shifts[0])])
+
+
+def _linked_anchors(builder: Builder, scopes: Sequence[Scope]) -> list[tuple[int, str, int]]:
+    """Links do not depend on where files lie, so they can tell where to put one that has no anchor."""
+    rules = _link(builder, scopes, [0] * len(scopes))[-1].scope
+    return rules.rows("SELECT file, key, ts FROM linked_anchor") if rules.has("linked_anchor") else []
+
+
+def _link(builder: Builder, scopes: Sequence[Scope], shifts: Sequence[int]) -> list[Contributor]:
+    """The files, then the rules that link them."""
+    files = [Contributor(scope, index, shifts[index]) for index, scope in enumerate(scopes)]
+    rules = Scope(builder, "merged", read_steps("merge") + read_steps("sources/dispatches"))
+    contributors = [*files, Contributor(rules, None)]
+    Staging(builder, "files", files)
+    Staging(builder, "linked", contributors)
+    return contributors
 
 
 def _file_scope(builder: Builder, name: str, part: Part) -> Scope:

@@ -21,7 +21,10 @@ class Contributor(NamedTuple):
 
 
 class Staging(Scope):
-    """Each table has its contract's columns, and `file`: the position of the file that a row came from."""
+    """Each table has its contract's columns, and `file`: the position of the file that a row came from.
+
+    One of `steps` that bears a table's name replaces it.
+    """
 
     def __init__(
         self, builder: Builder, name: str, contributors: Sequence[Contributor], steps: Iterable[Step] = ()
@@ -31,7 +34,7 @@ class Staging(Scope):
         self._unions: dict[str, str] = {}
 
     def relation(self, name: str) -> str:
-        if name not in contract.staging_tables():
+        if name not in contract.staging_tables() or self.active_parts(name):
             return super().relation(name)
         if name not in self._unions:
             self._unions[name] = self.select(name, lambda scope: scope.active_parts(name))

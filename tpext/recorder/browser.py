@@ -24,6 +24,9 @@ _FLAGS = (
     "--disable-quic",
 )
 _SOFTWARE_FLAGS = ("--use-webgpu-adapter=swiftshader",)
+# Without these a page loses its device as soon as it draws to a canvas.
+_LINUX_SOFTWARE_FLAGS = ("--enable-features=Vulkan", "--use-vulkan=swiftshader", "--use-angle=swiftshader")
+# Headless Chromium leaves the GPU alone unless it is told to use Vulkan.
 _LINUX_GPU_FLAGS = ("--enable-features=Vulkan", "--use-angle=vulkan", "--disable-vulkan-surface")
 _TRACE_CATEGORIES = (
     "gpu",
@@ -64,11 +67,12 @@ async def launch(
 
 
 def _adapter_flags(software: bool, headed: bool) -> Sequence[str]:
-    if software:
-        return _SOFTWARE_FLAGS
+    if sys.platform != "linux":
+        return _SOFTWARE_FLAGS if software else ()
     has_gpu = any(Path("/dev").glob("dri/renderD*")) or Path("/dev/nvidiactl").exists()
-    # Headless Chromium on Linux leaves the GPU alone unless it is told to use Vulkan.
-    return _LINUX_GPU_FLAGS if sys.platform == "linux" and has_gpu and not headed else ()
+    if software or not has_gpu:
+        return _SOFTWARE_FLAGS + _LINUX_SOFTWARE_FLAGS
+    return () if headed else _LINUX_GPU_FLAGS
 
 
 def _is_root() -> bool:

@@ -54,7 +54,8 @@
 
   function start() {
     started = true;
-    emit("start", now(), {
+    const time = now();
+    emit("start", time, {
       format: "tpext-recording",
       version: 1,
       kind: scope.document ? "window" : "worker",
@@ -66,7 +67,7 @@
     if (scope.tpextRecorderOptions?.clockMark) {
       // A Chromium trace holds a measure's start on both clocks, which ties them together.
       const name = `tpext-clock ${context}`;
-      measure(name, { start: readClock() });
+      measure(name, { start: time, duration: 0 });
       performance.clearMeasures(name);
     }
   }

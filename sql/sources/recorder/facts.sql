@@ -40,3 +40,14 @@ SELECT unnest([
   {'name': 'phases', 'recorded': has_phases, 'note': CASE WHEN NOT has_phases THEN 'mark them in the page with performance.measure or tpextRecorder.phase' END}
 ], recursive := true)
 FROM seen;
+
+-- The keys are those of ../chromium/anchors.sql. Under --chromium-trace each context begins with a measure of its own.
+CREATE VIEW anchor AS
+WITH measure AS (
+  SELECT name, local_ts, ts FROM line WHERE event = 'measure'
+  UNION ALL
+  SELECT 'tpext-clock ' || context, local_ts, ts FROM line WHERE event = 'start'
+)
+SELECT 'measure ' || local_ts // 1000 || ' ' || name AS key, min(ts) AS ts FROM measure GROUP BY key
+UNION ALL
+SELECT 'page zero', 0 FROM parsed HAVING NOT bool_or(event = 'measure') AND count(*) FILTER (event = 'start') <= 1;

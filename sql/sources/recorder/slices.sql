@@ -60,7 +60,7 @@ FROM (SELECT DISTINCT track_id, track FROM placed)
 LEFT JOIN queue ON queue.id = -track;
 
 CREATE VIEW gpu_slice AS
-SELECT id, upid, submission_id, queue_id AS hw_queue_id, kind AS render_stage_category FROM stage;
+SELECT id, upid, submission_id, queue_id AS hw_queue_id FROM stage;
 
 CREATE VIEW flow AS
 SELECT launch_id AS slice_out, stage_id AS slice_in FROM link;

@@ -80,6 +80,13 @@ SELECT seq AS id, ts, dur, queue_id, seq FROM handover;
 CREATE VIEW stage_bound AS
 SELECT stage_id, seen_ts AS not_after FROM timed_work;
 
+CREATE VIEW encoded_pass AS
+SELECT stage_id AS id, seq AS launch_id, work.submit_seq AS submit_id,
+  CASE work.stage_kind WHEN 'compute' THEN work.calls END AS calls, coalesce(borrowed, false) AS is_borrowed
+FROM work
+LEFT JOIN timed_work USING (seq)
+WHERE work.stage_kind IN ('compute', 'render') AND work.submit_seq IS NOT NULL;
+
 CREATE TABLE queue AS
 SELECT
   queue_id AS id, utid, 'api' AS kind, 0 AS gpu_id, 1 AS upid, 1 AS ugpu,
@@ -101,6 +108,9 @@ SELECT queue.id, queue.name AS domain, 'unknown' AS policy, context.step_ns + gp
 FROM gpu_step
 JOIN queue ON queue.id = gpu_step.queue_id
 JOIN context USING (utid);
+
+CREATE VIEW stats__coarse AS
+SELECT 'tpext_clock_coarse' AS name, max(step_ns) AS value FROM timed_work JOIN gpu_step USING (queue_id);
 
 -- On a device that times nothing, untimed work is no loss: `capability` says why there are no stages.
 CREATE VIEW stats__work AS

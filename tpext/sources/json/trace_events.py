@@ -53,7 +53,9 @@ def read(file: Input, options: Options) -> Part:
     tables = reader.event_tables(records)
     tables |= {"metadata": lambda _: header.metadata(keys), "device": lambda _: header.devices(keys)}
     if "schemaVersion" not in keys and not _has_kineto_args(records):
-        return Part(file.name, "chrome", ("chrome", "lanes", "json", "common"), tables, reader.counts)
+        return Part(
+            file.name, "chrome", ("chrome", "chromium", "lanes", "json", "common"), tables, reader.counts
+        )
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
     return Part(file.name, "kineto", ("kineto", "json", "common"), tables, reader.counts, epoch_ns)

@@ -109,7 +109,7 @@ def read(file: Input, options: Options) -> Part:
         options.limits.check("edges_per_id", most, file.name)
         return frame_of({"most": int}, [(most,)])
 
-    part = Part(file.name, "perfetto", ("perfetto", "common"), {**tables, **timing.tables}, stats)
+    part = Part(file.name, "perfetto", ("perfetto", "chromium", "common"), {**tables, **timing.tables}, stats)
     part.tables |= {
         "unread_kind": unread_kinds,
         "checked_edges": check_waits,

@@ -9,6 +9,7 @@ from tpext.text import format_duration, printable
 
 if TYPE_CHECKING:
     from tpext.engine.database import Database
+    from tpext.engine.library import Library
 
 _COUNTED = {
     "slices": "slice",
@@ -58,9 +59,26 @@ def _summary(database: "Database") -> Iterator[tuple[str, str]]:
         yield severity.replace("_", " "), f"{name}{f' ({key})' if key else ''}: {value:,}"
 
 
+def _findings(database: "Database", library: "Library") -> Iterator[tuple[str, str]]:
+    from tpext.engine.statement import prepare
+
+    top = "SELECT finding, dur, summary, evidence, next_query FROM diagnose LIMIT 3"
+    found = database.rows(prepare(library.find(top), library, {}).sql)
+    for number, (finding, dur, summary, evidence, next_query) in enumerate(found, 1):
+        at_stake = "" if dur is None else f", {format_duration(dur)} at stake"
+        yield f"finding {number}", f"{finding}{at_stake}: {summary}"
+        yield "", evidence
+        yield "", f"next: tpext query {next_query} TRACE"
+    if not found:
+        yield "findings", "none"
+
+
 def run(args: argparse.Namespace) -> int:
     with common.open_session(args) as session:
-        summaries = [(database.name, list(_summary(database))) for database in session.databases]
+        summaries = [
+            (database.name, [*_summary(database), *_findings(database, session.library)])
+            for database in session.databases
+        ]
     for index, (name, summary) in enumerate(summaries):
         print("\n" * bool(index) + printable(name))
         width = max(len(label) for label, _ in summary)

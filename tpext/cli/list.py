@@ -4,7 +4,7 @@ import argparse
 import textwrap
 
 from tpext.cli import common
-from tpext.engine.library import Analysis, Library
+from tpext.engine.library import Analysis, Library, Parameter
 from tpext.engine.statement import all_parameters
 from tpext.errors import QueryError
 from tpext.text import did_you_mean, printable
@@ -15,11 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_library_argument(parser)
 
 
+def overview(library: Library) -> list[str]:
+    width = max(map(len, library.names()))
+    return [printable(f"{name:{width}}  {library.get(name).question}".rstrip()) for name in library.names()]
+
+
+def _parameter_line(name: str, parameter: Parameter) -> str:
+    choices = f" ({', '.join(parameter.choices)})" if parameter.choices else ""
+    default = f" = {parameter.default}" if parameter.default not in (None, "NULL") else ""
+    return f"{name}{choices}{default}: {parameter.meaning}"
+
+
 def describe(analysis: Analysis, library: Library) -> str:
     sections = {
         "parameters": [
-            f"{name}{f' = {parameter.default}' if parameter.default else ''}: {parameter.meaning}"
-            for name, parameter in all_parameters(analysis, library).items()
+            _parameter_line(name, parameter) for name, parameter in all_parameters(analysis, library).items()
         ],
         "columns": [
             f"{name}{f' ({column.unit})' if column.unit else ''}: {column.meaning}"
@@ -46,7 +56,5 @@ def run(args: argparse.Namespace) -> int:
             raise QueryError(f"there is no analysis {name}{did_you_mean(name, library.names())}")
         print(describe(library.get(name), library))
         return 0
-    width = max(map(len, library.names()))
-    for name in library.names():
-        print(printable(f"{name:{width}}  {library.get(name).question}".rstrip()))
+    print("\n".join(overview(library)))
     return 0

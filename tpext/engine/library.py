@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from tpext.engine.sqltext import identifier
 from tpext.errors import QueryError
 from tpext.resources import SQL
 from tpext.text import did_you_mean, text_encoding
@@ -14,7 +15,7 @@ from tpext.text import did_you_mean, text_encoding
 _HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
 _ENTRY = re.compile(
     r"^-- *(question|row|param|column|needs|limit)"
-    r"(?: (\w+)(?: \((\w+)\))?(?: = ('[^']*'|[^:\n]*))?)?(?:: *(.*))?$"
+    r"(?: (\w+)(?: \(([\w|]+)\))?(?: = ('[^']*'|[^:\n]*))?)?(?:: *(.*))?$"
     r"((?:\n--  +.*)*)",
     re.M,
 )
@@ -23,6 +24,7 @@ _ENTRY = re.compile(
 class Parameter(NamedTuple):
     default: str | None  # an SQL expression
     meaning: str
+    choices: tuple[str, ...] = ()
 
 
 class ResultColumn(NamedTuple):
@@ -51,7 +53,8 @@ def parse(name: str, text: str) -> Analysis:
     for key, subject, unit, default, first, more in _ENTRY.findall(header[0] if header else ""):
         words = " ".join((first + more.replace("\n--", "")).split())
         if key == "param" and subject:
-            analysis.parameters[subject] = Parameter(default.strip() or None, words)
+            choices = tuple(unit.split("|")) if "|" in unit else ()
+            analysis.parameters[subject] = Parameter(default.strip() or None, words, choices)
         elif key == "column" and subject:
             analysis.columns[subject] = ResultColumn(unit or None, words)
         elif key == "needs":
@@ -93,11 +96,23 @@ class Library:
 
     def get(self, name: str) -> Analysis:
         if name not in self._parsed:
-            self._parsed[name] = parse(name, read_sql(self.paths[name]))
+            self._parsed[name] = parse(name, self._text(name))
         return self._parsed[name]
 
     def is_stock(self, analysis: Analysis) -> bool:
         return self._parsed.get(analysis.name) is analysis and self.paths[analysis.name].parent == SQL
+
+    def has(self, name: str) -> bool:
+        return name in self.paths or bool(self._parts(name))
+
+    def _parts(self, name: str) -> list[str]:
+        return sorted(part for part in self.paths if part.startswith(f"{name}__"))
+
+    def _text(self, name: str) -> str:
+        """A name with no file of its own is the union of the files `name__part`."""
+        if name in self.paths:
+            return read_sql(self.paths[name])
+        return "\nUNION ALL BY NAME\n".join(f"SELECT * FROM {identifier(part)}" for part in self._parts(name))
 
     def find(self, query: str | os.PathLike[str]) -> Analysis:
         """A .sql file, else an analysis by name, else SQL text."""

@@ -11,6 +11,7 @@ int has_repeats(const Frame *frame, const char *name, bool *answer);
 int nest(Frame *frame);
 int lanes(Frame *frame);
 int follow(Frame *frame);
+int tree(Frame *frame);
 int retime(Frame *frame, const Frame *hops);
 
 #endif

@@ -75,6 +75,11 @@ static PyObject *py_shapes(PyObject *module, PyObject *args) {
   return frame ? finish(distinct, status) : NULL;
 }
 
+static PyObject *py_tree(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_kernel(tree, rows);
+}
+
 static PyObject *py_retime(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *rows, *hop_rows;
@@ -99,6 +104,7 @@ static PyMethodDef functions[] = {
     {"nest", py_nest, METH_O, NULL},
     {"lanes", py_lanes, METH_O, NULL},
     {"follow", py_follow, METH_O, NULL},
+    {"tree", py_tree, METH_O, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},
     {NULL, NULL, 0, NULL},

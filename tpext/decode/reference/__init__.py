@@ -9,6 +9,7 @@ from tpext.decode.reference.packets import shred
 from tpext.decode.reference.retime import retime
 from tpext.decode.reference.table import frame
 from tpext.decode.reference.tokenize import tokenize
+from tpext.decode.reference.tree import tree
 
 __all__ = [
     "gather",
@@ -23,4 +24,5 @@ __all__ = [
     "retime",
     "shred",
     "tokenize",
+    "tree",
 ]

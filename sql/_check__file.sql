@@ -1,0 +1,26 @@
+-- question: What was lost or repaired in reading the trace, and what does it not record?
+WITH counted AS (
+  SELECT name, severity, coalesce(description, name) AS description, sum(value) AS value
+  FROM stats
+  WHERE value <> 0 AND severity <> 'info'
+  GROUP BY ALL
+)
+SELECT
+  CASE WHEN regexp_matches(name, 'clock|latency') THEN 'clocks' ELSE 'file' END AS subject,
+  CASE severity WHEN 'notice' THEN 'note' ELSE 'fault' END AS status,
+  CASE WHEN NOT suffix(description, ' (ns)') THEN value END AS count,
+  CASE WHEN suffix(description, ' (ns)') THEN value END AS dur,
+  replace(description, ' (ns)', ' ' || _duration_text(value)) AS detail
+FROM counted
+UNION ALL
+SELECT
+  CASE WHEN suffix(name, '_waits') THEN 'waits' ELSE 'links' END, 'note', NULL, NULL,
+  'no ' || replace(name, '_', ' ') || coalesce(': ' || note, '')
+FROM capability
+WHERE NOT recorded AND name IN ('stages', 'launches', 'gpu_waits', 'host_waits')
+UNION ALL
+-- onnxruntime's profiler drops what comes after this many events, and says so only in its log.
+SELECT 'file', 'fault', count(*), NULL, 'the profile is at onnxruntime''s cap of a million events, so its end is missing'
+FROM slice
+WHERE category IN ('Session', 'Node')
+HAVING count(*) >= 1000000

@@ -1,0 +1,46 @@
+-- question: Are the times of GPU work plausible, and how well are the clocks known?
+-- A stage is inflated if it is a thousand times its name's median, and its queue ran ten later stages meanwhile.
+WITH stage AS (
+  SELECT
+    count(*) AS stages,
+    count(*) FILTER (dur = 0) AS instants,
+    count(*) FILTER (dur < 0) AS unfinished,
+    count(*) FILTER (raw_ts = 0) AS at_zero,
+    min(raw_ts) FILTER (raw_ts <> 0) AS first_ts,
+    max(raw_ts) AS last_ts
+  FROM _chosen_stage
+),
+covering AS (
+  SELECT free_id AS id FROM _work WHERE free_ts > end_ts GROUP BY free_id HAVING count(*) >= 10
+),
+suspect AS (
+  SELECT name, dur FROM _chosen_stage JOIN covering USING (id)
+),
+inflated AS (
+  SELECT count(*) AS count, sum(dur) AS dur
+  FROM suspect
+  JOIN (SELECT name, quantile_disc(dur, 0.5) AS p50 FROM gpu_render_stage SEMI JOIN suspect USING (name) GROUP BY name) USING (name)
+  WHERE dur / 1000 >= p50
+),
+found(subject, status, count, dur, detail) AS (
+  SELECT 'timestamps', CASE WHEN instants >= 0.1 * stages THEN 'fault' ELSE 'note' END, instants, NULL::BIGINT,
+    'stages last 0 ns, so the timer is too coarse for them or was not read' FROM stage
+  UNION ALL
+  SELECT 'timestamps', 'note', unfinished, NULL, 'stages never ended, and count as instants' FROM stage
+  UNION ALL
+  -- A clock may well start at 0 with its first stage. Then the others follow closely.
+  SELECT 'timestamps', 'fault', at_zero, NULL, 'stages start at time 0, far from all others' FROM stage
+  WHERE first_ts > 1e9 AND first_ts / 100 > last_ts - first_ts
+  UNION ALL
+  SELECT 'timestamps', 'fault', count, dur, 'stages last far longer than their like, while later work on their queue comes and goes' FROM inflated
+  UNION ALL
+  SELECT 'clocks', 'note', count(*), max(upper_ns::HUGEINT - lower_ns),
+    'GPU clocks are known only to within ' || _duration_text(max(upper_ns::HUGEINT - lower_ns)) || ', and so is each latency'
+  FROM clock_alignment
+  WHERE status = 'bounded'
+  UNION ALL
+  SELECT 'clocks', 'note', count(*), NULL, 'GPU clocks are bounded on one side only, and so is each latency'
+  FROM clock_alignment
+  WHERE status = 'one_sided'
+)
+SELECT * FROM found WHERE count > 0

@@ -1,0 +1,7 @@
+-- question: Which stages belong to the window? Those launched in it, and those without a launch that start in it.
+SELECT stage.*
+FROM gpu_render_stage AS stage
+-- if $phase or $from_ts or $to_ts
+LEFT JOIN launch_latency ON stage_id = stage.id
+JOIN _window ON coalesce(launch_ts, stage.ts) >= _window.ts AND coalesce(launch_ts, stage.ts) < _window.end_ts
+-- end

@@ -1,0 +1,36 @@
+-- question: Do waits hold up the host or the GPU?
+WITH iterations AS (
+  SELECT count(*) AS count FROM _series JOIN _window ON _series.ts < _window.end_ts AND _series.end_ts > _window.ts WHERE is_iteration
+),
+-- One wait in each run is how a program gets its result. A loop has more.
+looped AS (
+  SELECT name, caller, count(*) AS calls, sum(end_ts - ts) AS blocked_dur, coalesce(sum(idle_after_dur), 0) AS idle_dur
+  FROM _chosen_wait
+  GROUP BY name, caller
+  HAVING calls >= greatest(10, 2 * (SELECT count FROM iterations))
+),
+worst AS (
+  SELECT * FROM looped ORDER BY idle_dur DESC, blocked_dur DESC, name, caller LIMIT 1
+),
+stalled AS (
+  SELECT sum(sync_wait_dur) AS dur, count(*) AS stages FROM _chosen_latency WHERE sync_wait_dur > 0
+)
+SELECT
+  'blocking_sync' AS finding, idle_dur AS dur,
+  'The host waits for the GPU again and again, which drains its queue. Move the read out of the loop.' AS summary,
+  format('{} to {}{} blocked for {}; the GPU stood idle for {} around them',
+    _counted(calls, 'call'), _name_text(name), CASE WHEN caller IS NULL THEN '' ELSE ' in ' || _name_text(caller) END,
+    _duration_text(blocked_dur), _duration_text(idle_dur)) AS evidence,
+  'host_blocking' AS next_query
+FROM worst
+CROSS JOIN _steady_load
+WHERE idle_dur >= 0.01 * span_dur
+UNION ALL
+SELECT
+  'sync_bound', least(dur, span_dur),
+  'Queues stand idle while they wait for signals.',
+  format('{} waited for a signal for {} in all, with nothing ahead on their queues', _counted(stages, 'stage'), _duration_text(dur)),
+  'sync_stalls'
+FROM stalled
+CROSS JOIN _steady_load
+WHERE dur >= 0.2 * span_dur

@@ -1,0 +1,53 @@
+-- question: Where does the critical path of each window end?
+-- row: one window, with the last link of its path in the form of `_moment_tree`
+-- param until_done = false: extend each phase to the end of the work that it launched
+-- if $phase
+WITH span AS (
+  SELECT _window.*, coalesce(utid, -1) AS utid
+  FROM _window
+  LEFT JOIN slice ON slice.id = phase_id
+  LEFT JOIN thread_track ON thread_track.id = slice.track_id
+),
+last_work AS (
+  SELECT span.ts, max(work.end_ts) AS end_ts, first(work.id ORDER BY work.end_ts DESC, work.ts, work.queue_id) AS id
+  FROM _work AS work
+  JOIN span ON launch_ts >= span.ts AND launch_ts < span.end_ts
+  WHERE $until_done::BOOLEAN
+  GROUP BY span.ts
+),
+ending AS (
+  SELECT
+    span.ts, greatest(span.end_ts, last_work.end_ts) AS end_ts, utid,
+    CASE WHEN last_work.end_ts > span.end_ts THEN last_work.id END AS stage_id
+  FROM span
+  LEFT JOIN last_work USING (ts)
+),
+-- else
+  -- if $from_ts or $to_ts
+-- A time range ends on the GPU if work was running then, and else with the thread that called last.
+WITH ending AS (
+  SELECT
+    ts, end_ts,
+    (SELECT coalesce(first(utid ORDER BY call.ts DESC, utid), -1) FROM _host_call AS call WHERE call.ts < span.end_ts) AS utid,
+    (SELECT first(id ORDER BY work.ts, queue_id) FROM _work AS work WHERE work.ts < span.end_ts AND work.end_ts >= span.end_ts) AS stage_id
+  FROM _window AS span
+),
+  -- else
+WITH ending AS (
+  SELECT (SELECT min(least(ts, launch_ts)) FROM _work) AS ts, end_ts, -1 AS utid, id AS stage_id
+  FROM _work
+  ORDER BY end_ts DESC, _work.ts, queue_id, id
+  LIMIT 1
+),
+  -- end
+-- end
+tip AS (
+  SELECT
+    ending.ts, ending.end_ts, coalesce(stage_id, earlier.id) AS parent_id,
+    CASE WHEN stage_id IS NULL THEN 'host' ELSE 'gpu' END AS lead_kind, coalesce(stage_id, ending.utid) AS lead_id
+  FROM ending
+  ASOF LEFT JOIN _host_moment AS earlier ON earlier.utid = ending.utid AND earlier.ts <= ending.end_ts
+)
+SELECT tip.*, parent.ts AS from_ts, parent.position
+FROM tip
+LEFT JOIN _moment_tree AS parent ON parent.id = tip.parent_id

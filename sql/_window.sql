@@ -1,0 +1,48 @@
+-- question: Which stretches of time is an analysis limited to?
+-- row: one stretch [ts, end_ts); no two overlap
+-- param phase = NULL: only the phases of this name or kind, or else the host slices of this name; * and ? are wildcards
+-- param from_ts = NULL: only from this timestamp; with a + in front, as text, nanoseconds after the trace's start
+-- param to_ts = NULL: only until this timestamp, written in the same way
+-- if $phase or $from_ts or $to_ts
+WITH bound AS (
+  SELECT
+    end_ts AS trace_end_ts,
+    coalesce($from_ts::BIGINT + CASE WHEN prefix($from_ts::VARCHAR, '+') THEN start_ts ELSE 0 END, start_ts) AS from_ts,
+    $to_ts::BIGINT + CASE WHEN prefix($to_ts::VARCHAR, '+') THEN start_ts ELSE 0 END AS to_ts
+  FROM trace_bounds
+),
+  -- if $phase
+named_phase AS (
+  SELECT id, ts, dur FROM phase WHERE $phase::VARCHAR IN (name, kind) OR name GLOB $phase::VARCHAR
+),
+chosen AS (
+  SELECT * FROM named_phase
+  UNION ALL
+  SELECT id, ts, dur
+  FROM slice
+  WHERE NOT EXISTS (SELECT 1 FROM named_phase) AND (name = $phase::VARCHAR OR name GLOB $phase::VARCHAR)
+    AND track_id IN (SELECT id FROM thread_track)
+),
+span AS (
+  SELECT id, ts, CASE WHEN dur < 0 THEN trace_end_ts ELSE ts + dur END AS end_ts FROM chosen CROSS JOIN bound
+  UNION ALL
+  SELECT NULL, error('no phase or host slice is called ' || $phase::VARCHAR || '; the analysis `phases` lists them')::BIGINT, 0
+  WHERE NOT EXISTS (SELECT 1 FROM chosen)
+),
+  -- else
+span AS (
+  SELECT NULL::BIGINT AS id, start_ts AS ts, end_ts FROM trace_bounds
+),
+  -- end
+clipped AS (
+  SELECT
+    id AS phase_id,
+    greatest(ts, from_ts, max(end_ts) OVER (ORDER BY ts, end_ts DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) AS ts,
+    least(end_ts, to_ts) AS end_ts
+  FROM span
+  CROSS JOIN bound
+)
+SELECT * FROM clipped WHERE ts < end_ts
+-- else
+SELECT NULL::BIGINT AS phase_id, _earliest() AS ts, _latest() AS end_ts
+-- end

@@ -1,0 +1,119 @@
+-- The host's side: its waits, the stacks above its calls, and what its threads were doing.
+
+CREATE MACRO _is_op_category(category) AS coalesce(category IN ('cpu_op', 'Operator', 'Node'), false);
+
+-- Host calls that waited for the GPU, each with the signal that came last. -1 is an unknown thread.
+CREATE TABLE _host_wait AS
+WITH last_edge AS (
+  SELECT wait_id, signal_id, primitive, stall_dur
+  FROM sync_edge
+  WHERE direction = 'gpu_to_host'
+  QUALIFY row_number() OVER (PARTITION BY wait_id ORDER BY is_binding DESC, signal_id, primitive) = 1
+)
+SELECT
+  slice.id, ts, ts + greatest(dur, 0) AS end_ts, slice.name, slice.parent_id, coalesce(utid, -1) AS utid,
+  signal_id, primitive, stall_dur
+FROM slice
+JOIN last_edge ON last_edge.wait_id = slice.id
+LEFT JOIN thread_track ON thread_track.id = slice.track_id;
+
+-- For each of `slices` (id): itself and the slices that enclose it.
+CREATE MACRO _stacks_of(slices) AS TABLE
+WITH RECURSIVE climb(id, frame_id) AS (
+  SELECT DISTINCT id, id FROM query_table(slices)
+  UNION ALL
+  SELECT climb.id, slice.parent_id FROM climb JOIN slice ON slice.id = climb.frame_id WHERE slice.parent_id IS NOT NULL
+)
+SELECT climb.id, frame_id, name, category, depth, dur, arg_set_id FROM climb JOIN slice ON slice.id = climb.frame_id;
+
+-- Who asked for each wait: the outermost operator around it, else the slice that directly encloses it.
+CREATE TABLE _wait_caller AS
+WITH enclosing AS (
+  SELECT parent_id AS id FROM _host_wait
+),
+caller AS (
+  SELECT id, coalesce(
+    arg_min(name, depth) FILTER (_is_op_category(category) AND frame_id NOT IN (SELECT id FROM phase)),
+    arg_max(name, depth) FILTER (frame_id NOT IN (SELECT id FROM phase))
+  ) AS name
+  FROM _stacks_of('enclosing')
+  GROUP BY id
+)
+SELECT wait.id, caller.name AS caller FROM _host_wait AS wait LEFT JOIN caller ON caller.id = wait.parent_id;
+
+-- How long the GPU stood idle around the return of each wait: from the wait's start until work ran again,
+-- or until the next wait in the same gap began.
+CREATE TABLE _idle_after_wait AS
+WITH placed AS (
+  SELECT wait.id, wait.ts, wait.end_ts, ugpu FROM _work AS signal JOIN _host_wait AS wait ON wait.signal_id = signal.id
+),
+in_gap AS (
+  SELECT placed.id, placed.ts, gap.stage_id, gap.ts AS gap_ts, gap.end_ts AS gap_end_ts
+  FROM placed
+  ASOF JOIN _gpu_gap AS gap ON gap.ugpu = placed.ugpu AND gap.ts <= placed.end_ts
+  WHERE gap.end_ts > placed.end_ts
+)
+SELECT id, stage_id, _overlap(ts, next_ts, gap_ts, gap_end_ts) AS dur
+FROM (SELECT *, lead(ts, 1, gap_end_ts) OVER (PARTITION BY stage_id ORDER BY ts, id) AS next_ts FROM in_gap);
+
+-- The threads that drive the GPU or own a phase.
+CREATE TABLE _host_thread AS
+SELECT DISTINCT coalesce(utid, -1) AS utid FROM host_launch
+UNION
+SELECT utid FROM _host_wait
+UNION
+SELECT -1
+UNION
+SELECT utid FROM slice JOIN phase ON phase.id = slice.id JOIN thread_track ON thread_track.id = slice.track_id;
+
+CREATE VIEW _host_slice AS
+SELECT slice.id, utid, ts, ts + dur AS end_ts, depth, slice.parent_id
+FROM slice
+JOIN thread_track ON thread_track.id = slice.track_id
+WHERE dur > 0 AND utid IN (SELECT utid FROM _host_thread);
+
+-- Each thread's whole time, cut into stretches with one innermost slice, or none. `position` counts them.
+CREATE TABLE _host_activity AS
+WITH change AS (
+  -- At one time, slices end from the inside out, and then begin from the outside in.
+  SELECT utid, ts, depth AS tie, id AS slice_id FROM _host_slice
+  UNION ALL
+  SELECT utid, end_ts, -1 - depth, parent_id FROM _host_slice
+  UNION ALL
+  SELECT utid, _earliest(), 0, NULL FROM _host_thread
+)
+SELECT utid, ts, slice_id, lead(ts, 1, _latest()) OVER in_order AS end_ts, row_number() OVER in_order AS position
+FROM change
+WINDOW in_order AS (PARTITION BY utid ORDER BY ts, tie, slice_id)
+QUALIFY end_ts > ts;
+
+-- Cuts each of `stretches` (utid, ts, end_ts) wherever the innermost slice of its thread changes.
+CREATE MACRO _activity_in(stretches) AS TABLE
+WITH ranged AS (
+  SELECT stretch.*, unnest(generate_series(opening.position, closing.position)) AS position
+  FROM query_table(stretches) AS stretch
+  ASOF JOIN _host_activity AS opening ON opening.utid = stretch.utid AND opening.ts <= stretch.ts
+  ASOF JOIN _host_activity AS closing ON closing.utid = stretch.utid AND closing.ts < stretch.end_ts
+)
+SELECT slice_id, greatest(ranged.ts, activity.ts) AS ts, least(ranged.end_ts, activity.end_ts) AS end_ts
+FROM ranged
+JOIN _host_activity AS activity USING (utid, position);
+
+-- For each of `stretches` (id, utid, ts, end_ts): the innermost slice that fills half of it or more.
+-- Such a slice holds the middle, so the search climbs from there.
+CREATE MACRO _main_activity(stretches) AS TABLE
+WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found) AS (
+  SELECT stretch.id, stretch.ts, stretch.end_ts, slice_id, false
+  FROM (SELECT *, ts + (end_ts - ts) // 2 AS middle FROM query_table(stretches)) AS stretch
+  ASOF JOIN _host_activity AS activity ON activity.utid = stretch.utid AND activity.ts <= stretch.middle
+  UNION ALL
+  SELECT id, ts, end_ts, CASE WHEN fills THEN slice_id ELSE parent_id END, fills
+  FROM (
+    SELECT climb.*, slice.parent_id,
+      slice.dur < 0 OR _overlap(climb.ts, climb.end_ts, slice.ts, slice.ts + slice.dur) >= (end_ts - climb.ts) / 2 AS fills
+    FROM climb
+    JOIN slice ON slice.id = climb.slice_id
+    WHERE NOT is_found
+  )
+)
+SELECT climb.id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;

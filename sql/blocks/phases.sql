@@ -1,0 +1,48 @@
+-- Phases beside their like.
+
+-- A series is the phases of one kind whose names differ only in their numbers. Its steady length is the
+-- median of all but the first.
+CREATE TABLE _series AS
+WITH member AS (
+  SELECT *, regexp_replace(name, '\d+', '', 'g') AS stem, row_number() OVER (PARTITION BY kind, stem ORDER BY ts, id) AS nth
+  FROM phase
+  WHERE dur >= 0
+),
+steady AS (
+  SELECT kind, stem, quantile_disc(dur, 0.5) AS dur FROM member WHERE nth > 1 GROUP BY kind, stem
+)
+SELECT
+  id, name, kind, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur,
+  kind IN ('run', 'step', 'frame') AS is_iteration,
+  is_iteration AND nth = 1 AND coalesce(member.dur >= 2 * steady.dur AND member.dur > 0, false) AS is_slow_first
+FROM member
+LEFT JOIN steady USING (kind, stem);
+
+-- When any GPU was busy.
+CREATE TABLE _any_gpu_busy AS
+WITH running AS (SELECT 0 AS lane, ts, ts + dur AS end_ts FROM gpu_render_stage WHERE dur > 0)
+SELECT * FROM _union_of('running');
+
+-- When a GPU was busy or the host was in a recorded call. A slice that holds a whole phase, as the phase's own
+-- does, explains nothing about it.
+CREATE TABLE _explained AS
+WITH earliest_end AS (
+  SELECT ts, min(end_ts) OVER (ORDER BY ts DESC) AS end_ts FROM _series WHERE kind <> 'mark' AND dur > 0
+),
+wrapper AS (
+  SELECT long.id
+  FROM (SELECT * FROM _host_slice WHERE end_ts - ts >= (SELECT min(end_ts - ts) FROM earliest_end)) AS long
+  ASOF JOIN earliest_end ON earliest_end.ts >= long.ts
+  WHERE earliest_end.end_ts <= long.end_ts
+  UNION
+  SELECT id FROM phase
+),
+known AS (
+  SELECT lane, ts, end_ts FROM _any_gpu_busy
+  UNION ALL
+  SELECT 0, ts, end_ts
+  FROM _host_slice AS call
+  ANTI JOIN wrapper USING (id)
+  WHERE call.parent_id IS NULL OR call.parent_id IN (SELECT id FROM wrapper)
+)
+SELECT * FROM _union_of('known');

@@ -1,0 +1,62 @@
+-- question: Which chain of host work, launches, queue order and waits sets the length of a phase?
+-- row: the links of one kind and name, longest total first; or, with `by=link`, each link in order of time
+-- needs: stages
+-- param by (name|kind|link) = 'name': how far to sum the links up
+-- column kind: gpu or host for work; launch_delay, queue_gap, sync_delay, graph_gap or wake_up for the gap before a
+--   stage or before a wait's return, by what it last waited for; unexplained where the trace shows nothing
+-- column name (name): the stage, or the host's innermost slice
+-- column count (count): the number of links
+-- column dur (ns): their time on the path; all rows sum to the phase
+-- column share (share): of the phase
+-- column ts: with `by=link`, when the link begins
+-- column slice_id: with `by=link`, its slice
+-- limit: without a phase or time range, the path runs from the first launch to the end of the last stage
+-- limit: a phase that never waits for the GPU has a path on the host alone; `until_done=true` follows its work
+-- limit: waits that the trace does not record, like that of a launch for room in a full queue, show as host work
+WITH path_end AS (
+  SELECT * FROM _path_end
+),
+-- A root reaches back without end.
+moment AS (
+  SELECT * REPLACE (CASE depth WHEN 0 THEN _earliest() ELSE from_ts END AS from_ts) FROM _moment_tree
+),
+on_path AS (
+  SELECT
+    greatest(moment.from_ts, path_end.ts) AS from_ts, least(greatest(ready_ts, path_end.ts), path_end.end_ts) AS ready_ts,
+    least(moment.ts, path_end.end_ts) AS ts, moment.lead_kind, gap_kind, slice_id,
+    CASE WHEN depth > 0 OR moment.lead_kind = 'host' THEN moment.lead_id END AS lead_id
+  FROM moment
+  JOIN path_end ON moment.ts > path_end.ts AND moment.from_ts < path_end.end_ts
+  WHERE path_end.position BETWEEN moment.position AND moment.last_position
+  UNION ALL
+  SELECT greatest(from_ts, ts), end_ts, end_ts, lead_kind, NULL, NULL, lead_id FROM path_end
+),
+on_host AS (
+  SELECT lead_id AS utid, from_ts AS ts, ready_ts AS end_ts FROM on_path WHERE lead_kind = 'host' AND from_ts < ready_ts
+),
+link AS (
+  SELECT CASE WHEN slice_id IS NULL THEN 'unexplained' ELSE 'host' END AS kind, slice_id, ts, end_ts FROM _activity_in('on_host')
+  UNION ALL
+  SELECT CASE WHEN lead_id IS NULL THEN 'unexplained' ELSE 'gpu' END, lead_id, from_ts, ready_ts
+  FROM on_path
+  WHERE lead_kind = 'gpu' AND from_ts < ready_ts
+  UNION ALL
+  SELECT gap_kind, slice_id, ready_ts, ts FROM on_path WHERE ready_ts < ts
+),
+total AS (
+  -- if $by = link
+  SELECT kind, name, 1::BIGINT AS count, end_ts - link.ts AS dur, link.ts, link.slice_id
+  FROM link
+  LEFT JOIN slice ON slice.id = link.slice_id
+  -- else
+  SELECT
+    kind, CASE WHEN $by = 'name' THEN name END AS name, count(*) AS count, sum(end_ts - link.ts)::BIGINT AS dur,
+    NULL::BIGINT AS ts, NULL::BIGINT AS slice_id
+  FROM link
+  LEFT JOIN slice ON slice.id = link.slice_id
+  GROUP BY 1, 2
+  -- end
+)
+SELECT kind, name, count, dur, dur / (SELECT sum(end_ts - ts) FROM path_end) AS share, ts, slice_id
+FROM total
+ORDER BY ts, dur DESC, kind, name;

@@ -1,0 +1,80 @@
+-- question: Which framework operators, shapes or annotations cost GPU time, and how much host time beside it?
+-- row: one operator, operator and shape, or annotation, most GPU time first
+-- needs: stages, launches
+-- param by (op|shape|annotation) = 'op': what to group by; `shape` reads `args`, which is slow to build
+-- column name (name): the operator or annotation; for a launch outside any operator, the call
+-- column shape (name): with `by=shape`, the dimensions of its inputs
+-- column calls (count): its calls that launched work
+-- column stages (count): the stages that they launched
+-- column gpu_dur (ns): the total time of those stages
+-- column gpu_share (share): of all launched work
+-- column host_dur (ns): the total time of the calls on the host, with all that they called
+-- column gpu_per_host: `gpu_dur / host_dur`; below 1 the GPU does the work faster than the host issues it
+-- limit: work counts for its innermost operator, but for every annotation around it
+-- limit: PyTorch records shapes only with record_shapes=True
+WITH launch AS (
+  SELECT launch_id, op, slice.name, slice.dur, slice.arg_set_id, slice.parent_id, stages, gpu_dur
+  FROM (SELECT launch_id, op, count(*) AS stages, sum(greatest(stage_dur, 0)) AS gpu_dur FROM _chosen_latency GROUP BY ALL)
+  JOIN slice ON slice.id = launch_id
+),
+-- if $by = annotation
+enclosing AS (
+  SELECT parent_id AS id FROM launch
+),
+-- An annotation inside another of its name is not counted again.
+owner AS (
+  SELECT * FROM _stacks_of('enclosing')
+  WHERE NOT _is_op_category(category) AND coalesce(category, '') NOT IN ('python_function', 'cuda_runtime', 'cuda_driver')
+  QUALIFY row_number() OVER (PARTITION BY id, name ORDER BY depth) = 1
+),
+call AS (
+  SELECT owner.name, owner.dur, owner.arg_set_id, sum(stages) AS stages, sum(gpu_dur) AS gpu_dur
+  FROM launch
+  JOIN owner ON owner.id = launch.parent_id
+  GROUP BY frame_id, owner.name, owner.dur, owner.arg_set_id
+),
+-- else
+enclosing AS (
+  SELECT parent_id AS id FROM launch WHERE op IS NOT NULL
+),
+owner AS (
+  SELECT id, name, arg_max(frame_id, depth) AS frame_id FROM _stacks_of('enclosing') GROUP BY id, name
+),
+-- In onnxruntime the launch is itself the operator's call.
+call AS (
+  SELECT owned.name, slice.dur, slice.arg_set_id, stages, gpu_dur
+  FROM (
+    SELECT coalesce(op, launch.name) AS name, coalesce(frame_id, launch_id) AS id, sum(stages) AS stages, sum(gpu_dur) AS gpu_dur
+    FROM launch
+    LEFT JOIN owner ON owner.id = launch.parent_id AND owner.name = launch.op
+    GROUP BY ALL
+  ) AS owned
+  JOIN slice USING (id)
+),
+-- end
+-- if $by = shape
+input AS (
+  SELECT arg_set_id, min(id) AS position, '[' || string_agg(int_value::VARCHAR, ',' ORDER BY id) || ']' AS dimensions
+  FROM args
+  WHERE (prefix(lower(key), 'args.input dims[') OR prefix(key, 'args.input_type_shape[')) AND int_value IS NOT NULL
+    AND arg_set_id IN (SELECT arg_set_id FROM call)
+  GROUP BY arg_set_id, regexp_replace(key, '\[\d+\]$', '')
+),
+shaped AS (
+  SELECT call.*, shape
+  FROM call
+  LEFT JOIN (SELECT arg_set_id, string_agg(dimensions, ' ' ORDER BY position) AS shape FROM input GROUP BY arg_set_id) USING (arg_set_id)
+)
+-- else
+shaped AS (
+  SELECT *, NULL::VARCHAR AS shape FROM call
+)
+-- end
+SELECT
+  name, shape, count(*) AS calls, sum(stages)::BIGINT AS stages, sum(gpu_dur)::BIGINT AS gpu_dur,
+  sum(gpu_dur) / nullif((SELECT sum(gpu_dur) FROM launch), 0) AS gpu_share,
+  sum(greatest(dur, 0))::BIGINT AS host_dur,
+  round(sum(gpu_dur) / nullif(sum(greatest(dur, 0)), 0), 2) AS gpu_per_host
+FROM shaped
+GROUP BY name, shape
+ORDER BY gpu_dur DESC, name, shape;

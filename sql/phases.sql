@@ -1,0 +1,54 @@
+-- question: How long did each run or step take, how does it compare with the steady state, and where did its time go?
+-- row: one phase, in order of time
+-- needs: phases
+-- column phase (name): its name
+-- column kind: session, run, step, frame or mark
+-- column ts: when it began
+-- column dur (ns): its length: the sum of `gpu_busy_dur`, `host_dur` and `unexplained_dur`
+-- column vs_steady: `dur` over the median of the phases of its kind and name, the first left out
+-- column gpu_busy_dur (ns): the part in which a GPU ran anything
+-- column host_dur (ns): the part in which no GPU did, and the host was in a recorded call
+-- column unexplained_dur (ns): the part in which the trace shows nothing
+-- column blocked_dur (ns): the time in host waits that began in it
+-- column stages (count): the stages launched in it
+-- column stage_dur (ns): their total time, whenever they ran
+-- limit: a phase that never ended is left out
+WITH span AS (
+  SELECT *, 0 AS lane
+  FROM _series
+  WHERE id IN (
+    SELECT id FROM _series JOIN _window ON _series.ts >= _window.ts AND _series.ts < _window.end_ts WHERE _series.end_ts <= _window.end_ts
+  )
+),
+busy AS (
+  SELECT * FROM _any_gpu_busy
+),
+explained AS (
+  SELECT * FROM _explained
+),
+launched AS (
+  SELECT span.id, count(*) AS stages, sum(greatest(stage_dur, 0))::BIGINT AS dur
+  FROM launch_latency
+  JOIN span ON launch_ts >= span.ts AND launch_ts < span.end_ts
+  GROUP BY span.id
+),
+blocked AS (
+  SELECT span.id, sum(wait.end_ts - wait.ts)::BIGINT AS dur
+  FROM _host_wait AS wait
+  JOIN span ON wait.ts >= span.ts AND wait.ts < span.end_ts
+  GROUP BY span.id
+)
+SELECT
+  name AS phase, kind, ts, span.dur, round(span.dur / nullif(steady_dur, 0), 2) AS vs_steady,
+  on_gpu.dur AS gpu_busy_dur,
+  known.dur - on_gpu.dur AS host_dur,
+  span.dur - known.dur AS unexplained_dur,
+  coalesce(blocked.dur, 0) AS blocked_dur,
+  coalesce(stages, 0) AS stages,
+  coalesce(launched.dur, 0) AS stage_dur
+FROM span
+JOIN _covered('span', 'busy') AS on_gpu USING (id)
+JOIN _covered('span', 'explained') AS known USING (id)
+LEFT JOIN launched USING (id)
+LEFT JOIN blocked USING (id)
+ORDER BY ts, span.dur DESC, name;

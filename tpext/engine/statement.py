@@ -56,7 +56,9 @@ def prepare(analysis: Analysis, library: Library, arguments: Mapping[str, Any]) 
         if id(one) not in texts:
             declared = known if one is analysis else all_parameters(one, library) | analysis.parameters
             _check_choices(one, declared, arguments)
-            defaults = {name: p.default for name, p in declared.items() if p.default and name not in arguments}
+            defaults = {
+                name: p.default for name, p in declared.items() if p.default and name not in arguments
+            }
             values = {name: _default_value(default) for name, default in defaults.items()} | dict(arguments)
             texts[id(one)] = sqltext.fill_parameters(sections.keep(one.sql, values), defaults)
         return texts[id(one)]

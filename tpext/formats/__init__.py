@@ -1,13 +1,15 @@
 """Results as text or bytes. Only `table` and `markdown` show units; the rest hold raw values."""
 
-from itertools import chain, islice
-from typing import IO, TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from itertools import chain, compress, islice
+from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tpext.engine.result import Result
 
 FORMATS = ("table", "csv", "json", "jsonl", "parquet", "arrow", "markdown")
 BINARY_FORMATS = ("parquet", "arrow")
+_SHORT_RESULT = 10_000
 
 
 def write_text(result: "Result", form: str, out: IO[str], terminal_width: int | None = None) -> None:
@@ -16,13 +18,31 @@ def write_text(result: "Result", form: str, out: IO[str], terminal_width: int | 
     rest = result.rows()
     rows = chain(list(islice(rest, 1)), rest)  # a query that fails at once leaves no header behind
     if form == "table":
-        table.write_table(result.names, result.units(), rows, out, terminal_width)
+        table.write_table(*_for_people(result, rows), out, terminal_width)
     elif form == "markdown":
-        table.write_markdown(result.names, result.units(), rows, out)
+        table.write_markdown(*_for_people(result, rows), out)
     elif form == "csv":
         machine.write_csv(result.names, rows, out, is_terminal=terminal_width is not None)
     else:
         machine.write_json(result.names, rows, out, as_lines=form == "jsonl")
+
+
+def _for_people(
+    result: "Result", rows: Iterator[Sequence[Any]]
+) -> tuple[list[str], list[str | None], Iterator[Sequence[Any]]]:
+    """Names, units and rows, less the columns of an analysis that have nothing to say in a short result."""
+    head = list(islice(rows, _SHORT_RESULT))
+    shown = [
+        name not in result.analysis.columns
+        or len(head) in (0, _SHORT_RESULT)
+        or any(row[index] is not None for row in head)
+        for index, name in enumerate(result.names)
+    ]
+    return (
+        list(compress(result.names, shown)),
+        list(compress(result.units(), shown)),
+        (list(compress(row, shown)) for row in chain(head, rows)),
+    )
 
 
 def write_binary(result: "Result", form: str, out: IO[bytes]) -> None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import chain, compress, islice
 from typing import IO, Any
 
 from tpext.text import format_bytes, format_duration, printable
@@ -12,6 +12,7 @@ from tpext.text import format_bytes, format_duration, printable
 # Column widths are taken from this many rows, so that a long result streams.
 _SAMPLE_ROWS = 2000
 _WIDEST_NAME, _NARROWEST_NAME = 60, 24
+_WIDEST_PAGE = 200
 _GAP = "  "
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
 _CPP_NOISE = re.compile(r"^void |\(anonymous namespace\)::")
@@ -92,13 +93,18 @@ def write_table(
     sample = list(islice(rest, _SAMPLE_ROWS))
     header = [printable(name) for name in names]
     to_right = [_is_numeric(sample, column) for column in range(len(names))]
+    in_line = [True] * len(names)
 
     def measure(widest: int) -> list[int]:
         lines = [header, *(_cells(row, units, widest) for row in sample)]
-        return [max(map(_width, column)) for column in zip(*lines, strict=True)]
+        return [max(map(_width, column)) for column in compress(zip(*lines, strict=True), in_line)]
 
     widest = max(_WIDEST_NAME, (terminal_width or 0) // max(len(names), 1))
+    page_width = terminal_width or _WIDEST_PAGE
+    if sum(width + len(_GAP) for width in measure(widest)) > page_width and set(units) != {"text"}:
+        in_line = [unit != "text" for unit in units]
     widths = measure(widest)
+    to_right = list(compress(to_right, in_line))
     if terminal_width and (excess := sum(widths) + len(_GAP) * len(widths) - terminal_width) > 0:
         long_columns = sum(width > _NARROWEST_NAME for width in widths) or 1
         widest = max(_NARROWEST_NAME, min(widest, max(widths)) - -(-excess // long_columns))
@@ -112,8 +118,24 @@ def write_table(
         )
         return _GAP.join(padded).rstrip() + "\n"
 
-    out.write(line(header) + line(["-" * min(width, terminal_width or width, 100) for width in widths]))
-    out.writelines(line(_cells(row, units, widest)) for row in chain(sample, rest))
+    out.write(line(list(compress(header, in_line))))
+    out.write(line(["-" * min(width, terminal_width or width, 100) for width in widths]))
+    for row in chain(sample, rest):
+        cells = _cells(row, units, widest)
+        out.write(line(list(compress(cells, in_line))))
+        if not all(in_line):
+            prose = (
+                pair for pair, fits in zip(zip(header, cells, strict=True), in_line, strict=True) if not fits
+            )
+            out.writelines(_paragraph(name, cell, terminal_width) for name, cell in prose if cell)
+
+
+def _paragraph(name: str, text: str, width: int | None) -> str:
+    """Prose that is too wide for its row goes below it."""
+    import textwrap
+
+    labelled = f"    {name}: {text}"
+    return (textwrap.fill(labelled, width, subsequent_indent=" " * 6) if width else labelled) + "\n"
 
 
 def escape_markdown(text: str) -> str:

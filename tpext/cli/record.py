@@ -76,8 +76,8 @@ def _report(result: "Result", args: argparse.Namespace) -> None:
     for note in result.notes:
         say("warning", note)
     if not result.counts.get("device"):
-        why = "crashed before it used" if result.ending == "crashed" else "did not use"
-        raise Error(f"{args.page}: the page {why} WebGPU")
+        when = {"crashed": " before it crashed", "timeout": " before the timeout"}.get(result.ending, "")
+        raise Error(f"{args.page}: the page did not use WebGPU{when}")
     counts = ", ".join(f"{result.counts.get(event, 0):,} {words}" for event, words in _COUNTED.items())
     say("recorded", counts)
     merge = "--merge " if len(result.files) > 1 else ""

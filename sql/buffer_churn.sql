@@ -9,6 +9,27 @@
 -- column median_life (ns): from allocation to freeing
 -- column made_by (name): their commonest label or allocating operator
 -- limit: PyTorch's blocks come from its own pool, so their churn costs little
-SELECT size, usage, made, most_alive, remade_bytes, median_life, made_by
-FROM _buffer_churn
+WITH chosen AS (
+  SELECT
+    size, coalesce(_usage_names(kind, usage), kind) AS usage, made, freed, destroy_ts - create_ts AS life,
+    coalesce(label, op) AS made_by, count(*) OVER (PARTITION BY size, kind, usage, coalesce(label, op)) AS namesakes
+  FROM _chosen_buffer
+),
+alive AS (
+  SELECT size, usage, sum(step) OVER (PARTITION BY size, usage ORDER BY moment) AS buffers
+  FROM (SELECT size, usage, unnest([made, freed]) AS moment, unnest([1, -1]) AS step FROM chosen)
+  WHERE moment IS NOT NULL
+),
+needed AS (
+  SELECT size, usage, max(buffers)::BIGINT AS most_alive FROM alive GROUP BY ALL
+)
+SELECT
+  size, usage, count(*) AS made, most_alive,
+  ((count(*) - most_alive)::HUGEINT * size)::BIGINT AS remade_bytes,
+  quantile_disc(life, 0.5) AS median_life,
+  first(made_by ORDER BY namesakes DESC, made_by) AS made_by
+FROM chosen
+JOIN needed USING (size, usage)
+GROUP BY size, usage, most_alive
+HAVING count(*) > most_alive
 ORDER BY remade_bytes DESC, size DESC, usage;

@@ -1,5 +1,5 @@
 -- question: How much GPU memory did each phase hold, take and give back?
--- row: one phase, in order of time, and last the whole trace
+-- row: one phase, in order of time, and last the whole trace; under a window, the phases that start in it
 -- needs: buffers
 -- param split = false: a row for each role: weights, intermediates, staging, textures and other
 -- param storage = false: count only WebGPU storage buffers, as `cache_modes` does
@@ -22,8 +22,12 @@ level AS (
 ),
 span AS (
   SELECT id, name, begins, ends FROM _memory_phase
+  -- if $phase or $from_ts or $to_ts
+  JOIN _window ON _memory_phase.ts >= _window.ts AND _memory_phase.ts < _window.end_ts
+  -- else
   UNION ALL
   SELECT -1, '(whole trace)', _before_all() + 1, _after_all()
+  -- end
 ),
 opening AS (
   SELECT span.*, roles.role, coalesce(level.live, 0) AS live

@@ -1,7 +1,6 @@
 -- question: Which buffers were alive when GPU memory peaked?
 -- row: the buffers of one size, usage and role at the first moment of the peak, most bytes first
 -- needs: buffers
--- param phase = '': the peak within the phases of this name, instead of the whole trace's
 -- column size (bytes): the size of each
 -- column usage: WebGPU's usage flags, or else the kind of allocation
 -- column role: as in `memory`
@@ -10,22 +9,21 @@
 -- column share (share): of the peak
 -- column made_by (name): their commonest label or allocating operator
 -- column peak_ts (ns): when the peak was
-WITH span AS (
-  SELECT begins, ends FROM _memory_phase WHERE name = $phase::VARCHAR
-  UNION ALL
-  SELECT _before_all(), _after_all() WHERE $phase::VARCHAR = ''
-),
--- A phase's peak may be what it starts with.
-candidate AS (
+WITH candidate AS (
   SELECT moment, ts, bytes FROM _buffer_change
   UNION ALL
-  SELECT begins, (begins // _moment(1, 0))::BIGINT, 0 FROM span WHERE begins > _before_all()
+  -- A window's peak may be what it starts with.
+  SELECT _moment(ts, 0), ts, 0 FROM _window
 ),
 level AS (
   SELECT moment, ts, sum(bytes) OVER (ORDER BY moment) AS live FROM candidate
 ),
 peak AS (
-  SELECT level.* FROM level JOIN span ON moment >= begins AND moment < ends ORDER BY live DESC, moment LIMIT 1
+  SELECT moment, nullif(level.ts, _earliest()) AS ts, live
+  FROM level
+  JOIN _window ON level.ts >= _window.ts AND level.ts < _window.end_ts
+  ORDER BY live DESC, moment
+  LIMIT 1
 ),
 alive AS (
   SELECT

@@ -21,13 +21,15 @@ WITH level AS (
   FROM _buffer_change
   WINDOW so_far AS (ORDER BY moment)
 ),
+chosen AS (
+  SELECT level.* FROM level JOIN _window ON level.ts >= _window.ts AND level.ts < _window.end_ts
+),
 binned AS (
   SELECT *, CASE
     WHEN $bins > 0 THEN (ts - min(ts) OVER ())::HUGEINT * $bins::BIGINT // (max(ts) OVER () - min(ts) OVER () + 1)
     ELSE moment
   END AS bin
-  FROM level
-  WHERE ts IS NOT NULL
+  FROM chosen
 )
 SELECT
   ts,

@@ -111,3 +111,29 @@ def test_live_bytes_equal_pytorchs_own_total_at_every_event(name):
     blocks = [event for event in events if event.get("name") == "[memory]" and event["args"]["Device Type"]]
     totals = [event["args"]["Total Allocated"] for event in sorted(blocks, key=lambda event: event["ts"])]
     assert query(SHARED / name, "SELECT list(live_bytes) FROM memory_timeline", bins=0) == [(totals,)]
+
+
+def findings(source):
+    sql = "SELECT finding, summary || ' ' || evidence FROM diagnose WHERE finding ~ 'buffer.*|.*cache.*'"
+    return dict(query(source, sql))
+
+
+def test_diagnose_names_the_mode_to_choose_and_says_when_bucket_is_in_use():
+    [(finding, text)] = findings(FIXTURES / "wide_lazyRelease.jsonl").items()
+    assert finding == "cache_mode"
+    assert "storageBufferCacheMode to simple. simple would peak at 351 MB and allocate 0 B after" in text
+    [(finding, text)] = findings(FIXTURES / "wide_bucket.jsonl").items()
+    assert finding == "bucket_cache"
+    assert "603 MB were allocated after the first run" in text  # twice 301,710,400
+    assert findings(FIXTURES / "wide_simple.jsonl") == {}
+
+
+def test_diagnose_finds_churn():
+    life = (
+        '{"event":"create","time":N,"id":N,"size":1000000,"usage":32}\n{"event":"destroy","time":N,"id":N}\n'
+    )
+    log = "".join(life.replace("N", str(n)) for n in range(12))
+    assert (
+        "11 MB was allocated again; 12 buffers of 1 MB were made where 1 would do"
+        in findings(log.encode())["buffer_churn"]
+    )

@@ -168,3 +168,37 @@ ranked AS (
   FROM total
 )
 SELECT replay.*, rank, peak AS mode_peak, later_bytes, keeps_growing FROM replay JOIN ranked USING (mode);
+
+-- What `diagnose` says about the cache. A step, so that traces without one do not pay for planning the replay.
+-- when: _cache_request
+CREATE TABLE _cache_finding AS
+WITH total AS (
+  SELECT DISTINCT mode, rank, mode_peak, later_bytes FROM _cache_choice(true)
+),
+later AS (
+  SELECT coalesce(sum(size), 0) AS bytes FROM _cache_request WHERE made >= (SELECT min(ends) FROM _memory_run)
+)
+SELECT
+  'cache_mode' AS finding,
+  format('This page runs onnxruntime with the buffer cache lazyRelease. Set storageBufferCacheMode to {}.', best.mode) AS summary,
+  array_to_string(list(
+    format('{} would peak at {} and allocate {} after the first run', total.mode, _bytes_text(total.mode_peak), _bytes_text(total.later_bytes))
+    ORDER BY total.rank
+  ), '; ') AS evidence,
+  'cache_modes' AS next_query
+FROM total
+JOIN total AS best ON best.rank = 1 AND best.mode <> 'lazyRelease'
+GROUP BY best.mode
+UNION ALL
+SELECT
+  'bucket_cache',
+  'onnxruntime''s buffer cache behaves like bucket, which rounds sizes up; 1.26 and 1.27 use it whatever you ask for. '
+    || 'To compare the modes, record with storageBufferCacheMode: ''lazyRelease'' and run cache_modes.',
+  format('every storage buffer up to 160 MiB that a run made has a bucket''s size; {} were allocated after the first run', _bytes_text(bytes)),
+  'memory --param split=true'
+FROM _cache_behaviour
+CROSS JOIN later
+WHERE mode = 'bucket';
+
+CREATE VIEW _cache_finding AS
+SELECT NULL::VARCHAR AS finding WHERE false;

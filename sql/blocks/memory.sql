@@ -10,7 +10,7 @@ CREATE MACRO _after_all() AS 1e30::HUGEINT;
 -- A phase holds the moments from `begins` up to, but not including, `ends`.
 CREATE TABLE _memory_phase AS
 SELECT
-  id, name, kind, parent_id, end_seq,
+  id, name, kind, ts, parent_id, end_seq,
   _moment(ts, begin_seq) AS begins,
   CASE WHEN dur < 0 THEN _after_all() ELSE _moment(ts + dur, end_seq) END AS ends
 FROM phase;
@@ -65,46 +65,3 @@ CREATE VIEW _buffer_change AS
 SELECT made AS moment, create_ts AS ts, size AS bytes, true AS is_new, id, size, usage, kind, role, is_storage FROM _buffer
 UNION ALL
 SELECT freed, destroy_ts, -size, false, id, size, usage, kind, role, is_storage FROM _buffer WHERE freed IS NOT NULL;
-
-CREATE VIEW _buffer_churn AS
-WITH alive AS (
-  SELECT kind, size, usage, sum(CASE WHEN is_new THEN 1 ELSE -1 END) OVER (PARTITION BY kind, size, usage ORDER BY moment) AS buffers
-  FROM _buffer_change
-),
-needed AS (
-  SELECT kind, size, usage, max(buffers)::BIGINT AS most_alive FROM alive GROUP BY ALL
-),
-named AS (
-  SELECT *, count(*) OVER (PARTITION BY kind, size, usage, coalesce(label, op)) AS namesakes FROM _buffer
-),
-allocated AS (
-  SELECT
-    kind, size, usage, count(*) AS made, quantile_disc(destroy_ts - create_ts, 0.5) AS median_life,
-    first(coalesce(label, op) ORDER BY namesakes DESC, coalesce(label, op)) AS made_by
-  FROM named
-  GROUP BY kind, size, usage
-)
-SELECT
-  allocated.kind, allocated.size, coalesce(_usage_names(allocated.kind, allocated.usage), allocated.kind) AS usage,
-  made, most_alive, ((made - most_alive)::HUGEINT * allocated.size)::BIGINT AS remade_bytes, median_life, made_by
-FROM allocated
-JOIN needed ON needed.kind = allocated.kind AND needed.size = allocated.size AND needed.usage IS NOT DISTINCT FROM allocated.usage
-WHERE made > most_alive;
-
-CREATE VIEW _buffer_leak AS
-WITH run AS (
-  SELECT begins, ends, row_number() OVER (ORDER BY begins) AS number FROM _memory_run
-),
-unfreed AS (
-  SELECT buffer.*, CASE WHEN made < run.ends THEN run.number END AS run
-  FROM _buffer AS buffer
-  ASOF LEFT JOIN run ON run.begins <= made
-  WHERE freed_by IS NULL OR freed_by IN ('collector', 'exit')
-)
-SELECT
-  coalesce(label, op) AS made_by, coalesce(_usage_names(kind, usage), kind) AS usage, role,
-  CASE freed_by WHEN 'collector' THEN 'collected' WHEN 'exit' THEN 'gone with its page' ELSE 'alive' END AS fate,
-  count(*) AS buffers, sum(size)::BIGINT AS bytes, count(DISTINCT run) AS runs, max(create_ts) AS last_ts,
-  count(DISTINCT run) >= greatest(3, (SELECT count(*) FROM run) // 2 + 1) AS piles_up
-FROM unfreed
-GROUP BY 1, 2, 3, 4;

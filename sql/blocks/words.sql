@@ -7,6 +7,13 @@ CREATE MACRO _duration_text(ns) AS CASE
   ELSE printf('%.2f s', ns / 1e9)
 END;
 
+CREATE MACRO _bytes_text(bytes) AS CASE
+  WHEN abs(bytes) < 999.5 THEN printf('%.0f B', bytes / 1e0)
+  WHEN abs(bytes) < 999.5e3 THEN printf('%.3g kB', bytes / 1e3)
+  WHEN abs(bytes) < 999.5e6 THEN printf('%.3g MB', bytes / 1e6)
+  ELSE printf('%.2f GB', bytes / 1e9)
+END;
+
 CREATE MACRO _share_text(part, whole) AS printf('%.0f%%', 100 * (part / whole));
 
 CREATE MACRO _count_text(number) AS format('{:,}', number::BIGINT);

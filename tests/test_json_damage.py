@@ -73,6 +73,7 @@ def with_prefixes(data):
         (RECORDS, lambda data: with_prefixes(lines_of(data))),
         (CONSOLE, with_prefixes),
         (LINES, with_prefixes),
+        (LINES, lambda data: data.replace(b"\n", b"\r").replace(b" ", "\N{NO-BREAK SPACE}".encode())),
         (CONSOLE, lambda data: data.decode().replace("\n", "\r\n").encode("utf-16")),
         (KINETO, lambda data: lines_of(json.dumps(json.loads(data)["traceEvents"]))),
     ],

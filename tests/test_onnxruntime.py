@@ -69,3 +69,19 @@ def test_half_a_profile_says_how_to_capture_the_rest(name, advice):
     result = run_cli("query", "latency", FIXTURES / f"{name}.gz", "--format", "jsonl")
     assert (result.returncode, result.stdout) == (0, "")
     assert re.search(advice, result.stderr)
+
+
+@needs_shared
+@pytest.mark.parametrize(
+    ("names", "true_offsets_us"),
+    [
+        # From the pass log of the same page load, whose GPU clock is known against the host's.
+        (["native_1.31.console.txt"], [(2150, 2250), (5650, 5750), (8350, 8450)]),
+        (["jsep_1.31.console.txt", "jsep_1.31.records.json"], [(2_275_100, 2_277_100)]),
+    ],
+)
+def test_the_true_offsets_lie_inside_the_bounds(names, true_offsets_us):
+    with load([BROWSER / "same_run" / name for name in names], merge=True) as trace:
+        bounds = rows(trace, "SELECT lower_ns, upper_ns FROM clock_check")
+    for (lower, upper), (least, most) in zip(bounds, true_offsets_us, strict=True):
+        assert lower <= least * 1000 < most * 1000 <= upper

@@ -98,4 +98,7 @@ WINDOW same_run AS (PARTITION BY run_id);
 
 -- when: linkable
 CREATE VIEW stats__dispatch AS
-SELECT 'tpext_link_ambiguous' AS name, count(*) AS value FROM dispatch_launch WHERE launch_id IS NULL;
+SELECT CASE WHEN is_clear IS NULL THEN 'tpext_stage_without_node' ELSE 'tpext_link_ambiguous' END AS name, count(*) AS value
+FROM dispatch_launch
+WHERE launch_id IS NULL
+GROUP BY 1;

@@ -42,3 +42,7 @@ SELECT min(id), 'session creation', 'session', min(ts), max(ts + dur) - min(ts)
 FROM host_span
 WHERE cat = 'Session' AND (prefix(name, 'model_loading_') OR name = 'session_initialization')
 GROUP BY profile;
+
+-- onnxruntime stops recording the host at this count, and leaves no mark of it.
+CREATE VIEW stats__full AS
+SELECT 'tpext_profile_full' AS name, 1 AS value FROM host_span GROUP BY profile HAVING count(*) = 1_000_000;

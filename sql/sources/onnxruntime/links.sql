@@ -29,4 +29,4 @@ WHERE id IN (SELECT launch_id FROM kernel_launch);
 
 -- when: kernel_launch
 CREATE VIEW stats__kernel AS
-SELECT 'tpext_link_ambiguous' AS name, count(*) AS value FROM kernel_launch WHERE launch_id IS NULL;
+SELECT 'tpext_stage_without_node' AS name, count(*) AS value FROM kernel_launch WHERE launch_id IS NULL;

@@ -22,7 +22,7 @@ class _Form(NamedTuple):
     is_always_closed: bool
 
 
-_TO_LAST_BRACE = rb"(?:[^\n]*\}|[^\n]*)"
+_TO_LAST_BRACE = rb"(?:[^\r\n]*\}|[^\r\n]*)"
 _PROFILE = _Form(
     [
         *EVENT_FIELDS,
@@ -50,7 +50,7 @@ _KERNEL_RECORDS = _Form(
 )
 # A list may be saved bare, or as the first member of an object.
 _LIST = re.compile(rb'\s*(?:\{\s*"(?!\w+Metadata)\w+"\s*:\s*)?\[(?=\s*\{)')
-_KERNEL_LINE = re.compile(rb'\[profiling\] kernel "[^\n]*')
+_KERNEL_LINE = re.compile(rb'\[profiling\](?: |\xc2\xa0)kernel(?: |\xc2\xa0)"[^\r\n]*')
 
 _PROFILE_SIGNS = (
     re.compile(rb'"cat"\s*:\s*"(?:Session|Node|Api)"'),
@@ -116,7 +116,7 @@ def _read_list(file: Input, form: _Form, options: Options) -> _List:
 
 
 def _pick_lines(file: Input, form: _Form, options: Options) -> _List:
-    content = bytes(file.view())
+    content = _plain_spaces(bytes(file.view()))
     lines = form.line.findall(content)
     text = b"\n".join(lines)
     is_closed = bool(lines) and content.find(b"]", content.rfind(lines[-1]) + len(lines[-1])) >= 0
@@ -133,12 +133,17 @@ def _no_list(file: Input, form: _Form, options: Options) -> _List:
     return _List(reader, reader.tokenize(0, form.fields)[0])
 
 
+def _plain_spaces(text: bytes) -> bytes:
+    """Text that was copied from a console may have no-break spaces."""
+    return text.replace(b"\xc2\xa0", b" ")
+
+
 def _count(pattern: re.Pattern[bytes], text: Content) -> int:
     return len(pattern.findall(text))
 
 
 def _text_frame(lines: list[bytes], counts: Counter[str]) -> Frame:
-    joined = b"\n".join(lines)
+    joined = _plain_spaces(b"\n".join(lines))
     text = joined.decode(errors="replace")
     counts["tpext_text_not_utf8"] += text.encode() != joined
     listed = text.split("\n") if lines else []

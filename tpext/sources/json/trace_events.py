@@ -34,7 +34,7 @@ _KINETO_COLUMNS = {"correlation", "external_id", "memory_address"}
 
 
 def claims(file: Input) -> bool:
-    return bool(_JSON.match(file.head))
+    return bool(_JSON.match(file.head) or EVENT_LIST.search(file.head))
 
 
 def read(file: Input, options: Options) -> Part:

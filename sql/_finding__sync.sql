@@ -13,7 +13,13 @@ worst AS (
   SELECT * FROM looped ORDER BY idle_dur DESC, blocked_dur DESC, name, caller LIMIT 1
 ),
 stalled AS (
-  SELECT sum(sync_wait_dur) AS dur, count(*) AS stages FROM _chosen_latency WHERE sync_wait_dur > 0
+  SELECT queue_id, sum(sync_wait_dur) AS dur, count(*) AS stages
+  FROM launch_latency
+  JOIN _steady_window AS span ON launch_ts >= span.ts AND launch_ts < span.end_ts
+  WHERE sync_wait_dur > 0
+  GROUP BY queue_id
+  ORDER BY dur DESC, queue_id
+  LIMIT 1
 )
 SELECT
   'blocking_sync' AS finding, idle_dur AS dur,
@@ -27,10 +33,11 @@ CROSS JOIN _steady_load
 WHERE idle_dur >= 0.01 * span_dur
 UNION ALL
 SELECT
-  'sync_bound', least(dur, span_dur),
-  'Queues stand idle while they wait for signals.',
-  format('{} waited for a signal for {} in all, with nothing ahead on their queues', _counted(stages, 'stage'), _duration_text(dur)),
+  'sync_bound', dur,
+  'A queue stands idle while its work waits for signals.',
+  format('{} on {} waited for {} in all, with nothing ahead on the queue', _counted(stages, 'stage'), _name_text(label), _duration_text(dur)),
   'sync_stalls'
 FROM stalled
+JOIN _queue AS queue ON queue.id = queue_id
 CROSS JOIN _steady_load
 WHERE dur >= 0.2 * span_dur

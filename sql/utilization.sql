@@ -15,26 +15,24 @@ WITH running AS (
   FROM _queue_busy AS run
   JOIN _window ON run.ts < _window.end_ts AND run.end_ts > _window.ts
 ),
--- Each change of a GPU, with how many of its queues are busy from then until the next.
+-- Each change of a GPU, with how many queues are busy until the next. Where that is one, the running sum of
+-- their ids says which.
 level AS (
-  SELECT *, sum(step) OVER in_order AS queues, lead(ts, 1, ts) OVER in_order - ts AS dur, row_number() OVER in_order AS position
+  SELECT
+    ugpu, sum(step) OVER in_order AS queues, sum(step * queue_id) OVER in_order AS queue_id,
+    lead(ts) OVER in_order - ts AS dur
   FROM (SELECT queue_id, ugpu, unnest([ts, end_ts]) AS ts, unnest([1, -1]) AS step FROM running)
   WINDOW in_order AS (PARTITION BY ugpu ORDER BY ts ROWS UNBOUNDED PRECEDING)
 ),
--- A queue's overlap is the GPU's overlap so far at each of its ends, less that at each of its starts.
-overlapped AS (
-  SELECT *, coalesce(sum(CASE WHEN queues > 1 THEN dur END) OVER (
-    PARTITION BY ugpu ORDER BY position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-  ), 0) AS so_far
-  FROM level
+share AS (
+  SELECT ugpu, CASE queues WHEN 1 THEN queue_id END AS only_queue_id, sum(dur) AS dur FROM level WHERE queues > 0 AND dur > 0 GROUP BY ALL
 ),
 total AS (
-  SELECT
-    ugpu, queue_id,
-    CASE WHEN grouping(queue_id) = 1 THEN sum(dur) FILTER (queues > 0) ELSE sum(-step * ts) END AS busy_dur,
-    CASE WHEN grouping(queue_id) = 1 THEN max(so_far) ELSE sum(-step * so_far) END AS overlap_dur
-  FROM overlapped
-  GROUP BY GROUPING SETS ((ugpu), (ugpu, queue_id))
+  SELECT ugpu, NULL AS queue_id, sum(dur) AS busy_dur, sum(dur) FILTER (only_queue_id IS NULL) AS overlap_dur FROM share GROUP BY ugpu
+  UNION ALL
+  SELECT busy.ugpu, queue_id, busy.dur, busy.dur - coalesce(share.dur, 0)
+  FROM (SELECT ugpu, queue_id, sum(end_ts - ts) AS dur FROM running GROUP BY ALL) AS busy
+  LEFT JOIN share ON only_queue_id = queue_id
 ),
 compute AS (
   SELECT lane AS ugpu, sum(_overlap(run.ts, run.end_ts, _window.ts, _window.end_ts)) AS dur

@@ -1,57 +1,113 @@
 """Opens traces. Files are decoded on another thread while this one imports DuckDB."""
 
+import os
 import threading
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from tpext import sources
+from tpext import sources, store
 from tpext.errors import InputError, UsageError
 from tpext.options import Options
 from tpext.sources import Part
-from tpext.sources.inputs import Openable, name_of, open_input
+from tpext.sources.inputs import Input, Openable, name_of, open_input
 
 if TYPE_CHECKING:
-    from tpext.engine.database import Database
+    from tpext.engine.fleet import Fleet
 
 
-def open_databases(files: Sequence[Openable], options: Options) -> "list[Database]":
-    """One database for each file, or one for all if they are merged."""
+class _Stored(NamedTuple):
+    """A dataset, or a saved database. One that came packed, or not from a file, has its `content` here."""
+
+    name: str
+    is_dataset: bool = False
+    content: Input | None = None
+
+
+def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
+    """One database for each trace, or one for all if they are merged."""
     if not files:
         raise UsageError("no trace was given")
     options = options.for_files([name_of(file) for file in files])
-    decoder = _Decoder(files, options)
+    stored = [_find_stored(file) for file in files]
+    decoder = _Decoder([found or file for found, file in zip(stored, files, strict=True)], options)
     decoder.start()
 
     from tpext.engine.builder import connect
-    from tpext.engine.database import Database
+    from tpext.engine.database import Database, DecodedDatabase
+    from tpext.engine.fleet import Fleet
 
-    connections = [connect(options) for _ in files[: 1 if options.merge else None]]
-    parts = decoder.result()
-    groups = [parts] if options.merge else [[part] for part in parts]
-    return [
-        Database(connection, group, options) for connection, group in zip(connections, groups, strict=True)
-    ]
+    spare = [connect(options) for found in stored[: 1 if options.merge else None] if not found]
+    opened = decoder.result()
+    parts = [item for item in opened if isinstance(item, Part)]
+    members: list[Database] = []
+    if options.merge and len(parts) == len(opened):
+        members.append(DecodedDatabase(spare.pop(), parts, options))
+    else:
+        for item in opened:
+            if isinstance(item, Part):
+                members.append(DecodedDatabase(spare.pop(), [item], options))
+                continue
+            fleet = _open_stored(item, options, is_alone=len(opened) == 1)
+            if len(opened) == 1:
+                return fleet
+            members += fleet.members
+    return Fleet(", ".join(item.name for item in opened), members, options)
+
+
+def _find_stored(file: Openable) -> _Stored | None:
+    """Tells a dataset or a plain database file without reading it."""
+    if not isinstance(file, str | os.PathLike) or file == "-":
+        return None
+    path = os.fsdecode(file)
+    if os.path.isdir(path) or (store.is_url(path) and not os.path.exists(path)):
+        return _Stored(path, is_dataset=True)
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return None
+    with open(path, "rb") as stream:
+        return _Stored(path) if store.is_database(stream.read(store.DATABASE_HEAD_BYTES)) else None
+
+
+def _open_stored(stored: _Stored, options: Options, is_alone: bool) -> "Fleet":
+    if stored.is_dataset:
+        from tpext.store.dataset import open_dataset
+
+        fleet: Fleet = open_dataset(stored.name, options)
+    else:
+        from tpext.store.saved import open_saved
+
+        fleet = open_saved(stored.name, stored.content, options)
+    conflicts = {
+        "--merge": options.merge and not (is_alone and len(fleet.members) == 1),
+        "--offset": stored.name in options.offsets,
+        "--no-align": not options.align and any(member.is_aligned for member in fleet.members),
+    }
+    for flag in filter(conflicts.get, conflicts):
+        fleet.close()
+        raise UsageError(f"{stored.name}: stored times are final; use {flag} on the original traces")
+    return fleet
 
 
 class _Decoder(threading.Thread):
-    def __init__(self, files: Sequence[Openable], options: Options) -> None:
+    def __init__(self, files: Sequence[Openable | _Stored], options: Options) -> None:
         super().__init__(daemon=True)
         self._files, self._options = files, options
-        self._parts: list[Part] = []
+        self._opened: list[Part | _Stored] = []
         self._error: BaseException | None = None
 
     def run(self) -> None:
         try:
             for file in self._files:
-                self._parts.append(self._decode(file))
+                self._opened.append(file if isinstance(file, _Stored) else self._decode(file))
         except BaseException as error:
             self._error = error
 
-    def _decode(self, source: Openable) -> Part:
+    def _decode(self, source: Openable) -> Part | _Stored:
         name = name_of(source)
         try:
             self._options.progress.start(f"opening {name}")
             file = open_input(source, self._options.limits)
+            if store.is_database(file.head):
+                return _Stored(name, content=file)
             self._options.progress.start(f"reading {name}", file.size)
             return sources.read(file, self._options)
         except MemoryError:
@@ -59,8 +115,8 @@ class _Decoder(threading.Thread):
         except (OSError, OverflowError) as error:
             raise InputError(name, str(error)) from error
 
-    def result(self) -> list[Part]:
+    def result(self) -> list[Part | _Stored]:
         self.join()
         if self._error:
             raise self._error
-        return self._parts
+        return self._opened

@@ -47,6 +47,7 @@ class Progress:
 class Options:
     align: bool = True
     merge: bool = False
+    sandbox: bool = False
     offsets: Mapping[str, int] = field(default_factory=dict)
     limits: Limits = Limits()
     dialect: str = "auto"

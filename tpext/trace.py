@@ -26,8 +26,11 @@ def load(
     library: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
     limits: Mapping[str, int] | None = None,
     dialect: Literal["auto", "duckdb", "perfetto"] = "auto",
+    sandbox: bool = False,
 ) -> Trace:
     """Opens a trace: a path, bytes or a file object, or a list of them.
+
+    A saved database or a dataset's folder opens in the same way.
 
     Several traces give results with a leading `trace` column, unless `merge` puts them on one timeline.
 
@@ -38,13 +41,17 @@ def load(
         library: folders of .sql files that join the stock analyses.
         limits: other bounds on hostile input, by name.
         dialect: the SQL of your queries. `auto` takes PerfettoSQL for those that need it.
+        sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
     """
     from tpext.options import Limits, Options
     from tpext.session import Session
 
+    if sandbox and dialect == "perfetto":
+        raise UsageError("the sandbox takes only DuckDB's SQL, since PerfettoSQL scripts keep state")
     options = Options(
         align=align,
         merge=merge,
+        sandbox=sandbox,
         offsets={os.fsdecode(path): offset for path, offset in (offsets or {}).items()},
         limits=Limits.with_changes(limits or {}),
         dialect=dialect,
@@ -89,9 +96,10 @@ class Trace:
 
         if not self._session.databases:
             raise Error("the trace is closed")
-        if len(self._session.databases) > 1:
+        traces = self._session.traces
+        if len(traces.members) > 1 and not traces.has_distinct_ids:
             raise UsageError("each of several traces has its own database; load one, or pass merge=True")
-        database = self._session.databases[0]
+        database = traces if traces.has_distinct_ids else traces.members[0]
         database.build(contract.public_tables())
         self._warn()
         return database.connection

@@ -18,6 +18,8 @@ COMMANDS = {
     "info": "say what a trace holds and how far it can be trusted",
     "export": "write a Perfetto trace in which launches and waits have arrows",
     "diff": "compare traces run by run, and fail on a regression",
+    "save": "write traces, with their tables and analyses, into a DuckDB file",
+    "ingest": "add many traces to a Parquet dataset, which then opens like a trace",
     "record": "record a WebGPU page in Chromium",
 }
 

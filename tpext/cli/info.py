@@ -75,10 +75,12 @@ def _findings(database: "Database", library: "Library") -> Iterator[tuple[str, s
 
 def run(args: argparse.Namespace) -> int:
     with common.open_session(args) as session:
-        summaries = [
-            (database.name, [*_summary(database), *_findings(database, session.library)])
-            for database in session.databases
-        ]
+        summaries = []
+        for member in session.databases:
+            with member.borrowed() as database:
+                summaries.append(
+                    (database.name, [*_summary(database), *_findings(database, session.library)])
+                )
     for index, (name, summary) in enumerate(summaries):
         print("\n" * bool(index) + printable(name))
         width = max(len(label) for label, _ in summary)

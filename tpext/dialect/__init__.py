@@ -91,4 +91,4 @@ class Dialects:
         sql = sqltext.fill_parameters(analysis.sql, defaults)
         check_arguments(analysis, self._library, sqltext.parameters(sql), arguments)
         statement = self._interpreter.run(sql, {name: constant(value) for name, value in arguments.items()})
-        return statement._replace(needs=analysis.needs)
+        return statement._replace(needs=analysis.needs, is_translated=True)

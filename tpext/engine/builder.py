@@ -32,7 +32,7 @@ class Builder:
     def __init__(self, connection: duckdb.DuckDBPyConnection, options: Options) -> None:
         self.scopes: dict[str, Scope] = {}
         self.macros: dict[str, Step] = {}
-        self.cursor = connection.cursor()
+        self.connection, self.cursor = connection, connection.cursor()
         self.cursor.execute(
             "CREATE SCHEMA private; USE private; SET enable_progress_bar = false;"
             "SET streaming_buffer_size = '16MB'"

@@ -2,18 +2,20 @@
 
 import re
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import duckdb
 
-from tpext.engine import contract, sqltext
+from tpext.engine import contract, sandbox, sqltext
 from tpext.engine.builder import Builder
 from tpext.engine.model import Model, stage
 from tpext.engine.notices import Notices
 from tpext.engine.statement import NO_ROWS, Statement
-from tpext.errors import InputError, QueryError
+from tpext.engine.steps import read_steps
+from tpext.errors import Error, InputError, QueryError
 from tpext.options import Options
 from tpext.sources import Part
 from tpext.text import did_you_mean
@@ -21,20 +23,48 @@ from tpext.text import did_you_mean
 _MISSING_TABLE = re.compile(r'Table with name "?(\w+)"? does not exist')
 
 
-class Database:
+class Database(ABC):
     """Safe to query from several threads: tables are built under a lock, and queries run outside it."""
 
-    def __init__(
-        self, connection: duckdb.DuckDBPyConnection, parts: Sequence[Part], options: Options
-    ) -> None:
-        self.name = " + ".join(part.name for part in parts)
-        self.connection = connection
+    def __init__(self, name: str, options: Options) -> None:
+        self.name, self._options = name, options
+        self.is_aligned = options.align
+        self.first_id = 0  # what was added to its ids, if it is stored with other traces
         self._lock = threading.RLock()
-        self._builder = Builder(connection, options)
-        self._model = Model(self._builder, options)
+        self._opened: Model | None = None
+        self._is_closed = False
+
+    @abstractmethod
+    def _open(self) -> Model:
+        """Sets up the DuckDB database, on first use."""
+
+    @abstractmethod
+    def warnings(self) -> list[str]:
+        """What has been lost, repaired or shifted, of all that is not yet reported."""
+
+    @property
+    def _model(self) -> Model:
         with self._building():
-            stage(self._builder, parts, options)
-        self._notices = Notices(parts, self._builder.scopes)
+            if self._is_closed:
+                raise Error("the trace is closed")
+            if self._opened is None:
+                model = self._open()
+                if self._options.sandbox:
+                    sandbox.lock(model.builder.connection)
+                self._opened = model
+            return self._opened
+
+    @property
+    def _builder(self) -> Builder:
+        return self._model.builder
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._builder.connection
+
+    def borrowed(self) -> "AbstractContextManager[Database]":
+        """This trace for one visit, as in a loop over very many. What the visit opens, it closes."""
+        return nullcontext(self)
 
     def build(self, names: Iterable[str]) -> None:
         """Builds those of the names that are tables or macros of the model."""
@@ -45,11 +75,15 @@ class Database:
                 elif name in self._builder.macros:
                     self._builder.macro(name, self._model.resolve)
 
-    def execute(self, statement: Statement) -> duckdb.DuckDBPyRelation:
+    def execute(
+        self, statement: Statement, cursor: duckdb.DuckDBPyConnection | None = None
+    ) -> duckdb.DuckDBPyRelation:
         """A statement's rows, on a cursor of their own. A query runs when they are read."""
         self.build(sqltext.words(statement.sql))
         with query_errors():
-            cursor = self.connection.cursor()
+            cursor = cursor or self.connection.cursor()
+            if self._options.sandbox:
+                sandbox.check(cursor, statement.sql, self._builder.macros)
             relation = cursor.sql(statement.sql, params=statement.arguments or None)
             return cursor.sql(NO_ROWS) if relation is None else relation
 
@@ -57,11 +91,6 @@ class Database:
         """All rows of a small query."""
         with query_errors():
             return self.execute(Statement(sql, arguments, [])).fetchall()
-
-    def warnings(self) -> list[str]:
-        """What has been lost, repaired or shifted, of all that is not yet reported."""
-        with self._building():
-            return self._notices.take()
 
     def lacks(self, needs: Sequence[str]) -> list[str]:
         """Why this trace cannot feed an analysis with these needs, and how to capture one that can."""
@@ -74,9 +103,11 @@ class Database:
 
     def close(self) -> None:
         with self._lock:
-            self._builder.scopes.clear()
-            self._builder.cursor.close()
-            self.connection.close()
+            model, self._opened, self._is_closed = self._opened, None, True
+            if model:
+                model.builder.scopes.clear()
+                model.builder.cursor.close()
+                model.builder.connection.close()
 
     @contextmanager
     def _building(self) -> Iterator[None]:
@@ -88,6 +119,27 @@ class Database:
                 raise InputError(self.name, f"cannot be loaded: {one_line(error)}") from error
             except MemoryError:
                 raise InputError(self.name, "out of memory; try --memory-limit") from None
+
+
+class DecodedDatabase(Database):
+    """A file, or several merged, whose tables the model builds."""
+
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, parts: Sequence[Part], options: Options
+    ) -> None:
+        super().__init__(" + ".join(part.name for part in parts), options)
+        self._connection, self._parts = connection, parts
+        self._notices = Notices(parts, self._builder.scopes)
+
+    def _open(self) -> Model:
+        builder = Builder(self._connection, self._options)
+        model = Model(builder, self._options, read_steps("model") + read_steps("blocks"))
+        stage(builder, self._parts, self._options)
+        return model
+
+    def warnings(self) -> list[str]:
+        with self._building():
+            return self._notices.take()
 
 
 @contextmanager

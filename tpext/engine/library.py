@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,11 @@ class Analysis:
     columns: dict[str, ResultColumn] = field(default_factory=dict)
     needs: list[str] = field(default_factory=list)  # rows of `capability`
     limits: list[str] = field(default_factory=list)
+
+    @property
+    def compares_traces(self) -> bool:
+        """Whether it sees all traces at once, as a header says by declaring the column `trace`."""
+        return "trace" in self.columns
 
 
 def parse(name: str, text: str) -> Analysis:
@@ -96,11 +102,20 @@ class Library:
 
     def get(self, name: str) -> Analysis:
         if name not in self._parsed:
-            self._parsed[name] = parse(name, self._text(name))
+            self._parsed.setdefault(name, parse(name, self._text(name)))
         return self._parsed[name]
 
+    def replacing(self, analyses: Iterable[Analysis]) -> "Library":
+        """A copy in which these take the places of their namesakes."""
+        other = copy(self)
+        other._parsed = self._parsed | {analysis.name: analysis for analysis in analyses}
+        return other
+
+    def holds(self, analysis: Analysis) -> bool:
+        return self._parsed.get(analysis.name) is analysis
+
     def is_stock(self, analysis: Analysis) -> bool:
-        return self._parsed.get(analysis.name) is analysis and self.paths[analysis.name].parent == SQL
+        return self.holds(analysis) and self.paths[analysis.name].parent == SQL
 
     def has(self, name: str) -> bool:
         return name in self.paths or bool(self._parts(name))
@@ -114,10 +129,10 @@ class Library:
             return read_sql(self.paths[name])
         return "\nUNION ALL BY NAME\n".join(f"SELECT * FROM {identifier(part)}" for part in self._parts(name))
 
-    def find(self, query: str | os.PathLike[str]) -> Analysis:
-        """A .sql file, else an analysis by name, else SQL text."""
+    def find(self, query: str | os.PathLike[str], is_trusted: bool = True) -> Analysis:
+        """A .sql file, else an analysis by name, else SQL text. Text that is not trusted names no file."""
         text = os.fsdecode(query)
-        if os.path.isfile(text) or not isinstance(query, str):
+        if not isinstance(query, str) or (is_trusted and os.path.isfile(text)):
             return parse(Path(text).stem.lower(), read_sql(Path(text)))
         name = text.strip().lower().removesuffix(".sql")
         if name in self.paths:

@@ -15,12 +15,12 @@ from tpext.sources import Part
 class Model(Scope):
     """A public table is cast to its contract and lives in `main` under its own name."""
 
-    def __init__(self, builder: Builder, options: Options) -> None:
+    def __init__(self, builder: Builder, options: Options, steps: Sequence[Step]) -> None:
         frames: Frames = {
             "_option": frame_of({"no_align": int}, [(None if options.align else 1,)]),
             "_stat_name": lambda _: _stat_names(),
         }
-        super().__init__(builder, "model", read_steps("model") + read_steps("blocks"), frames)
+        super().__init__(builder, "model", steps, frames)
         self._published: set[str] = set()
 
     def build(self, step: Step) -> str:

@@ -19,6 +19,7 @@ class Statement(NamedTuple):
     sql: str
     arguments: dict[str, Any]
     needs: list[str]
+    is_translated: bool = False  # from PerfettoSQL, which knows one trace at a time
 
 
 def bases(analysis: Analysis, library: Library) -> dict[str, Analysis]:

@@ -7,7 +7,13 @@ from typing import Any
 from tpext.decode import Frame, frame_of
 
 _KEY = re.compile(r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|metadata|schemaVersion)"\s*:\s*')
-_KINETO_FACTS = ("baseTimeNanoseconds", "cuda_driver_version", "cuda_runtime_version", "cupti_version")
+_KINETO_FACTS = (
+    "baseTimeNanoseconds",
+    "cuda_driver_version",
+    "cuda_runtime_version",
+    "cupti_version",
+    "host_name",
+)
 _MOST_TRIES = 32
 
 _decoder = json.JSONDecoder(strict=False, parse_constant=str)

@@ -1,0 +1,51 @@
+"""tpext ingest"""
+
+import argparse
+import os
+import sys
+from functools import partial
+
+from tpext.cli import EXIT_FAILED, common, say
+from tpext.cli.progress import progress_bar
+from tpext.errors import UsageError
+from tpext.text import printable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "traces",
+        nargs="+",
+        metavar="TRACE",
+        help="a file, folder or quoted glob, or an fsspec URL",
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the dataset to make or add to")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--workers", type=int, metavar="N", help="local processes; default: one for each core")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
+    common.add_load_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tpext.store import runners
+    from tpext.store.ingest import ingest
+
+    if args.merge or args.offset:
+        raise UsageError("ingest keeps each trace as it is; merge with `tpext save`, and ingest that")
+    if args.workers is not None and args.workers < 1:
+        raise UsageError("--workers takes a number from 1")
+    if args.scheduler:
+        runner = partial(runners.on_dask, scheduler=args.scheduler)
+    else:
+        runner = partial(runners.in_processes, workers=args.workers or os.cpu_count() or 1)
+    options = common.load_options(args)
+    with progress_bar(options.progress):
+        summary = ingest(args.traces, args.output, options, runner, _warn)
+    counts = f"{summary.added:,} added, {summary.unchanged:,} unchanged, {summary.skipped:,} skipped"
+    print(f"{printable(args.output)}: {counts}", file=sys.stderr)
+    return 0 if summary.added or summary.unchanged else EXIT_FAILED
+
+
+def _warn(line: str) -> None:
+    if sys.stderr.isatty():
+        print("\r\x1b[K", end="", file=sys.stderr)  # over the progress bar
+    say("warning", line)

@@ -1,0 +1,36 @@
+"""tpext save"""
+
+import argparse
+import os
+
+from tpext.cli import common, output, say
+from tpext.errors import Error, UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_traces(parser)
+    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .duckdb file to write")
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+
+
+def _check_output(path: str, may_replace: bool) -> None:
+    """Before any work is done."""
+    if path == "-" or (os.path.exists(path) and not os.path.isfile(path)):
+        raise UsageError(f"{path}: a database can only be written to a regular file")
+    if not os.path.isdir(os.path.dirname(os.path.realpath(path))):
+        raise Error(f"{path}: cannot be written: no such folder")
+    for taken in (path, f"{path}.wal"):
+        if os.path.exists(taken) and not may_replace:
+            raise Error(f"{taken}: already exists; pass --force to replace it")
+
+
+def run(args: argparse.Namespace) -> int:
+    output.refuse_overwriting_input(args.output, args.traces)
+    _check_output(args.output, args.force)
+    with common.open_session(args) as session:
+        from tpext.store.saving import save
+
+        warnings = save(session, args.output, args.force)
+    for line in warnings:
+        say("warning", line)
+    return 0

@@ -125,20 +125,21 @@ def test_chromiums_trace_has_each_submit_after_the_pages(compute):
         assert rows(trace, "SELECT status FROM clock_alignment") == [("bounded",)]
 
 
-def test_a_page_that_draws_to_a_canvas_keeps_its_device(tmp_path):
+def test_an_animation_on_a_canvas_is_timed_up_to_its_last_frame(tmp_path):
     script = """
         const canvas = document.body.appendChild(document.createElement("canvas")).getContext("webgpu");
         canvas.configure({device, format: navigator.gpu.getPreferredCanvasFormat()});
-        for (let frame = 0; frame < 3; frame++) {
+        for (globalThis.frame = 0; ; globalThis.frame++) {
           await new Promise(requestAnimationFrame);
           const encoder = device.createCommandEncoder();
           const view = canvas.getCurrentTexture().createView();
           encoder.beginRenderPass({colorAttachments: [{view, loadOp: "clear", storeOp: "store"}]}).end();
           device.queue.submit([encoder.finish()]);
-        }
-        tpextRecorder.finish();"""
-    recording = Recording(page_with(tmp_path, script), tmp_path)
-    assert recording.query("SELECT name FROM gpu_render_stage") == [("render pass",)] * 3
+        }"""
+    recording = Recording(page_with(tmp_path, script), tmp_path, until="globalThis.frame >= 3")
+    frames = len(recording.events("submit"))
+    assert frames >= 3
+    assert recording.query("SELECT name FROM gpu_render_stage") == [("render pass",)] * frames
 
 
 def test_render_page_gives_its_stages_and_edges(render):

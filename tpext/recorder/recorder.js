@@ -26,6 +26,8 @@
   const kept = [];
   let flushedAt = 0;
   let started = false;
+  /** Set first at the end: no more calls are taken, while the last GPU times come in. */
+  let finishing = false;
   let stopped = false;
 
   // Browsers give at best 5 us steps; rounding removes the float noise behind them.
@@ -109,7 +111,7 @@
     const original = prototype?.[method];
     if (!original) return;
     prototype[method] = function (/** @type {any[]} */ ...args) {
-      return ownCall || stopped ? original.apply(this, args) : around(this, args, original);
+      return ownCall || finishing ? original.apply(this, args) : around(this, args, original);
     };
   }
 
@@ -815,6 +817,7 @@
 
   /** @param {string} reason who ends it: the page, or `tpext record` */
   async function finish(reason) {
+    finishing = true;
     await Promise.all(pendingReads);
     if (started || reason === "page") emit("stop", now(), { reason });
     stopped = true;

@@ -29,7 +29,7 @@ WITH worded AS (
   SELECT *, regexp_split_to_array(lower(regexp_replace(name, '([a-z])([A-Z])', '\1 \2', 'g')), '[^a-z]+') AS words
   FROM span
 )
-SELECT worded.* EXCLUDE (words, utid), placed.parent_id, CASE
+SELECT worded.* EXCLUDE (words, utid), parent.id AS parent_id, CASE
   WHEN list_has_any(words, ['create', 'creation', 'init', 'load', 'setup', 'release']) THEN 'session'
   WHEN list_has_any(words, ['run', 'inference', 'infer', 'predict', 'warmup']) THEN 'run'
   WHEN list_has_any(words, ['step', 'iteration', 'token']) THEN 'step'
@@ -38,7 +38,9 @@ SELECT worded.* EXCLUDE (words, utid), placed.parent_id, CASE
   ELSE 'mark'
 END AS kind
 FROM worded
-JOIN nested_phase AS placed USING (id);
+JOIN nested_phase AS placed USING (id)
+-- Phases that follow each other within one tick of the clock only seem to nest.
+LEFT JOIN span AS parent ON parent.id = placed.parent_id AND NOT coalesce(parent.dur = 0 AND parent.end_seq <= worded.begin_seq, false);
 
 -- Of phases with one start the longer is the outer. Kind 0 is a begin, and kind 2 a complete slice.
 -- kernel: nest

@@ -31,7 +31,8 @@ SELECT
   row_number() OVER (ORDER BY device, stream) - 1 AS id,
   dense_rank() OVER (ORDER BY device) - 1 AS ugpu,
   'stream ' || stream AS name, 'stream' AS kind, device AS gpu_id, stream,
-  bool_and(ts % 1000 = 0 AND dur % 1000 = 0) AS is_whole_microseconds
+  bool_and(ts % 1000 = 0 AND dur % 1000 = 0) AS is_whole_microseconds,
+  bool_or(ts = 0) AND min(nullif(ts, 0)) > 1_000_000_000 AS has_lost_times
 FROM work
 GROUP BY device, stream;
 
@@ -40,16 +41,19 @@ SELECT ugpu, gpu_id AS gpu, device.name
 FROM (SELECT DISTINCT ugpu, gpu_id FROM queue) AS used
 LEFT JOIN device ON device.gpu = used.gpu_id;
 
--- CUPTI has converted these times to the host's clock.
+-- CUPTI has converted these times to the host's clock. It writes 0 for one that it has lost: those get a clock
+-- apart, so that they put no other in doubt.
 CREATE VIEW clock AS
-SELECT ugpu AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy, CASE WHEN bool_and(is_whole_microseconds) THEN 1000 ELSE 1 END AS resolution_ns
+SELECT ugpu * 2 AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy, CASE WHEN bool_and(is_whole_microseconds) THEN 1000 ELSE 1 END AS resolution_ns
 FROM queue
-GROUP BY ugpu, gpu_id;
+GROUP BY ugpu, gpu_id
+UNION ALL
+SELECT DISTINCT ugpu * 2 + 1, 'GPU ' || gpu_id || ', lost times', 'stated', 1 FROM queue WHERE has_lost_times;
 
 CREATE VIEW stage AS
 SELECT
   work.id, work.ts AS raw_ts, work.dur, work.name, work.kind, work.bytes, work.correlation AS submission_id,
-  queue.id AS queue_id, queue.ugpu AS clock_id
+  queue.id AS queue_id, queue.ugpu * 2 + CASE WHEN work.ts = 0 AND has_lost_times THEN 1 ELSE 0 END AS clock_id
 FROM work
 JOIN queue ON queue.gpu_id = work.device AND queue.stream = work.stream;
 

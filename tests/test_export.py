@@ -149,7 +149,7 @@ def test_negative_times_are_moved_in_the_file_and_back_on_load(tmp_path):
 def test_a_window_keeps_what_its_latencies_depend_on(tmp_path):
     # k1 is gone. k2 ran before the window and stays, with no launch, since the queue fell free at its end.
     original = kineto(tmp_path, (0, 2, 3), (4, 10, 10), (15, 32, 5), (35, 60, 5), (70, 80, 5))
-    with load(export(tmp_path, original, "--from", "30us", "--to", "40us")) as trace:
+    with load(export(tmp_path, original, "--from", "+30us", "--to", "40us")) as trace:
         assert rows(trace, "SELECT name FROM gpu_render_stage") == [("k2",), ("k3",), ("k4",)]
         query = "SELECT stage_name, latency, queued_dur, idle_dur FROM launch_latency ORDER BY 1"
         assert rows(trace, query) == [("k3", 17_000, 4000, 12_000), ("k4", 25_000, 1000, 23_000)]
@@ -193,6 +193,19 @@ def test_live_bytes_are_a_counter(tmp_path):
         assert rows(after, query) == rows(before, "SELECT max(peak_bytes) FROM memory")
 
 
+def test_queue_depth_and_the_critical_path_are_tracks(tmp_path):
+    # k2 waits from 4 to 12 behind k1, which waited from 0 to 2.
+    with load(export(tmp_path, kineto(tmp_path, (0, 2, 10), (4, 12, 3)))) as trace:
+        assert rows(trace, "SELECT ts, value FROM counter") == [(0, 1), (2000, 0), (4000, 1), (12_000, 0)]
+        path = rows(
+            trace,
+            "SELECT slice.name, dur FROM slice JOIN track ON track.id = track_id"
+            " WHERE track.name = 'Critical path' ORDER BY ts",
+        )
+    assert path[-2:] == [("gpu: k1", 10_000), ("gpu: k2", 3000)]
+    assert sum(dur for _, dur in path) == 15_000
+
+
 def test_several_traces_become_one_timeline(tmp_path):
     assert_same([MULTISTREAM, RECORDING], export(tmp_path, MULTISTREAM, RECORDING), merge=True)
 
@@ -200,9 +213,9 @@ def test_several_traces_become_one_timeline(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "status", "words"),
     [
-        (["--phase", "nope"], 1, "there is no phase nope; it has"),
-        (["--from", "1000s"], 1, "--from lies past the end"),
-        (["--from", "2ms", "--to", "1ms"], 2, "--to must be later"),
+        (["--phase", "nope"], 1, "no phase or host slice is called nope"),
+        (["--from", "+1000s"], 1, "no part of the trace lies in that time"),
+        (["--from", "2ms", "--to", "1ms"], 1, "no part of the trace lies in that time"),
     ],
 )
 def test_a_bad_window_is_an_error_and_writes_nothing(flags, status, words, tmp_path, capsys):

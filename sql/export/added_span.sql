@@ -15,6 +15,10 @@ added AS (
   WHERE NOT $flows AND number IN (SELECT number FROM arrow_ends WHERE flow_ids IS NOT NULL)
   UNION ALL BY NAME
   SELECT number, ts, dur, name, 'tpext' AS category, 'Phases: ' || kind AS track_name FROM kept_phase
+  UNION ALL BY NAME
+  SELECT ts, dur, concat_ws(': ', kind, name) AS name, 'tpext' AS category, 'Critical path' AS track_name
+  FROM critical_path
+  WHERE dur > 0 AND EXISTS (SELECT 1 FROM gpu_render_stage)
 ),
 laned AS (
   SELECT

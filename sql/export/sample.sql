@@ -1,5 +1,10 @@
 -- Counter values in the window. Each counter starts with the value that it had when the window began.
-WITH every AS (
+WITH depth AS (
+  SELECT queue, ts, max_depth AS value FROM queue_depth
+  UNION ALL
+  SELECT queue, max(ts + dur), 0 FROM queue_depth GROUP BY queue
+),
+every AS (
   SELECT
     'counter ' || track.id AS track_key, track.name AS track_name, track.unit, track.description,
     by_thread.utid, by_process.upid, counter.ts, counter.value, counter.id AS position
@@ -13,8 +18,14 @@ WITH every AS (
     'memory' AS track_key, 'Live GPU buffers' AS track_name, 'bytes' AS unit, 'tpext: the bytes of all live buffers' AS description,
     ts, live_bytes AS value, row_number() OVER () AS position
   FROM memory_timeline
+  UNION ALL BY NAME
+  SELECT
+    'depth ' || queue AS track_key, 'Queue depth: ' || queue AS track_name, 'count' AS unit,
+    'tpext: the stages that were launched and had not started' AS description, ts, value, 0 AS position
+  FROM depth
 )
-SELECT * REPLACE (greatest(ts, $from_ts) AS ts), hash(track_key) AS uuid
+SELECT * REPLACE (greatest(ts, from_ts) AS ts), hash(track_key) AS uuid
 FROM every
-WHERE ts < $to_ts
-QUALIFY coalesce(lead(every.ts) OVER (PARTITION BY track_key ORDER BY every.ts, position) >= $from_ts, true);
+CROSS JOIN bound
+WHERE ts <= to_ts
+QUALIFY coalesce(lead(every.ts) OVER (PARTITION BY track_key ORDER BY every.ts, position) >= from_ts, true);

@@ -87,6 +87,35 @@ def add_traces(parser: argparse.ArgumentParser) -> None:
     add_load_arguments(parser)
 
 
+def _timestamp(text: str) -> int | str:
+    nanoseconds = parse_duration(text)
+    if nanoseconds is None:
+        raise argparse.ArgumentTypeError(f"expected a timestamp, or a time like +1.5ms, not {text!r}")
+    return f"+{nanoseconds}" if text.lstrip().startswith("+") else nanoseconds
+
+
+def add_window_arguments(parser: argparse.ArgumentParser, title: str) -> None:
+    group = parser.add_argument_group(title)
+    group.add_argument(
+        "--phase", metavar="NAME", help="only in the phases of this name or kind; * and ? are wildcards"
+    )
+    group.add_argument(
+        "--from",
+        dest="from_ts",
+        type=_timestamp,
+        metavar="TIME",
+        help="only from this timestamp; +1.5ms counts from the trace's start",
+    )
+    group.add_argument("--to", dest="to_ts", type=_timestamp, metavar="TIME", help="only until this one")
+
+
+def window_of(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `_window` that were given."""
+    return {
+        name: value for name in ("phase", "from_ts", "to_ts") if (value := getattr(args, name)) is not None
+    }
+
+
 def load_options(args: argparse.Namespace) -> "Options":
     from tpext.options import Limits, Options
 

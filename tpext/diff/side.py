@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from tpext.diff.measures import MEASURES
-from tpext.engine.library import Library
-from tpext.engine.statement import prepare
+from tpext.engine.queries import Queries
 from tpext.errors import Error
-from tpext.resources import SQL
 
 if TYPE_CHECKING:
     from tpext.engine.database import Database
@@ -39,27 +37,22 @@ class Side:
         self._kinds: set[str] = set()
         self._recorded: list[set[str]] = []
         self._samples: dict[Key, Sample] = defaultdict(Sample)
-        library = Library([SQL / "diff"])
         for database in databases:
-            self._add(database, library, warmup)
-        if len(self._kinds) > 1:
+            self._add(Queries(database, "diff"), warmup)
+        if "trace" in self._kinds and len(self._kinds) > 1:
             raise Error(f"{self.label}: these cannot be pooled, as only some mark their {self.kind}s")
 
-    def _add(self, database: "Database", library: Library, warmup: int) -> None:
-        shape, samples = (
-            database.rows(prepare(library.get(name), library, {"warmup": warmup}).sql, warmup=warmup)
-            for name in ("shape", "samples")
-        )
-        [(kind, runs, warmups, recorded)] = shape
-        self._kinds.add(kind)
-        self._recorded.append(set(recorded or ()))
-        self.runs += runs
-        self.warmups += warmups
-        for measure, subject, name, values, lows, highs in samples:
-            sample = self._samples[Key(measure, subject, name)]
-            sample.values += values
-            sample.lows += lows
-            sample.highs += highs
+    def _add(self, queries: Queries, warmup: int) -> None:
+        [shape] = queries.records("shape", warmup=warmup)
+        self._kinds.add(shape["kind"])
+        self._recorded.append(set(shape["recorded"] or ()))
+        self.runs += shape["runs"]
+        self.warmups += shape["warmups"]
+        for row in queries.stream("samples", warmup=warmup):
+            sample = self._samples[Key(row["measure"], row["subject"], row["name"])]
+            sample.values += row["values"]
+            sample.lows += row["lows"]
+            sample.highs += row["highs"]
 
     @property
     def kind(self) -> str:

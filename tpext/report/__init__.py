@@ -1,0 +1,46 @@
+"""A report on loaded traces, as one HTML file that works offline. web/ draws what is gathered here."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from tpext.engine.database import Database
+from tpext.engine.queries import Queries
+from tpext.errors import Error
+from tpext.report import page, panels, timeline
+
+MAX_BYTES = 9_500_000
+_MOST_STAGES, _FEWEST_STAGES = 40_000, 100
+
+
+def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: Sequence[str]) -> bytes:
+    """`window` limits the timelines. They lose detail until the file is small enough."""
+    sources = [Queries(database, "report", libraries) for database in databases]
+    for queries in sources:
+        queries.check_window(window)
+    names = _short_names([database.name for database in databases])
+    summaries = [
+        panels.gather(queries) | {"name": name} for queries, name in zip(sources, names, strict=True)
+    ]
+    stages = max(_MOST_STAGES // len(sources), _FEWEST_STAGES)
+    while stages >= _FEWEST_STAGES:
+        traces = [
+            summary | {"timeline": timeline.gather(queries, stages, window)}
+            for summary, queries in zip(summaries, sources, strict=True)
+        ]
+        html = page.render(traces, panels.sources(sources[0].library))
+        if len(html) <= MAX_BYTES:
+            return html
+        stages //= 2
+    raise Error(f"{len(sources)} traces are too many for one report")
+
+
+def _short_names(names: Sequence[str]) -> list[str]:
+    """Without the folder that all the files lie in. A merged trace's name lists its files."""
+    files = [file for name in names for file in name.split(" + ")]
+    above = (f"{parent}{os.sep}" for parent in PurePath(files[0]).parents)
+    folder = next((path for path in above if all(file.startswith(path) for file in files)), "")
+    return [
+        panels.text_of(" + ".join(file.removeprefix(folder) for file in name.split(" + "))) for name in names
+    ]

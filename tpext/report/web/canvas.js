@@ -1,0 +1,142 @@
+// Lays the timeline's tracks out, paints them, and finds the slice at a point.
+
+import { themed } from "./text.js";
+
+/** @import { Model, Span, Track } from "./data.js" */
+/** @typedef {{from: number, to: number, width: number}} View */
+
+const AXIS_HEIGHT = 20;
+export const LABEL_HEIGHT = 16;
+const LANE_HEIGHT = { phases: 18, context: 16, host: 18, queue: 24 };
+const TALLEST_TRACK = { phases: 72, context: 48, host: 126, queue: 96 };
+const TRACK_GAP = 6;
+const REACH = 4; // pixels beside a slice that still hit it
+
+/** @param {Track} track */
+const heightOf = (track) => Math.max(track.lanes.length, 1) * track.laneHeight;
+
+/** Gives the height of all tracks. @param {Track[]} tracks */
+export function layOut(tracks) {
+  let bottom = AXIS_HEIGHT;
+  for (const track of tracks) {
+    const fitting = Math.floor(TALLEST_TRACK[track.kind] / track.lanes.length);
+    track.laneHeight = Math.max(Math.min(LANE_HEIGHT[track.kind], fitting), 3);
+    track.top = bottom + LABEL_HEIGHT;
+    bottom = track.top + heightOf(track) + TRACK_GAP;
+  }
+  return bottom;
+}
+
+/** @param {View} view @param {number} ts */
+export const xOf = (view, ts) => ((ts - view.from) / (view.to - view.from)) * view.width;
+
+/** @param {View} view @param {number} x */
+export const timeAt = (view, x) => view.from + (x / view.width) * (view.to - view.from);
+
+/** A slice's rectangle, cut off a little outside the view. @param {View} view @param {Span} span */
+export function boxOf(view, span) {
+  const { top, laneHeight } = span.track;
+  const x = Math.max(xOf(view, span.ts), -4);
+  const width = Math.max(Math.min(xOf(view, span.end), view.width + 4) - x, 1);
+  return { x, y: top + span.lane * laneHeight, width, height: laneHeight - 1 };
+}
+
+/** The slices of a lane that lie between two times. @param {Span[]} lane @param {number} from @param {number} to */
+function between(lane, from, to) {
+  return lane.filter((span) => span.end >= from && span.ts <= to);
+}
+
+/** @param {Model} model @param {View} view @param {number} x @param {number} y */
+export function spanAt(model, view, x, y) {
+  const track = model.tracks.find((one) => y >= one.top && y < one.top + heightOf(one));
+  const lane = track?.lanes[Math.floor((y - track.top) / track.laneHeight)] ?? [];
+  const ts = timeAt(view, x);
+  const distance = (/** @type {Span} */ span) => Math.max(span.ts - ts, ts - span.end, 0);
+  return between(lane, timeAt(view, x - REACH), timeAt(view, x + REACH)).sort(
+    (a, b) => distance(a) - distance(b),
+  )[0];
+}
+
+/** @type {Map<string, number>} */
+const hues = new Map();
+
+/** Operators take hues as they appear, by the golden angle, so that the first few differ most. @param {string} op */
+function hueOf(op) {
+  if (!hues.has(op)) hues.set(op, (212 + hues.size * 137.5) % 360);
+  return hues.get(op);
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {View} view @param {number} height */
+function paintAxis(pen, view, height) {
+  const rough = ((view.to - view.from) / view.width) * 90;
+  const decade = 10 ** Math.max(Math.floor(Math.log10(rough)), 0);
+  const step = decade * ([1, 2, 5].find((factor) => decade * factor >= rough) ?? 10);
+  const power = Math.min(Math.max(Math.floor(Math.log10(Math.max(view.to, 1)) / 3), 0), 3);
+  const digits = Math.max(power * 3 - Math.floor(Math.log10(step)), 0);
+  const [line, faint] = [themed("line"), themed("faint")];
+  for (let ts = Math.ceil(view.from / step) * step; ts < view.to; ts += step) {
+    const x = Math.round(xOf(view, ts));
+    pen.fillStyle = line;
+    pen.fillRect(x, 4, 1, height);
+    pen.fillStyle = faint;
+    pen.fillText(`${(ts / 1000 ** power).toFixed(digits)} ${["ns", "µs", "ms", "s"][power]}`, x + 4, 10);
+  }
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {View} view @param {Track} track */
+function paintRest(pen, view, track) {
+  pen.fillStyle = themed("unknown");
+  pen.globalAlpha = 0.45;
+  for (const [ts, dur, share] of track.rest) {
+    const height = Math.max(share * heightOf(track), 2);
+    const [left, right] = [Math.max(xOf(view, ts), 0), Math.min(xOf(view, ts + dur), view.width)];
+    if (left < right) pen.fillRect(left, track.top + heightOf(track) - height, right - left, height);
+  }
+  pen.globalAlpha = 1;
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {View} view @param {Span[]} lane */
+function paintLane(pen, view, lane) {
+  const [plain, ink, shade] = [themed("slice"), themed("ink"), themed("shade")];
+  let painted = -Infinity;
+  for (const span of between(lane, view.from, view.to)) {
+    const { x, y, width, height } = boxOf(view, span);
+    if (x + width < painted + 0.5) continue; // these pixels are taken
+    painted = x + width;
+    const seed =
+      span.track.kind === "phases" ? null : (span.op ?? (span.track.kind === "queue" ? span.name : null));
+    pen.fillStyle = seed === null ? plain : `hsl(${hueOf(seed)} 58% ${shade})`;
+    pen.fillRect(x, y, width > 3 ? width - 1 : width, height);
+    if (width < 28 || height < 12) continue;
+    pen.save();
+    pen.beginPath();
+    pen.rect(x, y, width - 4, height);
+    pen.clip();
+    pen.fillStyle = ink;
+    pen.fillText(briefly(span.name), Math.max(x, 0) + 3, y + height / 2 + 1);
+    pen.restore();
+  }
+}
+
+/** A C++ kernel's name without the return type and namespaces that every kernel starts with. @param {string} name */
+export const briefly = (name) =>
+  name.startsWith("void ") ? name.slice(5).replaceAll(/(\w+|\(anonymous namespace\))::/g, "") : name;
+
+/** @param {HTMLCanvasElement} canvas @param {Model} model @param {View} view */
+export function paint(canvas, model, view) {
+  const height = canvas.clientHeight;
+  [canvas.width, canvas.height] = [view.width * devicePixelRatio, height * devicePixelRatio];
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = "11px system-ui, sans-serif";
+  pen.textBaseline = "middle";
+  pen.fillStyle = themed("band");
+  for (const track of model.tracks.filter((one) => one.kind === "queue")) {
+    pen.fillRect(0, track.top - LABEL_HEIGHT, view.width, heightOf(track) + LABEL_HEIGHT + 2);
+  }
+  paintAxis(pen, view, height);
+  for (const track of model.tracks) {
+    paintRest(pen, view, track);
+    for (const lane of track.lanes) paintLane(pen, view, lane);
+  }
+}

@@ -12,16 +12,16 @@ from tpext.decode.reference.tokenize import tokenize
 from tpext.decode.reference.tree import tree
 
 __all__ = [
-    "gather",
-    "join",
-    "select",
-    "shapes",
     "flatten",
     "follow",
     "frame",
+    "gather",
+    "join",
     "lanes",
     "nest",
     "retime",
+    "select",
+    "shapes",
     "shred",
     "tokenize",
     "tree",

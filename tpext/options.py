@@ -51,6 +51,8 @@ class Options:
     offsets: Mapping[str, int] = field(default_factory=dict)
     limits: Limits = Limits()
     dialect: str = "auto"
+    memory_limit: int = 0  # bytes; 0 is none
+    threads: int = 0  # 0 is one for each core
     progress: Progress = field(default_factory=Progress)
 
     def for_files(self, names: Sequence[str]) -> "Options":

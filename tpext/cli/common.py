@@ -27,6 +27,17 @@ def pair(parse: Callable[[str], T | None], form: str, last: bool = False) -> Cal
     return convert
 
 
+def positive(parse: Callable[[str], int | None], form: str) -> Callable[[str], int]:
+    """An argparse type."""
+
+    def convert(text: str) -> int:
+        if (value := parse(text)) is None or value <= 0:
+            raise argparse.ArgumentTypeError(f"expected {form}, not {text!r}")
+        return value
+
+    return convert
+
+
 def parameter_value(text: str) -> Any:
     """A number, a duration like `2ms` in nanoseconds, a size like `2MB` in bytes, a boolean, or else text."""
     if text.lower() in ("true", "false"):
@@ -79,6 +90,20 @@ def add_load_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=N",
         help="change a bound on hostile input",
     )
+    group.add_argument(
+        "--memory-limit",
+        default=0,
+        type=positive(parse_bytes, "a size like 2GB"),
+        metavar="SIZE",
+        help="stay under this much memory, and use temporary files for the rest",
+    )
+    group.add_argument(
+        "--threads",
+        default=0,
+        type=positive(lambda text: int(text) if text.isdecimal() else None, "a number"),
+        metavar="N",
+        help="default: one for each core",
+    )
     add_library_argument(parser)
 
 
@@ -123,6 +148,8 @@ def load_options(args: argparse.Namespace) -> "Options":
         align=not args.no_align,
         merge=args.merge,
         offsets=dict(args.offset),
+        memory_limit=args.memory_limit,
+        threads=args.threads,
         limits=Limits.with_changes(dict(args.limit)),
         dialect=getattr(args, "dialect", "auto"),
     )

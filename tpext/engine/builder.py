@@ -10,6 +10,7 @@ import duckdb
 from tpext.decode import Frame, core
 from tpext.engine import arrow
 from tpext.engine.steps import Step
+from tpext.memory import DUCKDB_SHARE
 from tpext.options import Options
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ def connect(options: Options) -> duckdb.DuckDBPyConnection:
         "python_enable_replacements": False,
         "temp_directory": os.path.join(tempfile.gettempdir(), f"tpext-{os.urandom(8).hex()}"),
     }
+    if options.memory_limit:
+        config["memory_limit"] = f"{int(options.memory_limit * DUCKDB_SHARE)}B"
+    if options.threads:
+        config["threads"] = options.threads
     return duckdb.connect(config=config)
 
 

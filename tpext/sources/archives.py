@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tpext.errors import InputError
+from tpext.memory import Spool
 from tpext.options import Limits
 
 # Takes the packed bytes, the file's name and the limits; gives the content and whether it is whole.
-Unpacker = Callable[[memoryview, str, Limits], tuple[bytearray, bool]]
+Unpacker = Callable[[memoryview, str, Limits], tuple[memoryview, bool]]
 
 # Small enough that one step of a hostile file cannot fill memory.
 _INFLATE_STEP, _ZSTD_STEP = 1 << 16, 1 << 12
@@ -27,7 +28,7 @@ def unpacker(head: bytes) -> Unpacker | None:
     return _unzip if head.startswith(_ZIP) else None
 
 
-def inflate(packed: memoryview, name: str, limits: Limits) -> tuple[bytearray, bool]:
+def inflate(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, bool]:
     def pieces() -> Iterator[bytes]:
         try:
             yield from _streams(packed, lambda: zlib.decompressobj(wbits=47), _INFLATE_STEP)
@@ -37,7 +38,7 @@ def inflate(packed: memoryview, name: str, limits: Limits) -> tuple[bytearray, b
     return _collect(pieces(), name, limits)
 
 
-def unzstd(packed: memoryview, name: str, limits: Limits) -> tuple[bytearray, bool]:
+def unzstd(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, bool]:
     import zstandard
 
     def pieces() -> Iterator[bytes]:
@@ -67,7 +68,7 @@ def _streams(packed: memoryview, new_decoder: Callable[[], Any], step: int) -> I
             return
 
 
-def _unzip(packed: memoryview, name: str, limits: Limits) -> tuple[bytearray, bool]:
+def _unzip(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, bool]:
     import io
     import lzma
     import zipfile
@@ -94,12 +95,12 @@ def _is_clutter(member: str) -> bool:
     return member.endswith(("/", ".DS_Store")) or member.startswith("__MACOSX/")
 
 
-def _collect(pieces: Iterator[bytes], name: str, limits: Limits) -> tuple[bytearray, bool]:
-    content = bytearray()
+def _collect(pieces: Iterator[bytes], name: str, limits: Limits) -> tuple[memoryview, bool]:
+    content = Spool()
     try:
         for piece in pieces:
-            limits.check("unpacked_bytes", len(content) + len(piece), name)
-            content += piece
+            limits.check("unpacked_bytes", content.size + len(piece), name)
+            content.append(piece)
     except _DamagedError:
-        return content, False
-    return content, True
+        return content.finish(), False
+    return content.finish(), True

@@ -1,6 +1,5 @@
 """From a path, bytes or a stream to plain content: unpacked, and in UTF-8 if it is text."""
 
-import mmap
 import os
 import stat
 import sys
@@ -9,6 +8,7 @@ from collections import Counter
 from typing import IO
 
 from tpext.errors import InputError
+from tpext.memory import map_file
 from tpext.options import Limits
 from tpext.sources import archives
 from tpext.text import text_encoding
@@ -55,7 +55,7 @@ class _MappedInput(Input):
             return self._content
         if self._current_version() != self._version:
             raise InputError(self.name, "the file has changed since it was loaded; load it again")
-        return memoryview(mmap.mmap(self._descriptor, 0, access=mmap.ACCESS_READ))
+        return map_file(self._descriptor)
 
 
 def name_of(source: Openable) -> str:

@@ -4,11 +4,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pages.h"
+
+enum { PAGES_FROM = 1 << 19, PAGE_MULTIPLE = 1 << 16 };
+
+static int grow_in_pages(Buffer *buffer, size_t capacity) {
+  bool has_pages = buffer->capacity >= PAGES_FROM;
+  void *data = has_pages ? buffer->data : NULL;
+  capacity = (capacity + PAGE_MULTIPLE - 1) / PAGE_MULTIPLE * PAGE_MULTIPLE;
+  TRY(pages_grow(&data, has_pages ? buffer->capacity : 0, capacity));
+  if (!has_pages && buffer->data) {
+    memcpy(data, buffer->data, buffer->capacity);
+    free(buffer->data);
+  }
+  buffer->data = data;
+  buffer->capacity = capacity;
+  return 0;
+}
+
 int buffer_reserve(Buffer *buffer, size_t capacity) {
   if (capacity <= buffer->capacity) return 0;
   if (capacity > SIZE_MAX / 4) return ENOMEM;
   size_t grown = buffer->capacity ? buffer->capacity * 2 : 64;
   if (grown < capacity) grown = capacity;
+  if (grown >= PAGES_FROM) return grow_in_pages(buffer, grown);
   uint8_t *data = realloc(buffer->data, grown);
   if (!data) return ENOMEM;
   buffer->data = data;
@@ -32,6 +51,7 @@ int buffer_append(Buffer *buffer, const void *bytes, size_t size) {
 }
 
 void buffer_free(Buffer *buffer) {
-  free(buffer->data);
+  if (buffer->capacity >= PAGES_FROM) pages_free(buffer->data, buffer->capacity);
+  else free(buffer->data);
   *buffer = (Buffer){0};
 }

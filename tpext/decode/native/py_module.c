@@ -2,6 +2,7 @@
 #include "py.h"
 
 #include "kernels.h"
+#include "pages.h"
 
 PyObject *py_raise(int status) {
   if (status == ENOMEM) return PyErr_NoMemory();
@@ -93,6 +94,23 @@ static PyObject *py_retime(PyObject *module, PyObject *args) {
   return frame ? finish(frame, status) : NULL;
 }
 
+static PyObject *py_spill_after(PyObject *module, PyObject *args) {
+  (void)module;
+  Py_ssize_t budget;
+  const char *folder;
+  if (!PyArg_ParseTuple(args, "ny", &budget, &folder)) return NULL;
+  int status = pages_spill_after((size_t)budget, folder);
+  return status ? py_raise(status) : Py_NewRef(Py_None);
+}
+
+static PyObject *py_release_pages(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  Py_BEGIN_ALLOW_THREADS
+  pages_release();
+  Py_END_ALLOW_THREADS
+  Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
     {"shred", py_shred, METH_VARARGS, NULL},
     {"tokenize", py_tokenize, METH_VARARGS, NULL},
@@ -107,6 +125,8 @@ static PyMethodDef functions[] = {
     {"tree", py_tree, METH_O, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},
+    {"spill_after", py_spill_after, METH_VARARGS, NULL},
+    {"release_pages", py_release_pages, METH_NOARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -6,6 +6,7 @@ from tpext.decode.reference.join import gather, join, select, shapes
 from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
 from tpext.decode.reference.packets import shred
+from tpext.decode.reference.pages import release_pages, spill_after
 from tpext.decode.reference.retime import retime
 from tpext.decode.reference.table import frame
 from tpext.decode.reference.tokenize import tokenize
@@ -19,10 +20,12 @@ __all__ = [
     "join",
     "lanes",
     "nest",
+    "release_pages",
     "retime",
     "select",
     "shapes",
     "shred",
+    "spill_after",
     "tokenize",
     "tree",
 ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from tpext.decode import Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import Plan
 from tpext.errors import InputError
+from tpext.memory import Spool
 from tpext.options import Options
 from tpext.sources import Part, archives
 from tpext.sources.inputs import HEAD_BYTES, Input
@@ -131,28 +132,28 @@ def _shred(plan: Plan, file: Input, options: Options) -> tuple[dict[str, Frame],
     return tables, counts
 
 
-def _unpack(file: Input, compressed: Frame, options: Options) -> bytearray:
+def _unpack(file: Input, compressed: Frame, options: Options) -> memoryview:
     """The trace with each compressed packet replaced by the packets that it holds."""
-    data, unpacked, at = file.view(), bytearray(), 0
+    data, unpacked, at = file.view(), Spool(), 0
     for start, end, body_start, body_end, field in rows_of(
         compressed, "start", "end", "body_start", "body_end", "number"
     ):
         unpack = archives.unzstd if field == _ZSTD_FIELD else archives.inflate
         packets, is_whole = unpack(data[body_start:body_end], file.name, options.limits)
         file.counts["tpext_archive_damaged"] += not is_whole
-        unpacked += data[at:start]
-        unpacked += packets if is_whole else _whole_packets(packets)
-        options.limits.check("unpacked_bytes", len(unpacked), file.name)
+        unpacked.append(data[at:start])
+        unpacked.append(packets if is_whole else _whole_packets(packets))
+        options.limits.check("unpacked_bytes", unpacked.size, file.name)
         at = end
-    unpacked += data[at:]
-    return unpacked
+    unpacked.append(data[at:])
+    return unpacked.finish()
 
 
-def _whole_packets(packets: bytearray) -> bytearray:
+def _whole_packets(packets: memoryview) -> memoryview:
     """Leaves out a cut last packet, which would swallow those after it."""
     end = 0
     try:
-        for packet in wire.fields(memoryview(packets), 0, len(packets)):
+        for packet in wire.fields(packets, 0, len(packets)):
             end = packet.end
     except wire.MalformedError:
         pass

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from tpext import sources, store
+from tpext import memory, sources, store
 from tpext.errors import InputError, UsageError
 from tpext.options import Options
 from tpext.sources import Part
@@ -28,6 +28,7 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     if not files:
         raise UsageError("no trace was given")
     options = options.for_files([name_of(file) for file in files])
+    memory.set_limit(options.memory_limit)
     stored = [_find_stored(file) for file in files]
     decoder = _Decoder([found or file for found, file in zip(stored, files, strict=True)], options)
     decoder.start()

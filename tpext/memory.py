@@ -73,7 +73,7 @@ def _watch() -> None:
 
 
 class Spool:
-    """Bytes that grow at the end: in memory, or in a temporary file once they pass their share of the limit."""
+    """Bytes that grow at the end, and move to a temporary file once they pass their share of the limit."""
 
     def __init__(self) -> None:
         self.size = 0

@@ -27,6 +27,8 @@ def load(
     limits: Mapping[str, int] | None = None,
     dialect: Literal["auto", "duckdb", "perfetto"] = "auto",
     sandbox: bool = False,
+    memory_limit: int | None = None,
+    threads: int | None = None,
 ) -> Trace:
     """Opens a trace: a path, bytes or a file object, or a list of them.
 
@@ -42,6 +44,8 @@ def load(
         limits: other bounds on hostile input, by name.
         dialect: the SQL of your queries. `auto` takes PerfettoSQL for those that need it.
         sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
+        memory_limit: bytes that the process should stay under, until the next load. The rest goes to disk.
+        threads: how many to use; by default one for each core.
     """
     from tpext.options import Limits, Options
     from tpext.session import Session
@@ -55,6 +59,8 @@ def load(
         offsets={os.fsdecode(path): offset for path, offset in (offsets or {}).items()},
         limits=Limits.with_changes(limits or {}),
         dialect=dialect,
+        memory_limit=memory_limit or 0,
+        threads=threads or 0,
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
     trace = Trace(Session(files, options, [library] if isinstance(library, str | os.PathLike) else library))

@@ -151,9 +151,7 @@ class Scope:
         if not test:
             return self.is_filled(table, column)
         frame = self.frame(table)
-        return {"repeats": frame.repeats, "missing": lambda name: frame.count(name) < len(frame)}[test](
-            column
-        )
+        return frame.repeats(column) if test == "repeats" else frame.count(column) < len(frame)
 
     def is_filled(self, table: str, column: str) -> bool:
         return any(self._part_is_filled(part, column) for part in self.active_parts(table))

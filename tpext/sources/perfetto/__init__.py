@@ -1,17 +1,16 @@
 """Perfetto's protobuf traces. sql/sources/perfetto/ gives the decoded tables their meaning."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from tpext.decode import Frame, core, frame_of, rows_of, wire
-from tpext.decode.plan import Plan
+from tpext.decode import ColumnType, Frame, core, frame_of, wire
 from tpext.errors import InputError
-from tpext.memory import Spool
 from tpext.options import Options
-from tpext.sources import Part, archives
+from tpext.sources import Part
 from tpext.sources.inputs import HEAD_BYTES, Input
-from tpext.sources.perfetto import clocks, exported, fields
+from tpext.sources.perfetto import clocks, exported, fields, passes
 
 if TYPE_CHECKING:
     from tpext.engine.scope import Scope
@@ -25,24 +24,11 @@ _STATS = {
     "needs_state": "packet_skipped_seq_needs_incremental_state_invalid",
     "lost_before": "tpext_packets_lost",
 }
-# Most of what SQL works out about an event depends on a few columns with few combinations. Each combination
-# is a `shape`, and these tables hold the first event of each.
-_SHAPES = {
-    "event_sample": (
-        "track_event",
-        "state type track_uuid name_iid legacy_name_iid name category_iids categories gpu_api phase",
-    ),
-    "stage_sample": (
-        "render_event",
-        "generation gpu_id hw_queue_iid hw_queue_id stage_iid stage_id name_iid name",
-    ),
-}
-_ZSTD_FIELD = 133
 _PACKETS_SNIFFED = 4
 
 
 def claims(file: Input) -> bool:
-    """There is no magic number, so the first packets must parse. Text that starts with a newline never does."""
+    """There is no magic number, so the first packets must parse. Text must not pass for them."""
     if not file.head.startswith(b"\n"):
         return False
     data, whole = file.view(), 0
@@ -62,42 +48,47 @@ def _is_text(head: bytes) -> bool:
 
 
 def read(file: Input, options: Options) -> Part:
-    plan = fields.plan(late=False)
-    tables, counts = _shred(plan, file, options)
-    if len(tables["compressed"]):
-        file.replace(_unpack(file, tables["compressed"], options))
-        options.progress.start(f"reading {file.name}", file.size)
-        tables, counts = _shred(plan, file, options)
+    tables, counts = passes.first_pass(file, options)
     if not counts["packets"]:
         raise InputError(file.name, "holds no packet that can be read")
-    stats = {stat: counts[name] for name, stat in _STATS.items()}
-    stats["tpext_packet_malformed"] += len(tables["compressed"])  # the format allows one level
-
     timing = clocks.resolve(tables)
-    stats["invalid_clock_snapshots"] = timing.rejected
     if timing.moves_times:
         for name, frame in tables.items():
-            if ("clock", 0, True) in frame.describe():
+            if ("clock", ColumnType.INT, True) in frame.describe():
                 tables[name] = core.retime(frame, timing.tables["hop"])
 
-    for name, (table, columns) in _SHAPES.items():
-        tables[name] = core.shapes(
-            tables[table], core.select(tables[table], [(c, c) for c in columns.split()])
-        )
+    stats = {stat: counts[name] for name, stat in _STATS.items()}
+    stats["tpext_packet_malformed"] += len(tables["compressed"])  # the format allows one level
+    stats["invalid_clock_snapshots"] = timing.rejected
+    frames: dict[str, Frame | Callable[[Scope], Frame]] = {
+        **_on_demand(file, tables, options),
+        **tables,
+        **timing.tables,
+        "capability": _capability(tables),
+    }
+    part = Part(file.name, "perfetto", ("perfetto", "chromium", "common"), frames, stats)
+    exported.adapt(part, tables["trace_attribute"])
+    return part
+
+
+def _on_demand(
+    file: Input, tables: dict[str, Frame], options: Options
+) -> "dict[str, Callable[[Scope], Frame]]":
+    """The tables that cost another pass over the file, or the import of Perfetto's whole schema."""
 
     @cache
-    def late_tables() -> dict[str, Frame]:
+    def late() -> dict[str, Frame]:
         options.progress.start(f"reading the arguments in {file.name}", file.size)
-        late, late_counts = _shred(fields.plan(late=True), file, options)
-        damage = [(_STATS[name], late_counts[name]) for name in ("malformed_fields", "bad_text")]
-        return late | {"late_count": frame_of({"name": str, "value": int}, damage)}
+        found, counts = passes.shred(fields.plan(late=True), file, options)
+        damage = [(_STATS[name], counts[name]) for name in ("malformed_fields", "bad_text")]
+        return found | {"late_count": frame_of({"name": str, "value": int}, damage)}
 
     @cache
-    def typed_tables() -> dict[str, Frame]:
+    def typed() -> dict[str, Frame]:
         from tpext.sources.perfetto import typed
 
-        plan, described = typed.plan(late_tables()["extension_descriptor"])
-        found, _ = _shred(plan, file, options)
+        plan, described = typed.plan(late()["extension_descriptor"])
+        found, _ = passes.shred(plan, file, options)
         return described | {"typed_node": found["typed_node"], "typed_unread": found["unread"]}
 
     def unread_kinds(_: "Scope") -> Frame:
@@ -110,63 +101,20 @@ def read(file: Input, options: Options) -> Part:
         options.limits.check("edges_per_id", most, file.name)
         return frame_of({"most": int}, [(most,)])
 
-    part = Part(file.name, "perfetto", ("perfetto", "chromium", "common"), {**tables, **timing.tables}, stats)
-    part.tables |= {
+    def pick(decode: Callable[[], dict[str, Frame]], name: str) -> "Callable[[Scope], Frame]":
+        return lambda _: decode()[name]
+
+    return {
+        **{name: pick(late, name) for name in (*fields.plan(late=True).tables, "late_count")},
+        **{name: pick(typed, name) for name in ("typed_node", "typed_unread", "typed_field", "typed_enum")},
         "unread_kind": unread_kinds,
         "checked_edges": check_waits,
-        "capability": _capability(tables),
     }
-    for name in [*fields.plan(late=True).tables, "late_count"]:
-        part.tables.setdefault(name, lambda _, name=name: late_tables()[name])  # type: ignore[misc]
-    for name in ("typed_node", "typed_unread", "typed_field", "typed_enum"):
-        part.tables[name] = lambda _, name=name: typed_tables()[name]  # type: ignore[misc]
-    exported.adapt(part, tables["trace_attribute"])
-    return part
-
-
-def _shred(plan: Plan, file: Input, options: Options) -> tuple[dict[str, Frame], dict[str, int]]:
-    limits = options.limits
-    tables, counts = plan.run(file.view(), limits.nesting, options.progress.done)
-    limits.check("packet_bytes", counts["largest_packet"], file.name)
-    limits.check("nesting", limits.nesting + counts["too_deep"], file.name)
-    return tables, counts
-
-
-def _unpack(file: Input, compressed: Frame, options: Options) -> memoryview:
-    """The trace with each compressed packet replaced by the packets that it holds."""
-    data, unpacked, at = file.view(), Spool(), 0
-    for start, end, body_start, body_end, field in rows_of(
-        compressed, "start", "end", "body_start", "body_end", "number"
-    ):
-        unpack = archives.unzstd if field == _ZSTD_FIELD else archives.inflate
-        packets, is_whole = unpack(data[body_start:body_end], file.name, options.limits)
-        file.counts["tpext_archive_damaged"] += not is_whole
-        unpacked.append(data[at:start])
-        unpacked.append(packets if is_whole else _whole_packets(packets))
-        options.limits.check("unpacked_bytes", unpacked.size, file.name)
-        at = end
-    unpacked.append(data[at:])
-    return unpacked.finish()
-
-
-def _whole_packets(packets: memoryview) -> memoryview:
-    """Leaves out a cut last packet, which would swallow those after it."""
-    end = 0
-    try:
-        for packet in wire.fields(packets, 0, len(packets)):
-            end = packet.end
-    except wire.MalformedError:
-        pass
-    return packets[:end]
 
 
 def _capability(tables: dict[str, Frame]) -> Frame:
     def has(*names: str) -> bool:
-        return any(
-            is_set and column == name.partition(".")[2]
-            for name in names
-            for column, _, is_set in tables[name.partition(".")[0]].describe()
-        )
+        return any(tables[table].count(column) for table, column in (name.split(".") for name in names))
 
     submits, jobs = "vulkan_submit.packet", "drm_job.packet"
     rows = [

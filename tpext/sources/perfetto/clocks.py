@@ -1,4 +1,4 @@
-"""From clock snapshots to each clock's route to the trace's clock. This works on snapshots, never on events."""
+"""From clock snapshots to each clock's route to the trace's clock. No event is touched here."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ class Timing(NamedTuple):
 
 
 def resolve(tables: dict[str, Frame]) -> Timing:
-    """Gives `hop` for the `retime` kernel, `builtin_clock` (the clocks that have a route) and the snapshots."""
+    """Gives `hop` for the `retime` kernel, `builtin_clock` (those with a route) and the snapshots."""
     trace_clock = next(filter(None, tables["snapshot"].values("primary_trace_clock")), BOOTTIME)
     snapshots, rejected = _read_snapshots(tables, trace_clock)
     graph = _Graph(snapshots, trace_clock)

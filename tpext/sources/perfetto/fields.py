@@ -1,7 +1,7 @@
 """From schemas/formats/perfetto.fields to the plans of the two decoding passes."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from tpext.decode import ColumnType
 from tpext.decode.plan import ENVELOPE_COLUMNS, ROW_COLUMNS, Kind, Plan, Rule
@@ -29,6 +29,7 @@ SCALARS = {
 COUNTED = ("TracePacket", "TrackEvent", "FtraceEvent")
 # The large tables leave out the row columns that no step reads.
 _LEAN = {"track_event", "render_event"}
+_EVENT_PACKETS = ("track_event", "trace_packet_defaults")
 
 
 class Field(NamedTuple):
@@ -53,16 +54,26 @@ def messages() -> dict[str, list[Field]]:
 
 
 @cache
-def plan(late: bool) -> Plan:
-    """The first pass reads all but the `late` fields, and the second only those."""
-    builder = _PlanBuilder(late)
+def plan(late: bool, half: Literal["events", "rest"] | None = None) -> Plan:
+    """The first pass reads all but the `late` fields, and the second only those.
+
+    A `half` reads only the packets of track events, or only the others.
+    """
+    left_out = {
+        field.number
+        for field in messages()["TracePacket"]
+        if half and (field.name in _EVENT_PACKETS) != (half == "events")
+    }
+    builder = _PlanBuilder(late, left_out)
     builder.message("TracePacket", None, "", in_late=False)
+    if half == "events":  # the other half counts the packets that neither reads
+        builder.plan.messages[0] = builder.plan.messages[0]._replace(unread_tag=0)
     return builder.plan
 
 
 class _PlanBuilder:
-    def __init__(self, late: bool) -> None:
-        self.plan, self._late = Plan(), late
+    def __init__(self, late: bool, packets_left_out: set[int]) -> None:
+        self.plan, self._late, self._packets_left_out = Plan(), late, packets_left_out
         self._made: dict[tuple[str, str | None, str], int] = {}
 
     def message(self, kind: str, table: str | None, prefix: str, in_late: bool) -> int:
@@ -71,7 +82,9 @@ class _PlanBuilder:
             tag = COUNTED.index(kind) + 1 if kind in COUNTED and not self._late else 0
             index = self._made[kind, table, prefix] = self.plan.message(tag)
             rules = (
-                self._rule(field, table, prefix, in_late or "late" in field.flags)
+                Rule(field.number, Kind.SKIP)
+                if kind == "TracePacket" and field.number in self._packets_left_out
+                else self._rule(field, table, prefix, in_late or "late" in field.flags)
                 for field in messages()[kind]
             )
             self.plan.messages[index].rules.extend(rules)

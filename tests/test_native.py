@@ -1,0 +1,166 @@
+"""The native core and its Python reference give the same tables, on seeded random input."""
+
+import random
+
+import pyarrow as pa
+import pytest
+from helpers import FIXTURES
+from protos import trace_bytes
+
+import tpext.decode
+from tpext.decode import IS_NATIVE, core, frame_of, reference
+from tpext.sources.perfetto import fields
+
+pytestmark = pytest.mark.skipif(not IS_NATIVE, reason="the native core is not built")
+
+SEEDS = range(150)
+EXTREMES = [0, 1, -1, 127, 128, -129, 2**15, 2**31, -(2**31) - 1, 2**62, 2**63 - 1, -(2**63)]
+
+
+def cells(frame):
+    """A frame's columns, read through Arrow so that the export is checked too."""
+    table = pa.table(frame)
+    table.validate(full=True)
+    return {name: [repr(value) for value in table[name].to_pylist()] for name in table.column_names}
+
+
+def maybe(rng, value, chance=0.8):
+    return value if rng.random() < chance else None
+
+
+def number(rng, most):
+    return rng.choice(EXTREMES) if rng.random() < 0.03 else rng.randrange(most)
+
+
+def random_table(rng, makers, most_rows=60):
+    count = rng.randrange(most_rows)
+    kinds = {name: pa.string() if name in ("name", "category") else pa.int64() for name in makers}
+    columns = {name: pa.array([make() for _ in range(count)], kinds[name]) for name, make in makers.items()}
+    return pa.table(columns | {"id": pa.array(rng.sample(range(count * 3), count), pa.int64())})
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_nest(seed):
+    rng = random.Random(seed)
+    events = random_table(
+        rng,
+        {
+            "track": lambda: rng.randrange(3),
+            "ts": lambda: maybe(rng, number(rng, 30), 0.97),
+            "tie": lambda: maybe(rng, rng.randrange(3)),
+            "kind": lambda: maybe(rng, rng.choice([0, 0, 1, 1, 2, 2, 2, 3, 4]), 0.97),
+            "dur": lambda: maybe(rng, number(rng, 14)),
+            "name": lambda: maybe(rng, rng.choice("abc"), 0.5),
+            "category": lambda: maybe(rng, rng.choice("xy"), 0.2),
+            "spill": lambda: rng.randrange(2),
+            "is_scope": lambda: maybe(rng, rng.randrange(2)),
+        },
+    )
+    assert cells(core.nest(events)) == cells(reference.nest(events))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_lanes(seed):
+    rng = random.Random(seed)
+    makers = {
+        "track": lambda: rng.randrange(2),
+        "ts": lambda: number(rng, 40),
+        "dur": lambda: number(rng, 12),
+    }
+    optional = {"owner": lambda: rng.randrange(5), "hold": lambda: rng.randrange(-1, 2)}
+    intervals = random_table(rng, makers | dict(list(optional.items())[: seed % 3]))
+    assert cells(core.lanes(intervals)) == cells(reference.lanes(intervals))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_retime(seed):
+    rng = random.Random(seed)
+    hops = [
+        (clock, hop, packet, source, rng.choice([*EXTREMES[:8], 5, -7]))
+        for clock in (0, 2)
+        for hop in range(rng.randrange(1, 3))
+        for count in [rng.randrange(1, 5)]
+        for packet, source in zip(
+            sorted(rng.sample(range(50), count)), sorted(rng.choices(range(99), k=count)), strict=True
+        )
+    ]
+    routes = pa.table(list(zip(*hops, strict=True)), names=["clock", "hop", "packet", "source", "offset"])
+    makers = {"clock": lambda: maybe(rng, rng.randrange(3)), "packet": lambda: rng.randrange(50)}
+    rows = random_table(rng, makers | {"ts": lambda: maybe(rng, number(rng, 99))})
+    assert cells(core.retime(rows, routes)) == cells(reference.retime(rows, routes))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_join_and_shapes(seed):
+    rng = random.Random(seed)
+    left = random_table(
+        rng, {"key": lambda: maybe(rng, number(rng, 9)), "size": lambda: maybe(rng, rng.randrange(2))}
+    )
+    right = random_table(
+        rng, {"other": lambda: maybe(rng, number(rng, 9)), "name": lambda: maybe(rng, rng.choice("ab"))}
+    )
+
+    def run(engine):
+        other = engine.select(right, [("other", "other"), ("name", "name"), ("id", "other_id")])
+        joined = engine.join(engine.gather(left), "key", other)
+        distinct = engine.shapes(joined, engine.select(joined, [("size", "size"), ("name", "name")]))
+        return cells(joined), cells(distinct), other.repeats("other"), other.count("other")
+
+    assert run(core) == run(reference)
+
+
+RICH = """
+packet { trusted_packet_sequence_id: 1 sequence_flags: 1 first_packet_on_sequence: true machine_id: 3
+  trace_packet_defaults { timestamp_clock_id: 64 track_event_defaults { track_uuid: 9 extra_counter_track_uuids: 4 } }
+  interned_data { event_names { iid: 1 name: "é" } debug_annotation_names { iid: 1 name: "k" } }
+  clock_snapshot { primary_trace_clock: BUILTIN_CLOCK_MONOTONIC clocks { clock_id: 3 timestamp: 5000 }
+    clocks { clock_id: 64 timestamp: 5 is_incremental: true unit_multiplier_ns: 1000 } } }
+packet { trusted_packet_sequence_id: 1 machine_id: 3 sequence_flags: 2 timestamp: 7 track_event {
+  type: TYPE_SLICE_BEGIN name_iid: 1 categories: "a" categories: "b" flow_ids: 18446744073709551615 extra_double_counter_values: 0.5
+  debug_annotations { name_iid: 1 dict_entries { name: "x" array_values { int_value: -4 } } }
+  [perfetto.protos.gpu_correlation] { render_stage_submission_event_ids: [1, 300, 70000] } } }
+packet { trusted_packet_sequence_id: 1 machine_id: 3 previous_packet_dropped: 1 sequence_flags: 2 gpu_log { tag: "lost" } }
+packet { trusted_pid: 8 gpu_info { gpus { name: "g" uuid: "\\377\\000" } } }
+packet { ftrace_events { event { timestamp: 4 pid: 2 sched_switch { } } event { dma_fence_init { context: 1 } } } }
+packet { compressed_packets: "x" }
+packet { timestamp: 9 trace_stats { } }
+"""
+
+
+def damaged(rng, data):
+    data = bytearray(data)
+    for _ in range(rng.randrange(4)):
+        at = rng.randrange(len(data))
+        data[at : at + rng.randrange(2)] = rng.randbytes(rng.randrange(2)) or bytes(
+            [data[at] ^ 1 << rng.randrange(8)]
+        )
+    return bytes(data[: rng.choice([None, None, rng.randrange(len(data))])])
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_shred(seed, monkeypatch):
+    rng = random.Random(seed)
+    whole = (
+        (FIXTURES / "perfetto_multistream.pftrace").read_bytes()[:2500]
+        if seed % 5 == 0
+        else trace_bytes(RICH)
+    )
+    data, plan, depth = damaged(rng, whole), fields.plan(late=seed % 3 == 0), rng.choice([2, 100, 100])
+
+    def run():
+        tables, counts = plan.run(data, depth)
+        return {name: cells(frame) for name, frame in tables.items() if len(frame)}, counts
+
+    native = run()
+    monkeypatch.setattr(tpext.decode, "core", reference)
+    assert native == run()
+
+
+def test_a_frame_of_many_batches_outlives_its_python_object():
+    count = 200_000
+    values = [None if i % 1000 == 7 else i**2 for i in range(count)]
+    table = pa.table(
+        frame_of({"n": int, "text": str}, ((value, f"t{i % 300}") for i, value in enumerate(values)))
+    )
+    assert table["n"].to_pylist() == values
+    assert table["text"][count - 1].as_py() == f"t{(count - 1) % 300}"

@@ -59,7 +59,9 @@ member AS (
   SELECT event_id, upid, stage_id, NULL, false FROM stage_key LEFT JOIN stage_process ON stage_process.id = stage_id
 ),
 scoped AS (
-  SELECT *, event_id IN (SELECT event_id FROM reused) AS is_reused, CASE WHEN is_reused THEN coalesce(upid, -1) ELSE -2 END AS scope FROM member
+  SELECT member.*, reused.event_id IS NOT NULL AS is_reused, CASE WHEN is_reused THEN coalesce(upid, -1) ELSE -2 END AS scope
+  FROM member
+  LEFT JOIN reused ON reused.event_id = member.event_id
 )
 SELECT
   *,

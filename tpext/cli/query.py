@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Iterable
 
 from tpext.cli import common, output
+from tpext.formats import BINARY_FORMATS
+from tpext.text import parse_duration
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,4 +49,10 @@ def run(args: argparse.Namespace) -> int:
     with common.open_session(args) as session:
         result = session.run(args.query, dict(args.param) | common.window_of(args))
     output.write(result, form, args.output)
+        result = session.run(args.query, _arguments(args))
+        if form in BINARY_FORMATS or args.output:
+            output.write(result, form, args.output)
+            return 0
+        result.rows()  # runs the query while the bar shows; the text must wait until it is gone
+    output.write(result, form, None)
     return 0

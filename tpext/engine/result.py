@@ -1,6 +1,7 @@
 """The rows of one query, from one trace or from several."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -26,6 +27,7 @@ class Result:
         self, analysis: Analysis, relations: Sequence[duckdb.DuckDBPyRelation], labels: Sequence[str] = ()
     ) -> None:
         self.analysis, self._relations, self._labels = analysis, relations, labels
+        self._rows: Iterator[tuple[Any, ...]] | None = None
         shapes = [(relation.columns, [str(kind) for kind in relation.types]) for relation in relations]
         self.names = ["trace"] * bool(labels) + shapes[0][0]
         self.types = ["VARCHAR"] * bool(labels) + shapes[0][1]
@@ -41,6 +43,13 @@ class Result:
         ]
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
+        """Runs the query now, so that one which fails does so before anything has been written."""
+        if self._rows is None:
+            rest = self._fetch()
+            self._rows = chain(list(islice(rest, 1)), rest)
+        return self._rows
+
+    def _fetch(self) -> Iterator[tuple[Any, ...]]:
         with query_errors():
             for index, relation in enumerate(self._relations):
                 label = tuple(self._labels[index : index + 1])

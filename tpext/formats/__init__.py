@@ -15,8 +15,7 @@ _SHORT_RESULT = 10_000
 def write_text(result: "Result", form: str, out: IO[str], terminal_width: int | None = None) -> None:
     from tpext.formats import machine, table
 
-    rest = result.rows()
-    rows = chain(list(islice(rest, 1)), rest)  # a query that fails at once leaves no header behind
+    rows = result.rows()
     if form == "table":
         table.write_table(*_for_people(result, rows), out, terminal_width)
     elif form == "markdown":

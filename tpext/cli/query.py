@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 from tpext.cli import common, output
 from tpext.formats import BINARY_FORMATS
-from tpext.text import parse_duration
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,8 +47,6 @@ def run(args: argparse.Namespace) -> int:
     form = output.choose_format(args)
     with common.open_session(args) as session:
         result = session.run(args.query, dict(args.param) | common.window_of(args))
-    output.write(result, form, args.output)
-        result = session.run(args.query, _arguments(args))
         if form in BINARY_FORMATS or args.output:
             output.write(result, form, args.output)
             return 0

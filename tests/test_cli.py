@@ -168,13 +168,17 @@ def test_a_closed_pipe_is_quiet():
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_slow_work_shows_a_bar_on_a_terminal_and_ctrl_c_leaves_nothing(tmp_path):
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_slow_work_shows_a_bar_on_a_terminal_and_ctrl_c_leaves_nothing(form, tmp_path):
     terminal, stderr = pty.openpty()
     endless = "SELECT sum(hash(range)) FROM range(1000000000000)"
-    with start("query", endless, TRACE, "-o", tmp_path / "out.csv", stderr=stderr) as process:
+    with start("query", endless, TRACE, "-o", tmp_path / f"out.{form}", stderr=stderr) as process:
         shown = os.read(terminal, 1000)
         process.send_signal(2)
-        assert process.wait(60) == 130
+        try:
+            assert process.wait(20) == 130
+        finally:
+            process.kill()
     assert shown.startswith(b"\r[")
     assert b"Traceback" not in os.read(terminal, 10000)
     assert not list(tmp_path.iterdir())

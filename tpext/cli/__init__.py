@@ -10,6 +10,7 @@ from typing import NoReturn
 
 from tpext import __version__
 from tpext.errors import Error, UsageError
+from tpext.interrupts import interruptible
 from tpext.text import printable
 
 COMMANDS = {
@@ -59,7 +60,8 @@ def main(argv: Sequence[str]) -> int:
     try:
         command = top_parser().parse_args(argv[:1]).command
         args = command_parser(command).parse_intermixed_args(argv[1:])
-        status: int = args.run(args)
+        with interruptible():
+            status: int = args.run(args)
         sys.stdout.flush()
         return status
     except SystemExit as stop:

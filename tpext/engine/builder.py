@@ -10,6 +10,7 @@ import duckdb
 from tpext.decode import Frame, core
 from tpext.engine import arrow
 from tpext.engine.steps import Step
+from tpext.interrupts import new_cursor
 from tpext.memory import DUCKDB_SHARE
 from tpext.options import Options
 
@@ -37,7 +38,7 @@ class Builder:
     def __init__(self, connection: duckdb.DuckDBPyConnection, options: Options) -> None:
         self.scopes: dict[str, Scope] = {}
         self.macros: dict[str, Step] = {}
-        self.connection, self.cursor = connection, connection.cursor()
+        self.connection, self.cursor = connection, new_cursor(connection)
         self.cursor.execute(
             "CREATE SCHEMA private; USE private; SET enable_progress_bar = false;"
             "SET streaming_buffer_size = '16MB'"

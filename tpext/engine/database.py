@@ -16,6 +16,7 @@ from tpext.engine.notices import Notices
 from tpext.engine.statement import NO_ROWS, Statement
 from tpext.engine.steps import read_steps
 from tpext.errors import Error, InputError, QueryError
+from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.sources import Part
 from tpext.text import did_you_mean
@@ -80,8 +81,9 @@ class Database(ABC):
     ) -> duckdb.DuckDBPyRelation:
         """A statement's rows, on a cursor of their own. A query runs when they are read."""
         self.build(sqltext.words(statement.sql))
+        self._options.progress.start("running the query")
         with query_errors():
-            cursor = cursor or self.connection.cursor()
+            cursor = cursor or new_cursor(self.connection)
             if self._options.sandbox:
                 sandbox.check(cursor, statement.sql, self._builder.macros)
             relation = cursor.sql(statement.sql, params=statement.arguments or None)
@@ -115,7 +117,7 @@ class Database(ABC):
             try:
                 yield
             except (duckdb.Error, RuntimeError, OverflowError, OSError) as error:
-                _raise_interrupt(error)
+                raise_if_interrupted(error)
                 raise InputError(self.name, f"cannot be loaded: {one_line(error)}") from error
             except MemoryError:
                 raise InputError(self.name, "out of memory; try --memory-limit") from None
@@ -147,15 +149,18 @@ def query_errors() -> Iterator[None]:
     """Turns what DuckDB raises for a query into a one-line error of ours."""
     try:
         yield
+    except RuntimeError as error:
+        raise_if_interrupted(error)
+        raise
     except duckdb.Error as error:
-        _raise_interrupt(error)
+        raise_if_interrupted(error)
         if missing := _MISSING_TABLE.search(str(error)):
             hint = did_you_mean(missing[1].lower(), contract.public_tables())
             raise QueryError(f"there is no table {missing[1]}{hint}") from error
         raise QueryError(one_line(error)) from error
 
 
-def _raise_interrupt(error: Exception) -> None:
+def raise_if_interrupted(error: Exception) -> None:
     if isinstance(error, duckdb.InterruptException) or str(error).endswith(
         ("Interrupted!", "Query interrupted")
     ):

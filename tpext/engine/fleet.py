@@ -16,6 +16,7 @@ from tpext.engine.steps import Step
 from tpext.engine.stored import model_macros
 from tpext.engine.transfer import append_rows, columns_of, create_table
 from tpext.errors import QueryError
+from tpext.interrupts import new_cursor
 from tpext.options import Options
 
 _MOST_LACKS = 3
@@ -64,7 +65,7 @@ class Fleet(Database):
 
     def run_on_each(self, statement: Statement, notes: list[str]) -> duckdb.DuckDBPyRelation:
         """The rows of all traces as one relation. What some of them lack for it goes into `notes`."""
-        cursor = self.connection.cursor()
+        cursor = new_cursor(self.connection)
         notes += self.gather(cursor, "temp.result", statement)
         return cursor.sql("FROM temp.result")
 
@@ -72,7 +73,7 @@ class Fleet(Database):
         self, analysis: Analysis, library: Library, arguments: Mapping[str, Any], notes: list[str]
     ) -> duckdb.DuckDBPyRelation:
         """Runs a query that sees every trace. An analysis about one trace, which it reads, runs on each."""
-        cursor = self.connection.cursor()
+        cursor = new_cursor(self.connection)
         gathered = []
         for base in _single_trace_bases(analysis, library):
             parameters = all_parameters(base, library)

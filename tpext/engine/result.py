@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from tpext.engine import contract
-from tpext.engine.database import one_line, query_errors
+from tpext.engine.database import one_line, query_errors, raise_if_interrupted
 from tpext.engine.library import Analysis
 from tpext.errors import QueryError
 
@@ -79,4 +79,5 @@ class Result:
                     labels = [pa.repeat(label, len(batch)) for label in self._labels[index : index + 1]]
                     yield pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)
         except (OSError, pa.ArrowException, duckdb.Error) as error:
+            raise_if_interrupted(error)
             raise QueryError(one_line(error)) from error

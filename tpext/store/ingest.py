@@ -12,6 +12,7 @@ import fsspec
 
 from tpext.errors import InputError
 from tpext.files import cause_of
+from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.store import is_url, unique_labels
 from tpext.store.layout import Entry, Folder, address, digest, locate, part_name
@@ -148,7 +149,7 @@ def _write(database: "Database", job: Job) -> None:
     tables = contract.public_tables()
     database.build(tables)
     folder = Folder(job.dataset)
-    with closing(database.connection.cursor()) as cursor, write_errors(job.dataset):
+    with closing(new_cursor(database.connection)) as cursor, write_errors(job.dataset):
         probes = ", ".join(f'EXISTS (FROM main."{name}")' for name in tables)
         [has_rows] = cursor.execute(f"SELECT {probes}").fetchall()
         filled = [table for table, is_filled in zip(tables.values(), has_rows, strict=True) if is_filled]

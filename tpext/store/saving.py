@@ -23,6 +23,7 @@ from tpext.engine.stored import TRACE_ID_SPAN, select_list
 from tpext.engine.transfer import append_rows, columns_of, create_table
 from tpext.errors import Error, QueryError
 from tpext.files import atomic_path
+from tpext.interrupts import new_cursor
 from tpext.session import Session
 from tpext.store import unique_labels
 from tpext.store.saved import FORMAT_VERSION, INDEX_TABLE, open_saved
@@ -65,7 +66,7 @@ def _remove_log(path: str) -> None:
 @contextmanager
 def _attached(connection: duckdb.DuckDBPyConnection, draft: str) -> Iterator[duckdb.DuckDBPyConnection]:
     """A cursor in a transaction on the draft, which is called `draft`."""
-    with closing(connection.cursor()) as cursor:
+    with closing(new_cursor(connection)) as cursor:
         cursor.execute(f"ATTACH {literal(draft)} AS draft (TYPE duckdb, {_OLDEST_STORAGE}); BEGIN")
         yield cursor
         cursor.execute("COMMIT; CHECKPOINT draft; DETACH draft")

@@ -1,7 +1,15 @@
 -- GPU work, the host calls that started it, and the links between the two.
 
+-- A merged file's GPU gets a new number if an earlier file has its own.
 CREATE TABLE gpu_queue AS
-SELECT * FROM staged.queue ORDER BY id;
+WITH claimed AS (
+  SELECT *, file > min(file) OVER (PARTITION BY gpu_id) AND gpu_id IS NOT NULL AS is_taken FROM staged.queue
+)
+SELECT * REPLACE (
+  CASE WHEN is_taken THEN max(gpu_id) OVER () + dense_rank() OVER (PARTITION BY is_taken ORDER BY file, gpu_id) ELSE gpu_id END AS gpu_id
+)
+FROM claimed
+ORDER BY id;
 
 CREATE TABLE gpu_render_stage AS
 SELECT stage.* REPLACE (coalesce(stage.upid, owner.upid) AS upid)

@@ -1,0 +1,98 @@
+"""Writes the reference pages from schemas/, sql/ and the commands' help: `python docs/generate.py`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from tpext.cli import COMMANDS, command_parser
+from tpext.engine import contract
+from tpext.engine.library import Library
+from tpext.engine.statement import all_parameters
+
+NOTICE = "<!-- Written by docs/generate.py; change its sources instead. -->"
+WINDOW = ("phase", "from_ts", "to_ts")
+
+
+def table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [header, ("---",) * len(header), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def tables_page() -> Iterator[str]:
+    yield "# Tables"
+    yield (
+        "Ids, timestamps, durations, bytes and integers are `BIGINT`. Times are nanoseconds on the trace's clock, and a "
+        "`dur` of -1 means that the span never ended. A trace's 64-bit ids keep their bits, so large ones are negative. "
+        "[perfetto.md](perfetto.md) and [sources.md](sources.md) list the differences from trace_processor."
+    )
+    for found in contract.public_tables().values():
+        yield f"## {found.name}\n\n{found.meaning}"
+        yield table(("column", "type", "meaning"), ((f"`{c.name}`", c.kind, c.meaning) for c in found.columns))
+    yield "## Names in stats"
+    yield table(("name", "severity", "meaning"), ((f"`{n}`", *rest) for n, *rest in contract.stats().values()))
+
+
+def analyses_page() -> Iterator[str]:
+    library = Library()
+    yield "# Analyses"
+    yield (
+        "Run one with `tpext query NAME TRACE --param name=value`, or read it in SQL as `FROM NAME`. Those marked "
+        "*windowed* also take `phase`, `from_ts` and `to_ts`, which are the flags `--phase`, `--from` and `--to`. "
+        "[methods.md](methods.md) has the definitions."
+    )
+    yield table(("analysis", "question"), ((f"[{n}](#{n})", library.get(n).question) for n in library.names()))
+    for analysis in map(library.get, library.names()):
+        parameters = all_parameters(analysis, library)
+        is_windowed = parameters.keys() >= set(WINDOW)
+        yield f"## {analysis.name}\n\n{analysis.question} A row is {analysis.row}.{' *Windowed.*' * is_windowed}"
+        own = [
+            (f"`{name}`", p.default or "", p.meaning + (f": {', '.join(p.choices)}" if p.choices else ""))
+            for name, p in parameters.items()
+            if not (is_windowed and name in WINDOW)
+        ]
+        if own:
+            yield table(("parameter", "default", "meaning"), own)
+        columns = ((f"`{name}`", c.unit or "", c.meaning) for name, c in analysis.columns.items())
+        yield table(("column", "unit", "meaning"), columns)
+        if analysis.limits:
+            yield "\n".join(f"- Limit: {limit}." for limit in analysis.limits)
+
+
+def commands_page() -> Iterator[str]:
+    yield "# Commands"
+    yield (
+        "Data goes to standard output and all else to standard error. The exit status is 0 when done, 1 for bad input or "
+        "a bad query, 2 for bad usage, and 3 when a `--fail-on` limit was passed. A trace's kind is told by its content; "
+        "gzip, zstd and zip are opened. Several traces give one result with a leading `trace` column."
+    )
+    yield (
+        "Only the formats `table` and `markdown` show units and shorten names. The others hold raw values, except that "
+        "`csv` puts an apostrophe before text that starts with `=`, `+`, `-`, `@`, a tab or a carriage return, which a "
+        "spreadsheet would run as a formula."
+    )
+    shared: dict[str, tuple[str, list[str]]] = {}
+    for command, purpose in COMMANDS.items():
+        rows = []
+        for group in command_parser(command)._action_groups:
+            for action in group._group_actions:
+                value = str(action.metavar or "|".join(map(str, action.choices or ())))
+                flag = f"`{' '.join([', '.join(action.option_strings), value]).strip()}`"
+                if group.title == "loading":
+                    shared.setdefault(flag, (action.help or "", []))[1].append(command)
+                elif action.dest != "help":
+                    rows.append((flag, (action.help or "").replace("%%", "%")))
+        yield f"## tpext {command}\n\n{purpose[0].upper()}{purpose[1:]}."
+        yield table(("argument", "meaning"), rows)
+    yield "## Loading flags"
+    yield table(("flag", "meaning", "commands"), ((flag, text, ", ".join(users)) for flag, (text, users) in shared.items()))
+
+
+def pages() -> dict[Path, str]:
+    os.environ.pop("TPEXT_LIBRARY", None)
+    made = {"tables.md": tables_page(), "analyses.md": analyses_page(), "commands.md": commands_page()}
+    return {Path(__file__).parent / name: "\n\n".join([NOTICE, *parts]) + "\n" for name, parts in made.items()}
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")

@@ -1,0 +1,39 @@
+"""tpext as users get it: built into a wheel, and run away from the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from helpers import FIXTURES, ROOT
+
+BUILD = "import sys; from setuptools.build_meta import build_wheel; build_wheel(sys.argv[1])"
+
+
+@pytest.mark.parametrize(("compiler", "decoder"), [({"CFLAGS": "-O0"}, "native"), ({"CC": "false"}, "reference")])
+def test_a_wheel_runs_the_main_job(compiler, decoder, tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    for folder in ("tpext", "sql", "schemas"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("TPEXT_")}
+    subprocess.run([sys.executable, "-c", BUILD, tmp_path], cwd=source, env=environment | compiler, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+    shipped = {path.name for path in site.rglob("*")}
+    needed = {path.name for path in source.glob("[st]*/**/*.*") if path.suffix not in (".c", ".h")}
+    assert {name for name in needed - shipped if not name.endswith(".txt")} == set()
+
+    def run(*args):
+        # -S and a plain path, so that no editable install of the checkout can stand in.
+        paths = os.pathsep.join([str(site), *(path for path in sys.path if path.endswith("site-packages"))])
+        command = [sys.executable, "-S", "-m", "tpext", *args, FIXTURES / "perfetto_multistream.pftrace"]
+        return subprocess.run(command, cwd=tmp_path, env=environment | {"PYTHONPATH": paths}, capture_output=True, text=True)
+
+    done = run("query", "latency.sql")
+    assert "6.36 us" in done.stdout
+    assert ("Python reference" in done.stderr) == (decoder == "reference")
+    assert f"read by the {decoder} decoder" in run("info").stdout

@@ -43,6 +43,10 @@ clipped AS (
   CROSS JOIN bound
 )
 SELECT * FROM clipped WHERE ts < end_ts
+UNION ALL
+SELECT NULL, error(format('nothing lies in that time; the trace runs from {} to {}, and +2ms counts from its start', start_ts, end_ts))::BIGINT, 0
+FROM trace_bounds
+WHERE coalesce($from_ts::VARCHAR, $to_ts::VARCHAR) IS NOT NULL AND NOT EXISTS (SELECT 1 FROM clipped WHERE ts < end_ts)
 -- else
 SELECT NULL::BIGINT AS phase_id, _earliest() AS ts, _latest() AS end_ts
 -- end

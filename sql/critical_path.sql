@@ -16,18 +16,19 @@
 WITH path_end AS (
   SELECT * FROM _path_end
 ),
--- A root reaches back without end.
-moment AS (
-  SELECT * REPLACE (CASE depth WHEN 0 THEN _earliest() ELSE from_ts END AS from_ts) FROM _moment_tree
+-- Joined by time alone, which keeps the pairs as few as the moments however many phases there are.
+in_window AS MATERIALIZED (
+  SELECT moment.*, path_end.ts AS first_ts, path_end.position BETWEEN moment.position AND last_position AS is_on_path
+  FROM _moment_tree AS moment
+  JOIN path_end ON moment.ts > path_end.ts AND moment.ts <= path_end.end_ts
 ),
+-- A root reaches back without end.
 on_path AS (
   SELECT
-    greatest(moment.from_ts, path_end.ts) AS from_ts, least(greatest(ready_ts, path_end.ts), path_end.end_ts) AS ready_ts,
-    least(moment.ts, path_end.end_ts) AS ts, moment.lead_kind, gap_kind, slice_id,
-    CASE WHEN depth > 0 OR moment.lead_kind = 'host' THEN moment.lead_id END AS lead_id
-  FROM moment
-  JOIN path_end ON moment.ts > path_end.ts AND moment.from_ts < path_end.end_ts
-  WHERE path_end.position BETWEEN moment.position AND moment.last_position
+    greatest(CASE WHEN depth > 0 THEN from_ts END, first_ts) AS from_ts, greatest(ready_ts, first_ts) AS ready_ts, ts,
+    lead_kind, gap_kind, slice_id, CASE WHEN depth > 0 OR lead_kind = 'host' THEN lead_id END AS lead_id
+  FROM in_window
+  WHERE is_on_path
   UNION ALL
   SELECT greatest(from_ts, ts), end_ts, end_ts, lead_kind, NULL, NULL, lead_id FROM path_end
 ),
@@ -35,7 +36,12 @@ on_host AS (
   SELECT lead_id AS utid, from_ts AS ts, ready_ts AS end_ts FROM on_path WHERE lead_kind = 'host' AND from_ts < ready_ts
 ),
 link AS (
-  SELECT CASE WHEN slice_id IS NULL THEN 'unexplained' ELSE 'host' END AS kind, slice_id, ts, end_ts FROM _activity_in('on_host')
+  -- A phase's own slice explains nothing.
+  SELECT
+    CASE WHEN slice_id IS NULL OR phase.id IS NOT NULL THEN 'unexplained' ELSE 'host' END AS kind,
+    CASE WHEN phase.id IS NULL THEN slice_id END AS slice_id, activity.ts, end_ts
+  FROM _activity_in('on_host') AS activity
+  LEFT JOIN (SELECT id FROM phase) AS phase ON phase.id = slice_id
   UNION ALL
   SELECT CASE WHEN lead_id IS NULL THEN 'unexplained' ELSE 'gpu' END, lead_id, from_ts, ready_ts
   FROM on_path

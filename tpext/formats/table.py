@@ -12,7 +12,6 @@ from tpext.text import format_bytes, format_duration, printable
 # Column widths are taken from this many rows, so that a long result streams.
 _SAMPLE_ROWS = 2000
 _WIDEST_NAME, _NARROWEST_NAME = 60, 24
-_WIDEST_PAGE = 200
 _GAP = "  "
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
 _CPP_NOISE = re.compile(r"^void |\(anonymous namespace\)::")
@@ -100,8 +99,8 @@ def write_table(
         return [max(map(_width, column)) for column in compress(zip(*lines, strict=True), in_line)]
 
     widest = max(_WIDEST_NAME, (terminal_width or 0) // max(len(names), 1))
-    page_width = terminal_width or _WIDEST_PAGE
-    if sum(width + len(_GAP) for width in measure(widest)) > page_width and set(units) != {"text"}:
+    is_too_wide = terminal_width and sum(width + len(_GAP) for width in measure(widest)) > terminal_width
+    if (is_too_wide or units.count("text") > 1) and set(units) != {"text"}:
         in_line = [unit != "text" for unit in units]
     widths = measure(widest)
     to_right = list(compress(to_right, in_line))

@@ -17,4 +17,7 @@ edge AS (
   LEFT JOIN side AS via ON via.id = via_id
   LEFT JOIN launch_latency ON stage_id = wait_id AND direction <> 'gpu_to_host'
 )
-SELECT edge.* FROM edge JOIN _window ON asked_ts >= _window.ts AND asked_ts < _window.end_ts
+SELECT edge.*
+FROM edge
+ASOF JOIN _window ON _window.ts <= asked_ts
+WHERE asked_ts < _window.end_ts

@@ -2,5 +2,6 @@
 SELECT launch_latency.*
 FROM launch_latency
 -- if $phase or $from_ts or $to_ts
-JOIN _window ON launch_ts >= _window.ts AND launch_ts < _window.end_ts
+ASOF JOIN _window ON _window.ts <= launch_ts
+WHERE launch_ts < _window.end_ts
 -- end

@@ -3,5 +3,6 @@ SELECT stage.*
 FROM gpu_render_stage AS stage
 -- if $phase or $from_ts or $to_ts
 LEFT JOIN launch_latency ON stage_id = stage.id
-JOIN _window ON coalesce(launch_ts, stage.ts) >= _window.ts AND coalesce(launch_ts, stage.ts) < _window.end_ts
+ASOF JOIN _window ON _window.ts <= coalesce(launch_ts, stage.ts)
+WHERE coalesce(launch_ts, stage.ts) < _window.end_ts
 -- end

@@ -2,8 +2,8 @@
 WITH first_run AS (
   SELECT run.*
   FROM _series AS run
-  JOIN _window ON run.ts >= _window.ts AND run.ts < _window.end_ts
-  WHERE is_slow_first
+  ASOF JOIN _window ON _window.ts <= run.ts
+  WHERE run.ts < _window.end_ts AND is_slow_first
   ORDER BY dur - steady_dur DESC, run.ts
   LIMIT 1
 ),
@@ -12,7 +12,8 @@ fallback AS (
     sum(dur) AS dur, count(DISTINCT name) FILTER (NOT is_copy) AS nodes, coalesce(sum(dur) FILTER (is_copy), 0) AS copy_dur,
     first(name ORDER BY is_copy, dur DESC, name) AS name
   FROM _fallback_node AS node
-  JOIN _steady_window AS span ON node.ts >= span.ts AND node.ts < span.end_ts
+  ASOF JOIN _steady_window AS span ON span.ts <= node.ts
+  WHERE node.ts < span.end_ts
 )
 SELECT
   'slow_first_run' AS finding, dur - steady_dur AS dur,

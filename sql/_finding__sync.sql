@@ -1,6 +1,9 @@
 -- question: Do waits hold up the host or the GPU?
 WITH iterations AS (
-  SELECT count(*) AS count FROM _series JOIN _window ON _series.ts < _window.end_ts AND _series.end_ts > _window.ts WHERE is_iteration
+  SELECT count(*) AS count
+  FROM _series
+  ASOF JOIN _window ON _window.ts < _series.end_ts
+  WHERE _window.end_ts > _series.ts AND is_iteration
 ),
 -- One wait in each run is how a program gets its result. A loop has more.
 looped AS (
@@ -15,8 +18,8 @@ worst AS (
 stalled AS (
   SELECT queue_id, sum(sync_wait_dur) AS dur, count(*) AS stages
   FROM launch_latency
-  JOIN _steady_window AS span ON launch_ts >= span.ts AND launch_ts < span.end_ts
-  WHERE sync_wait_dur > 0
+  ASOF JOIN _steady_window AS span ON span.ts <= launch_ts
+  WHERE launch_ts < span.end_ts AND sync_wait_dur > 0
   GROUP BY queue_id
   ORDER BY dur DESC, queue_id
   LIMIT 1

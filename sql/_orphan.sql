@@ -20,4 +20,5 @@ orphan AS (
 )
 SELECT orphan.* REPLACE (coalesce(is_at_edge, false) AS is_at_edge)
 FROM orphan
-JOIN _window ON orphan.ts >= _window.ts AND orphan.ts < _window.end_ts
+ASOF JOIN _window ON _window.ts <= orphan.ts
+WHERE orphan.ts < _window.end_ts

@@ -11,8 +11,8 @@ WITH span AS (
 last_work AS (
   SELECT span.ts, max(work.end_ts) AS end_ts, first(work.id ORDER BY work.end_ts DESC, work.ts, work.queue_id) AS id
   FROM _work AS work
-  JOIN span ON launch_ts >= span.ts AND launch_ts < span.end_ts
-  WHERE $until_done::BOOLEAN
+  ASOF JOIN span ON span.ts <= launch_ts
+  WHERE launch_ts < span.end_ts AND $until_done::BOOLEAN
   GROUP BY span.ts
 ),
 ending AS (

@@ -10,4 +10,5 @@ SELECT
   sum(stage_dur) FILTER (stage_dur BETWEEN 0 AND 9999) AS tiny_dur,
   bool_or(latency_min IS DISTINCT FROM latency_max) AS has_range
 FROM launch_latency
-JOIN _steady_window AS span ON launch_ts >= span.ts AND launch_ts < span.end_ts
+ASOF JOIN _steady_window AS span ON span.ts <= launch_ts
+WHERE launch_ts < span.end_ts

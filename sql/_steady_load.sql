@@ -6,8 +6,11 @@ WITH span AS (
 whole_gap AS (
   SELECT * FROM _gpu_gap
 ),
+piece AS (
+  SELECT * FROM _cut_to('whole_gap', 'span')
+),
 gap AS (
-  SELECT *, host_dur + host_call_dur AS unasked_dur, unasked_dur >= 1e6 AS is_pause FROM _split_gaps('whole_gap', 'span')
+  SELECT *, host_dur + host_call_dur AS unasked_dur, unasked_dur >= 1e6 AS is_pause FROM _split_gaps('piece')
 ),
 -- The gap that follows a host wait is the wait's doing, and says nothing about the pace of launches.
 idle AS (

@@ -22,7 +22,7 @@ SELECT
   count(*) FILTER (stage.raw_ts < launch_ts) AS negative_as_written,
   count(*) FILTER (latency < 0) AS negative
 FROM clock_alignment AS clock
-JOIN gpu_render_stage AS stage ON stage.clock_id = clock.id
+JOIN _chosen_stage AS stage ON stage.clock_id = clock.id
 LEFT JOIN launch_latency ON launch_latency.stage_id = stage.id
 GROUP BY clock.id, clock.domain, clock.status, clock.method, clock.offset_ns, clock.lower_ns, clock.upper_ns, clock.resolution_ns
 ORDER BY min(stage.ts), clock.id;

@@ -16,11 +16,22 @@
 WITH path_end AS (
   SELECT * FROM _path_end
 ),
--- Joined by time alone, which keeps the pairs as few as the moments however many phases there are.
-in_window AS MATERIALIZED (
+-- A window holds the moment at its end, and not the one at its start.
+moment AS (
+  SELECT * FROM _moment_tree
+),
+span AS (
+  SELECT ts AS id, ts + 1 AS ts, end_ts + 1 AS end_ts FROM path_end
+),
+in_window AS (
   SELECT moment.*, path_end.ts AS first_ts, path_end.position BETWEEN moment.position AND last_position AS is_on_path
-  FROM _moment_tree AS moment
-  JOIN path_end ON moment.ts > path_end.ts AND moment.ts <= path_end.end_ts
+  -- if $phase
+  FROM _points_in('moment', 'span') AS moment
+  JOIN path_end ON path_end.ts = span_id
+  -- else
+  FROM moment
+  JOIN path_end ON moment.ts > path_end.ts
+  -- end
 ),
 -- A root reaches back without end.
 on_path AS (

@@ -21,11 +21,20 @@ WITH whole_gap AS (
   SELECT * FROM _queue_gap
   -- end
 ),
+-- if $phase or $from_ts or $to_ts
 span AS (
   SELECT * FROM _window
 ),
+piece AS (
+  SELECT * FROM _cut_to('whole_gap', 'span')
+),
+-- else
+piece AS (
+  SELECT * FROM whole_gap
+),
+-- end
 gap AS MATERIALIZED (
-  SELECT *, row_number() OVER () AS id FROM _split_gaps('whole_gap', 'span') WHERE dur >= $min_dur::BIGINT
+  SELECT *, row_number() OVER () AS id FROM _split_gaps('piece') WHERE dur >= $min_dur::BIGINT
 ),
 host_part AS (
   SELECT gap.id, utid, gap.ts, gap.ts + host_dur AS end_ts FROM gap JOIN host_launch ON host_launch.id = launch_id WHERE host_dur > 0

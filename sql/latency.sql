@@ -29,10 +29,9 @@ WITH keyed AS (
   SELECT queue.label AS key, * FROM _chosen_latency LEFT JOIN _queue AS queue ON queue.id = queue_id
   -- end
   -- if $by = phase
-  SELECT span.name AS key, *
-  FROM _chosen_latency
-  LEFT JOIN (SELECT name, ts, CASE dur WHEN -1 THEN _latest() ELSE ts + dur END AS end_ts FROM phase) AS span
-    ON launch_ts >= span.ts AND launch_ts < span.end_ts
+  WITH span AS (SELECT id, ts, CASE dur WHEN -1 THEN _latest() ELSE ts + dur END AS end_ts FROM phase),
+  launched AS (SELECT *, launch_ts AS ts FROM _chosen_latency)
+  SELECT phase.name AS key, placed.* FROM _points_in('launched', 'span') AS placed LEFT JOIN phase ON phase.id = span_id
   -- end
 ),
 total AS (

@@ -26,8 +26,12 @@ WITH pair AS (
   JOIN host_launch AS launch ON launch.id = launch_id
   JOIN gpu_render_stage AS stage ON stage.id = stage_id
   LEFT JOIN slice ON slice.id = launch_id
-  JOIN _window ON launch.ts >= _window.ts AND launch.ts < _window.end_ts
+  -- if $phase or $from_ts or $to_ts
+  ASOF JOIN _window ON _window.ts <= launch.ts
+  WHERE launch.ts < _window.end_ts
+  -- else
   WHERE true
+  -- end
     -- if $launch_id
     AND launch_id = $launch_id::BIGINT
     -- end

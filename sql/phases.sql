@@ -14,11 +14,7 @@
 -- column stage_dur (ns): their total time, whenever they ran
 -- limit: a phase that never ended is left out
 WITH span AS (
-  SELECT *, 0 AS lane
-  FROM _series
-  WHERE id IN (
-    SELECT id FROM _series JOIN _window ON _series.ts >= _window.ts AND _series.ts < _window.end_ts WHERE _series.end_ts <= _window.end_ts
-  )
+  SELECT _series.*, 0 AS lane FROM _series ASOF JOIN _window ON _window.ts <= _series.ts WHERE _series.end_ts <= _window.end_ts
 ),
 busy AS (
   SELECT * FROM _any_gpu_busy
@@ -26,29 +22,26 @@ busy AS (
 explained AS (
   SELECT * FROM _explained
 ),
-launched AS (
-  SELECT span.id, count(*) AS stages, sum(greatest(stage_dur, 0))::BIGINT AS dur
-  FROM launch_latency
-  JOIN span ON launch_ts >= span.ts AND launch_ts < span.end_ts
-  GROUP BY span.id
+begun AS (
+  SELECT launch_ts AS ts, greatest(stage_dur, 0) AS stage_dur, NULL::BIGINT AS blocked_dur FROM launch_latency
+  UNION ALL
+  SELECT ts, NULL, end_ts - ts FROM _host_wait
 ),
-blocked AS (
-  SELECT span.id, sum(wait.end_ts - wait.ts)::BIGINT AS dur
-  FROM _host_wait AS wait
-  JOIN span ON wait.ts >= span.ts AND wait.ts < span.end_ts
-  GROUP BY span.id
+total AS (
+  SELECT span_id AS id, count(stage_dur) AS stages, sum(stage_dur)::BIGINT AS stage_dur, sum(blocked_dur)::BIGINT AS blocked_dur
+  FROM _points_in('begun', 'span')
+  GROUP BY span_id
 )
 SELECT
   name AS phase, kind, ts, span.dur, round(span.dur / nullif(steady_dur, 0), 2) AS vs_steady,
   on_gpu.dur AS gpu_busy_dur,
   known.dur - on_gpu.dur AS host_dur,
   span.dur - known.dur AS unexplained_dur,
-  coalesce(blocked.dur, 0) AS blocked_dur,
+  coalesce(blocked_dur, 0) AS blocked_dur,
   coalesce(stages, 0) AS stages,
-  coalesce(launched.dur, 0) AS stage_dur
+  coalesce(stage_dur, 0) AS stage_dur
 FROM span
 JOIN _covered('span', 'busy') AS on_gpu USING (id)
 JOIN _covered('span', 'explained') AS known USING (id)
-LEFT JOIN launched USING (id)
-LEFT JOIN blocked USING (id)
+LEFT JOIN total USING (id)
 ORDER BY ts, span.dur DESC, name;

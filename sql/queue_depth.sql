@@ -18,12 +18,21 @@ level AS (
   FROM change
   WINDOW in_order AS (PARTITION BY queue_id ORDER BY ts ROWS UNBOUNDED PRECEDING)
 ),
-piece AS (
-  SELECT queue_id, depth, greatest(level.ts, _window.ts) AS ts, least(level.end_ts, _window.end_ts) AS end_ts
-  FROM level
-  JOIN _window ON level.ts < _window.end_ts AND level.end_ts > _window.ts
-  WHERE level.end_ts > level.ts
+whole AS (
+  SELECT * FROM level WHERE end_ts > ts
 ),
+-- if $phase or $from_ts or $to_ts
+span AS (
+  SELECT * FROM _window
+),
+piece AS (
+  SELECT * FROM _cut_to('whole', 'span')
+),
+-- else
+piece AS (
+  SELECT * FROM whole
+),
+-- end
 -- if $bins = 0
 stretch AS (
   SELECT queue_id, ts, end_ts - ts AS dur, depth AS max_depth, depth::DOUBLE AS mean_depth FROM piece

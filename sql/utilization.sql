@@ -10,10 +10,34 @@
 -- column overlap_dur (ns): the busy time in which another queue of the GPU was busy too; for a GPU, two queues or more
 -- column compute_dur (ns): for a GPU, the time with work running that is no copy, fill or communication
 -- limit: busy means that something ran, not that it filled the GPU
-WITH running AS (
-  SELECT queue_id, ugpu, greatest(run.ts, _window.ts) AS ts, least(run.end_ts, _window.end_ts) AS end_ts
-  FROM _queue_busy AS run
-  JOIN _window ON run.ts < _window.end_ts AND run.end_ts > _window.ts
+WITH whole AS (
+  SELECT queue_id, ugpu, ts, end_ts FROM _queue_busy WHERE end_ts > ts
+  UNION ALL
+  SELECT NULL, lane, ts, end_ts FROM _compute_busy
+),
+-- if $phase or $from_ts or $to_ts
+stretch AS (
+  SELECT * FROM _window
+),
+piece AS (
+  SELECT * FROM _cut_to('whole', 'stretch')
+),
+span AS (
+  SELECT ugpu, (SELECT coalesce(sum(end_ts - ts), 0) FROM stretch) AS dur FROM _gpu_span
+),
+-- else
+piece AS NOT MATERIALIZED (
+  SELECT * FROM whole
+),
+span AS (
+  SELECT ugpu, end_ts - ts AS dur FROM _gpu_span
+),
+-- end
+running AS (
+  SELECT * FROM piece WHERE queue_id IS NOT NULL
+),
+compute AS (
+  SELECT ugpu, sum(end_ts - ts) AS dur FROM piece WHERE queue_id IS NULL GROUP BY ugpu
 ),
 -- Each change of a GPU, with how many queues are busy until the next. Where that is one, the running sum of
 -- their ids says which.
@@ -34,21 +58,8 @@ total AS (
   FROM (SELECT ugpu, queue_id, sum(end_ts - ts) AS dur FROM running GROUP BY ALL) AS busy
   LEFT JOIN share ON only_queue_id = queue_id
 ),
-compute AS (
-  SELECT lane AS ugpu, sum(_overlap(run.ts, run.end_ts, _window.ts, _window.end_ts)) AS dur
-  FROM _compute_busy AS run
-  JOIN _window ON run.ts < _window.end_ts AND run.end_ts > _window.ts
-  GROUP BY lane
-),
-span AS (
-  -- if $phase or $from_ts or $to_ts
-  SELECT ugpu, (SELECT coalesce(sum(end_ts - ts), 0) FROM _window) AS dur FROM _gpu_span
-  -- else
-  SELECT ugpu, end_ts - ts AS dur FROM _gpu_span
-  -- end
-),
 subject AS (
-  SELECT ugpu, gpu_id, id, label FROM _queue WHERE id IN (SELECT queue_id FROM total)
+  SELECT ugpu, gpu_id, id, label FROM _queue
   UNION ALL
   SELECT ugpu, min(gpu_id), NULL, '(all)' FROM _queue GROUP BY ugpu
 )

@@ -30,3 +30,37 @@ SELECT id, coalesce(sum(sign * (piece.covered + least(bound.ts, piece.end_ts) - 
 FROM bound
 ASOF LEFT JOIN query_table(pieces) AS piece ON piece.lane = bound.lane AND piece.ts <= bound.ts
 GROUP BY id;
+
+-- In a statement with CTEs, DuckDB may run a join on two inequalities in quadratic time. So a point finds its window by
+-- an ASOF join, and these two macros do the same for intervals.
+
+-- The part of each of `intervals` that lies in each of `windows`, which must not overlap.
+CREATE MACRO _cut_to(intervals, windows) AS TABLE
+WITH numbered AS (
+  SELECT ts, end_ts, row_number() OVER (ORDER BY ts) AS window_number FROM query_table(windows)
+),
+ranged AS (
+  SELECT whole.*, unnest(generate_series(opening.window_number, closing.window_number)) AS window_number
+  FROM query_table(intervals) AS whole
+  ASOF JOIN numbered AS opening ON opening.end_ts > whole.ts
+  ASOF JOIN numbered AS closing ON closing.ts < whole.end_ts
+)
+SELECT ranged.* EXCLUDE (window_number) REPLACE (greatest(ranged.ts, numbered.ts) AS ts, least(ranged.end_ts, numbered.end_ts) AS end_ts)
+FROM ranged
+JOIN numbered USING (window_number);
+
+-- Each of `points` (ts) with the `span_id` of each of `spans` (id, ts, end_ts) that holds it. Spans may overlap.
+CREATE MACRO _points_in(points, spans) AS TABLE
+WITH cut AS (
+  SELECT ts, row_number() OVER (ORDER BY ts) AS number FROM (SELECT DISTINCT unnest([ts, end_ts]) AS ts FROM query_table(spans))
+),
+piece AS (
+  SELECT span.id, unnest(range(opening.number, closing.number)) AS number
+  FROM query_table(spans) AS span
+  JOIN cut AS opening ON opening.ts = span.ts
+  JOIN cut AS closing ON closing.ts = span.end_ts
+)
+SELECT point.*, piece.id AS span_id
+FROM query_table(points) AS point
+ASOF LEFT JOIN cut ON cut.ts <= point.ts
+LEFT JOIN piece USING (number);

@@ -86,17 +86,12 @@ SELECT * FROM _compute_busy;
 CREATE VIEW _compute_beside_communication AS
 SELECT 0 AS lane, 0 AS ts, 0 AS end_ts, 0 AS covered WHERE false;
 
--- The part of each of `gaps` that lies in each of `windows`, split by cause.
-CREATE MACRO _split_gaps(gaps, windows) AS TABLE
-WITH clipped AS (
-  SELECT gap.* REPLACE (greatest(gap.ts, span.ts) AS ts, least(gap.end_ts, span.end_ts) AS end_ts)
-  FROM query_table(gaps) AS gap
-  JOIN query_table(windows) AS span ON gap.ts < span.end_ts AND gap.end_ts > span.ts
-)
+-- Splits each of `gaps`, or of their parts, by cause.
+CREATE MACRO _split_gaps(gaps) AS TABLE
 SELECT
   stage_id, queue_id, ugpu, launch_id, ts, end_ts - ts AS dur,
   CASE WHEN launch_ts IS NOT NULL THEN _overlap(ts, end_ts, ts, launch_ts) END AS host_dur,
   CASE WHEN launch_ts IS NOT NULL THEN _overlap(ts, end_ts, launch_ts, handed_ts) END AS host_call_dur,
   CASE WHEN launch_ts IS NOT NULL THEN _overlap(ts, end_ts, handed_ts, ready_ts) END AS sync_wait_dur,
   CASE WHEN launch_ts IS NOT NULL THEN _overlap(ts, end_ts, ready_ts, end_ts) END AS residual_dur
-FROM clipped;
+FROM query_table(gaps);

@@ -22,6 +22,7 @@ def connect(options: Options) -> duckdb.DuckDBPyConnection:
     """An empty database that downloads nothing and writes nothing into the working directory."""
     config: dict[str, Any] = {
         "autoinstall_known_extensions": False,
+        "asof_loop_join_threshold": 0,  # a nested loop is quadratic where the planner's estimate is too low
         "python_enable_replacements": False,
         "temp_directory": os.path.join(tempfile.gettempdir(), f"tpext-{os.urandom(8).hex()}"),
     }

@@ -1,0 +1,179 @@
+"""The library's rules: headers, parameters, sections, parts, and the page that is made from the headers.
+
+`python tests/test_library.py` writes that page again.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).parent.parent))
+
+from helpers import FIXTURES, ROOT, load, rows
+
+import tpext
+from tpext.cli import main
+from tpext.engine import sections, sqltext
+from tpext.engine.library import Library
+from tpext.engine.statement import all_parameters, prepare
+from tpext.engine.steps import read_steps
+from tpext.resources import SQL
+
+LIBRARY = Library()
+TWO_STEPS = ROOT / "tests/cases/analyses/two_steps.json"
+PAGE, MARK = (
+    ROOT / "docs/analyses.md",
+    "<!-- The rest is made from the headers by tests/test_library.py. -->\n",
+)
+WINDOW = {"phase", "from_ts", "to_ts"}
+# A replay of the cache needs every run, and ranks share no timestamps.
+WHOLE_TRACE_ONLY = {"cache_modes", "stragglers"}
+FOR_ANY_TRACE = sorted(set(LIBRARY.names()) - WHOLE_TRACE_ONLY)
+
+
+@pytest.fixture(scope="module")
+def trace():
+    with load(TWO_STEPS) as trace:
+        yield trace
+
+
+def reference(name):
+    analysis = LIBRARY.get(name)
+    lines = [f"### {name}", "", analysis.question, f"A row is {analysis.row}.", ""]
+    parameters = [
+        f"| `{key}` | {f'`{p.default}`' if p.default != 'NULL' else ''} | "
+        f"{p.meaning}{''.join(f', `{choice}`' for choice in p.choices).replace(',', ':', 1)} |"
+        for key, p in all_parameters(analysis, LIBRARY).items()
+        if key not in WINDOW
+    ]
+    if parameters:
+        lines += ["| parameter | default | meaning |", "|---|---|---|", *parameters, ""]
+    lines += ["| column | unit | meaning |", "|---|---|---|"]
+    for key, column in analysis.columns.items():
+        unit = column.unit if column.unit not in (None, "name", "text") else ""
+        lines.append(f"| `{key}` | {unit} | {column.meaning} |")
+    return "\n".join([*lines, "", *(f"- Limit: {limit}." for limit in analysis.limits)]).rstrip() + "\n"
+
+
+def page():
+    introduction = PAGE.read_text("utf-8").partition(MARK)[0]
+    return introduction + MARK + "".join(f"\n{reference(name)}" for name in LIBRARY.names())
+
+
+def test_the_page_says_what_the_headers_say():
+    assert PAGE.read_text("utf-8") == page(), "run python tests/test_library.py"
+
+
+@pytest.mark.filterwarnings("ignore::tpext.TraceWarning")
+@pytest.mark.parametrize("name", FOR_ANY_TRACE)
+def test_the_header_lists_the_columns_and_the_window_applies(trace, name):
+    analysis = LIBRARY.get(name)
+    assert analysis.question and analysis.row
+    assert all_parameters(analysis, LIBRARY).keys() >= WINDOW
+    table = trace.query(name, phase="step", to_ts="+120000")
+    assert table.column_names == list(analysis.columns)
+    for field in table.schema:
+        if analysis.columns[field.name].unit in ("ns", "bytes"):
+            assert field.type == "int64", field.name
+
+
+def test_latency_names_no_table_but_its_own():
+    words = sqltext.words(prepare(LIBRARY.get("latency"), LIBRARY, {}).sql)
+    steps = {step.name for step in read_steps("model") + read_steps("blocks")}
+    assert words & steps == {"launch_latency"}
+
+
+def test_diagnose_leaves_args_unbuilt():
+    with load(TWO_STEPS) as trace:
+        rows(trace, "diagnose")
+        built = rows(trace, "SELECT table_name FROM duckdb_tables()")
+    assert ("slice",) in built and ("args",) not in built
+
+
+def test_no_two_macros_share_a_name():
+    """They are shared by all scopes, and the first would silently win. The dialect has its own database."""
+    paths = (path for path in SQL.rglob("*.sql") if "compat" not in path.parts)
+    names = [
+        name for path in paths for name in re.findall(r"^CREATE MACRO (\w+)", path.read_text("utf-8"), re.M)
+    ]
+    assert sorted(names) == sorted(set(names))
+
+
+@pytest.mark.parametrize(
+    ("values", "kept"),
+    [
+        ({}, "a d e"),
+        ({"x": False}, "a d e"),
+        ({"x": 0}, "a b e"),
+        ({"y": "on"}, "a b c e"),
+        ({"y": 1}, "a d e"),
+    ],
+)
+def test_sections(values, kept):
+    text = "a\n-- if $x or $y = on\nb\n  -- if $y\nc\n  -- end\n-- else\nd\n-- end\ne"
+    assert sections.keep(text, values).split() == kept.split()
+
+
+def test_a_folder_adds_findings_and_builds_on_stock_analyses(tmp_path):
+    (tmp_path / "_finding__mine.sql").write_text(
+        "SELECT 'mine' AS finding, 10 * dur AS dur FROM kernels WHERE stage_name = 'gemm';"
+    )
+    with load(TWO_STEPS, library=tmp_path) as trace:
+        assert rows(trace, "SELECT finding, dur FROM diagnose LIMIT 1") == [("mine", 500_000)]
+        assert rows(trace, "SELECT finding, dur FROM diagnose LIMIT 1", phase="step 2") == [("mine", 100_000)]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "message"),
+    [
+        ("latency", {"by": "kernel"}, "by is one of name, op, queue, phase, not kernel"),
+        ("kernels", {"phse": "step"}, "did you mean phase"),
+        ("kernels", {"phase": "run'; --"}, "no phase or host slice is called run'; --"),
+        ("kernels", {"from_ts": 10**9}, "the trace runs from 0 to 140000"),
+        ("wait_chain", {"stage_id": 0}, "there is no stage 0"),
+    ],
+)
+def test_bad_arguments(trace, name, arguments, message):
+    with pytest.raises(tpext.QueryError, match=message):
+        trace.query(name, **arguments)
+
+
+def output(capsys, *args):
+    assert main(list(map(str, args))) == 0
+    return capsys.readouterr().out
+
+
+def test_the_window_flags(capsys):
+    """The recording starts at 139.51 ms, so both forms name one range."""
+    query = (
+        "query",
+        "SELECT span_dur FROM utilization LIMIT 1",
+        FIXTURES / "recording_v1.jsonl",
+        "--format=csv",
+    )
+    assert output(capsys, *query, "--from", "+1ms", "--to", "142510000") == "span_dur\n2000000\n"
+    assert output(capsys, *query, "--phase", "step 2", "--to", "243405000") == "span_dur\n1000000\n"
+
+
+def test_help_lists_the_analyses(capsys):
+    text = output(capsys, "query", "--help")
+    assert all(re.search(rf"^  {name} ", text, re.M) for name in LIBRARY.names())
+
+
+def test_a_table_leaves_out_empty_columns_and_csv_keeps_them(capsys):
+    assert "p50_min" not in output(capsys, "query", "latency", TWO_STEPS)
+    assert "p50_min" in output(capsys, "query", "latency", TWO_STEPS, "--format=csv")
+    assert "p50_min" in output(capsys, "query", "latency", FIXTURES / "ort_1.27_run_level.json.gz")
+
+
+def test_info_ends_with_the_findings(capsys):
+    lines = output(capsys, "info", TWO_STEPS).splitlines()
+    assert lines[-6].split()[:5] == ["finding", "1", "slow_first_run,", "60.0", "us"]
+    assert lines[-1].strip() == "next: tpext query communication TRACE"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")

@@ -1,4 +1,4 @@
-"""Frames into DuckDB without a copy."""
+"""Frames into DuckDB without a copy, and rows out of it."""
 
 from typing import Any
 
@@ -14,6 +14,7 @@ try:
 except ImportError:
     _Source = object  # type: ignore[assignment,misc]
 
+_BATCH_ROWS = 61440
 _SQL_TYPES = {
     ColumnType.INT: "BIGINT",
     ColumnType.REAL: "DOUBLE",
@@ -45,3 +46,17 @@ def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> 
         for column, kind, _ in frame.describe()
     )
     return f"SELECT {', '.join(columns)} FROM private.{name}"
+
+
+class Rows:
+    """A query's rows as an Arrow stream."""
+
+    def __init__(self, cursor: duckdb.DuckDBPyConnection, query: str) -> None:
+        self._cursor, self._query = cursor, query
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
+        # A relation binds its query twice, which a small trace feels. The way round is private, so it is
+        # taken only in the release line that it is known from.
+        if duckdb.__version__.startswith("2.0."):
+            return self._cursor._submit(self._query, None, "stream", _BATCH_ROWS).arrow_capsule()
+        return self._cursor.sql(self._query).__arrow_c_stream__()

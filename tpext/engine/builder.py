@@ -52,7 +52,7 @@ class Builder:
         return self.cursor.execute(query).fetchall()
 
     def stream(self, query: str) -> Any:
-        return self.cursor.table_function("query", [query])  # unlike sql(), this binds only once
+        return arrow.Rows(self.cursor, query)
 
     def table(self, name: str, query: str) -> str:
         self._progress.start(f"building {name.rpartition('.')[2]}")

@@ -1,9 +1,9 @@
-"""Opens traces. Files are decoded on another thread while this one imports DuckDB."""
+"""Opens traces. Files are decoded, and DuckDB is started, on other threads while this one imports."""
 
 import os
 import threading
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tpext import memory, sources, store
 from tpext.errors import InputError, UsageError
@@ -13,6 +13,8 @@ from tpext.sources.inputs import Input, Openable, name_of, open_input
 
 if TYPE_CHECKING:
     from tpext.engine.fleet import Fleet
+
+T = TypeVar("T")
 
 
 class _Stored(NamedTuple):
@@ -30,15 +32,19 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     options = options.for_files([name_of(file) for file in files])
     memory.set_limit(options.memory_limit)
     stored = [_find_stored(file) for file in files]
-    decoder = _Decoder([found or file for found, file in zip(stored, files, strict=True)], options)
-    decoder.start()
+    decoding = _Background(
+        lambda: [found or _decode(file, options) for found, file in zip(stored, files, strict=True)]
+    )
 
     from tpext.engine.builder import connect
+
+    wanted = stored[: 1 if options.merge else None].count(None)
+    connecting = _Background(lambda: [connect(options) for _ in range(wanted)])
+
     from tpext.engine.database import Database, DecodedDatabase
     from tpext.engine.fleet import Fleet
 
-    spare = [connect(options) for found in stored[: 1 if options.merge else None] if not found]
-    opened = decoder.result()
+    spare, opened = connecting.result(), decoding.result()
     parts = [item for item in opened if isinstance(item, Part)]
     members: list[Database] = []
     if options.merge and len(parts) == len(opened):
@@ -88,36 +94,38 @@ def _open_stored(stored: _Stored, options: Options, is_alone: bool) -> "Fleet":
     return fleet
 
 
-class _Decoder(threading.Thread):
-    def __init__(self, files: Sequence[Openable | _Stored], options: Options) -> None:
+def _decode(source: Openable, options: Options) -> Part | _Stored:
+    name = name_of(source)
+    try:
+        options.progress.start(f"opening {name}")
+        file = open_input(source, options.limits)
+        if store.is_database(file.head):
+            return _Stored(name, content=file)
+        options.progress.start(f"reading {name}", file.size)
+        return sources.read(file, options)
+    except MemoryError:
+        raise InputError(name, "out of memory; try --memory-limit") from None
+    except (OSError, OverflowError) as error:
+        raise InputError(name, str(error)) from error
+
+
+class _Background(threading.Thread, Generic[T]):
+    """Work that starts at once. Unlike an executor's, its thread does not hold up an exit on Ctrl-C."""
+
+    def __init__(self, work: Callable[[], T]) -> None:
         super().__init__(daemon=True)
-        self._files, self._options = files, options
-        self._opened: list[Part | _Stored] = []
+        self._work = work
         self._error: BaseException | None = None
+        self.start()
 
     def run(self) -> None:
         try:
-            for file in self._files:
-                self._opened.append(file if isinstance(file, _Stored) else self._decode(file))
+            self._result = self._work()
         except BaseException as error:
             self._error = error
 
-    def _decode(self, source: Openable) -> Part | _Stored:
-        name = name_of(source)
-        try:
-            self._options.progress.start(f"opening {name}")
-            file = open_input(source, self._options.limits)
-            if store.is_database(file.head):
-                return _Stored(name, content=file)
-            self._options.progress.start(f"reading {name}", file.size)
-            return sources.read(file, self._options)
-        except MemoryError:
-            raise InputError(name, "out of memory; try --memory-limit") from None
-        except (OSError, OverflowError) as error:
-            raise InputError(name, str(error)) from error
-
-    def result(self) -> list[Part | _Stored]:
+    def result(self) -> T:
         self.join()
         if self._error:
             raise self._error
-        return self._opened
+        return self._result

@@ -9,7 +9,7 @@ from tpext import memory, sources, store
 from tpext.errors import InputError, UsageError
 from tpext.options import Options
 from tpext.sources import Part
-from tpext.sources.inputs import Input, Openable, name_of, open_input
+from tpext.sources.inputs import Input, Openable, Processor, name_of, open_input
 
 if TYPE_CHECKING:
     from tpext.engine.fleet import Fleet
@@ -97,6 +97,10 @@ def _open_stored(stored: _Stored, options: Options, is_alone: bool) -> "Fleet":
 def _decode(source: Openable, options: Options) -> Part | _Stored:
     name = name_of(source)
     try:
+        if isinstance(source, Processor):
+            from tpext.sources import bridge
+
+            return bridge.read(source, options)
         options.progress.start(f"opening {name}")
         file = open_input(source, options.limits)
         if store.is_database(file.head):

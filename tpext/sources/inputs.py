@@ -5,7 +5,7 @@ import stat
 import sys
 import weakref
 from collections import Counter
-from typing import IO
+from typing import IO, Any, Protocol, runtime_checkable
 
 from tpext.errors import InputError
 from tpext.memory import map_file
@@ -13,7 +13,19 @@ from tpext.options import Limits
 from tpext.sources import archives
 from tpext.text import text_encoding
 
-Openable = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | IO[str]
+
+@runtime_checkable
+class Processor(Protocol):
+    """A `perfetto.trace_processor.TraceProcessor`, told without the cost of importing it."""
+
+    def query(self, sql: str) -> Any: ...
+
+    def metric(self, metrics: list[str]) -> Any: ...
+
+
+Openable = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | IO[str] | Processor
+
+PROCESSOR_NAME = "<TraceProcessor>"
 
 HEAD_BYTES = 1 << 16
 # Smaller files are read whole, so that nothing depends on them afterwards.
@@ -61,7 +73,7 @@ class _MappedInput(Input):
 def name_of(source: Openable) -> str:
     if isinstance(source, str | os.PathLike):
         return "<stdin>" if source == "-" else os.fsdecode(source)
-    name = getattr(source, "name", None)
+    name = PROCESSOR_NAME if isinstance(source, Processor) else getattr(source, "name", None)
     return name if isinstance(name, str) else "<bytes>"
 
 
@@ -93,7 +105,7 @@ def _open(name: str, source: Openable) -> Input:
     if isinstance(source, bytes | bytearray | memoryview):
         return Input(name, bytes(source))
     if not isinstance(source, str | os.PathLike):
-        if not hasattr(source, "read"):
+        if isinstance(source, Processor) or not hasattr(source, "read"):
             raise InputError(type(source).__name__, "not a path, bytes or a file object")
         content = source.read()
         return Input(name, content.encode(errors="replace") if isinstance(content, str) else content)

@@ -9,16 +9,10 @@ FROM trace_uuid
 ORDER BY packet
 LIMIT 1;
 
--- PyTorch's steps, Android's frames, and a page's performance.measure() spans.
 CREATE TABLE phase AS
-SELECT id, name, ts, slice_dur AS dur, CASE
-  WHEN name LIKE 'ProfilerStep#%' THEN 'step'
-  WHEN name LIKE 'Choreographer#doFrame%' THEN 'frame'
-  ELSE 'mark'
-END AS kind
+SELECT id, name, ts, slice_dur AS dur, _phase_kind(category, name, slice_dur) AS kind
 FROM nested
-WHERE depth IS NOT NULL
-  AND (name LIKE 'ProfilerStep#%' OR name LIKE 'Choreographer#doFrame%' OR (category = 'blink.user_timing' AND slice_dur > 0));
+WHERE depth IS NOT NULL AND _phase_kind(category, name, slice_dur) IS NOT NULL;
 
 -- when: unread
 CREATE VIEW stats__unread AS

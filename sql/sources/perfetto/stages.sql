@@ -64,15 +64,7 @@ SELECT
   shape, position, machine, gpu_id, queue_number, queue_description, stage_description, category,
   coalesce(named_shape.queue_name, 'Unknown GPU Queue ' || (queue_number & 4294967295)) AS queue_name,
   coalesce(own_name, stage_name, CASE WHEN stage_iid IS NULL THEN 'render stage(' || (coalesce(stage_id, 0)::HUGEINT & 18446744073709551615) || ')' END) AS name,
-  CASE
-    WHEN category = 2 THEN 'compute'
-    WHEN category = 1 THEN 'render'
-    WHEN regexp_matches(lower(stage_name), 'copy|cpy|blit|transfer') THEN 'copy'
-    WHEN regexp_matches(lower(stage_name), 'memset|fill|clear') THEN 'fill'
-    WHEN regexp_matches(lower(stage_name), 'compute|kernel|dispatch') THEN 'compute'
-    WHEN regexp_matches(lower(stage_name), 'render|vertex|fragment|binning|draw|surface') THEN 'render'
-    ELSE 'other'
-  END AS kind,
+  _stage_kind(category, stage_name) AS kind,
   CASE WHEN hw_queue_iid IS NULL OR named_shape.queue_name IS NOT NULL THEN
     dense_rank() OVER (ORDER BY machine, gpu_id, hw_queue_iid IS NULL, queue_number, named_shape.queue_name) - 1
   END AS queue_id,

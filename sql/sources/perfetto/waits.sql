@@ -32,13 +32,7 @@ LEFT JOIN nested AS slice ON slice.id = event.slice_id;
 CREATE TABLE waiter AS
 SELECT packet AS wait_id, _on_machine(machine, value) AS event_id, primitive, NULL::BIGINT AS host_ts, NULL::BIGINT AS host_dur FROM stage_wait
 UNION
-SELECT id, _on_machine(machine, value), CASE
-  WHEN name LIKE '%StreamSynchronize%' OR name IN ('vkQueueWaitIdle', 'clFinish') THEN 'stream_sync'
-  WHEN name LIKE '%DeviceSynchronize%' OR name LIKE '%CtxSynchronize%' OR name IN ('vkDeviceWaitIdle', 'glFinish') THEN 'device_sync'
-  WHEN name LIKE '%EventSynchronize%' OR name = 'clWaitForEvents' THEN 'event'
-  WHEN name IN ('vkWaitForFences', 'glClientWaitSync') THEN 'fence'
-  WHEN name = 'vkWaitSemaphores' THEN 'semaphore'
-END, ts, dur
+SELECT id, _on_machine(machine, value), _host_primitive(name), ts, dur
 FROM awaiting_slice
 WHERE id IS NOT NULL;
 

@@ -66,7 +66,7 @@ def read(file: Input, options: Options) -> Part:
         **timing.tables,
         "capability": _capability(tables),
     }
-    part = Part(file.name, "perfetto", ("perfetto", "chromium", "common"), frames, stats)
+    part = Part(file.name, "perfetto", ("perfetto", "chromium", "names", "common"), frames, stats)
     exported.adapt(part, tables["trace_attribute"])
     return part
 

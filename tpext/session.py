@@ -11,6 +11,7 @@ from tpext.engine import sqltext
 from tpext.engine.library import Analysis, Library
 from tpext.engine.statement import Statement, bases
 from tpext.errors import Error, QueryError
+from tpext.interrupts import new_cursor
 from tpext.loading import open_traces
 from tpext.options import Options
 from tpext.sources.inputs import Openable
@@ -32,11 +33,15 @@ class Session:
         self.options = options
         self.traces = open_traces(files, options)
         self.databases = self.traces.members
-        self.dialects = Dialects(
-            "duckdb" if options.sandbox else options.dialect, self.databases, self.library
-        )
+        self.dialects = Dialects(options, self.databases, self.library)
+        self._cursors: list[Any] = [None] * len(self.databases)
         self._pending = [_SLOW_PATH] if not IS_NATIVE and not self.traces.is_stored else []
         self._lock = threading.Lock()
+
+    def keep_cursors(self) -> None:
+        """Lets temporary tables and settings last from query to query. Each then ends the one before."""
+        if not self.traces.is_dataset:
+            self._cursors = [new_cursor(database.connection) for database in self.databases]
 
     def run(
         self, query: str | os.PathLike[str] | Analysis, arguments: Mapping[str, Any] | None = None
@@ -65,7 +70,10 @@ class Session:
         if self.traces.is_dataset:
             return Result(analysis, [self.traces.run_on_each(statement, notes)])
         try:
-            relations = [database.execute(statement) for database in self.databases]
+            relations = [
+                one.execute(statement, cursor)
+                for one, cursor in zip(self.databases, self._cursors, strict=True)
+            ]
         except QueryError:
             # A database saved from several traces has a column `trace`, which no one of them has.
             is_for_all = "trace" in sqltext.words(analysis.sql) and not statement.is_translated
@@ -83,6 +91,11 @@ class Session:
         if any(one.compares_traces for one in (analysis, *bases(analysis, self.library).values())):
             return True
         return self.traces.is_dataset and not self.library.holds(analysis)
+
+    def duckdb_rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """A small query where the user's DuckDB SQL runs, or for the first of several traces."""
+        database = self.traces if self.traces.is_dataset else self.databases[0]
+        return database.execute(Statement(sql, {}, []), self._cursors[0]).fetchall()
 
     def warnings(self) -> list[str]:
         """What the user should be told, and has not been yet."""

@@ -30,7 +30,7 @@ def load(
     memory_limit: int | None = None,
     threads: int | None = None,
 ) -> Trace:
-    """Opens a trace: a path, bytes or a file object, or a list of them.
+    """Opens a trace: a path, bytes, a file object or Perfetto's `TraceProcessor`, or a list of them.
 
     A saved database or a dataset's folder opens in the same way.
 
@@ -50,8 +50,6 @@ def load(
     from tpext.options import Limits, Options
     from tpext.session import Session
 
-    if sandbox and dialect == "perfetto":
-        raise UsageError("the sandbox takes only DuckDB's SQL, since PerfettoSQL scripts keep state")
     options = Options(
         align=align,
         merge=merge,

@@ -15,6 +15,7 @@ from tpext.text import printable
 
 COMMANDS = {
     "query": "run a stock analysis, a .sql file or SQL text on traces",
+    "repl": "explore traces in an SQL shell",
     "list": "list the stock analyses, or describe one",
     "info": "say what a trace holds and how far it can be trusted",
     "export": "write a Perfetto trace in which launches and waits have arrows",

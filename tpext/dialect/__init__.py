@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 from tpext.dialect import script
 from tpext.engine import sqltext
 from tpext.engine.library import Analysis, Library
-from tpext.engine.statement import Statement, check_arguments, prepare
+from tpext.engine.statement import Statement, check_arguments, prepare, with_defaults
 from tpext.errors import UsageError
-from tpext.options import DIALECTS
+from tpext.options import DIALECTS, Options
 
 if TYPE_CHECKING:
     from tpext.dialect.interpreter import Interpreter
@@ -30,11 +30,16 @@ _IMPLIED = re.compile(
 )
 
 
+def declares_perfetto(sql: str) -> bool:
+    return bool(_DECLARED.search(script.masked(sql)))
+
+
 class Dialects:
     """Turns each query of a session into one statement for DuckDB."""
 
-    def __init__(self, dialect: str, databases: "Sequence[Database]", library: Library) -> None:
-        self.choose(dialect)
+    def __init__(self, options: Options, databases: "Sequence[Database]", library: Library) -> None:
+        self._is_sandboxed = options.sandbox
+        self.choose(options.dialect)
         self._databases, self._library = databases, library
         self._interpreter: Interpreter | None = None
         self._lock = threading.Lock()
@@ -43,11 +48,18 @@ class Dialects:
     def choose(self, dialect: str) -> None:
         if dialect not in DIALECTS:
             raise UsageError(f"there is no dialect {dialect}; the dialects are {', '.join(DIALECTS)}")
-        self.dialect = dialect
+        if self._is_sandboxed and dialect == "perfetto":
+            raise UsageError("the sandbox takes only DuckDB's SQL, since PerfettoSQL scripts keep state")
+        self.dialect = "duckdb" if self._is_sandboxed else dialect
 
-    def names(self) -> list[str]:
-        """The tables, views and functions that PerfettoSQL scripts have made or included."""
-        return self._interpreter.defined() if self._interpreter else []
+    def tables(self) -> list[str]:
+        """The tables and views that PerfettoSQL has, beyond those of the trace."""
+        return self._interpreter.table_names() if self._interpreter else []
+
+    def columns(self, table: str) -> list[tuple[str, str]]:
+        """The names and types in one of `tables`."""
+        with self._lock:
+            return self._interpreter.columns(table) if self._interpreter else []
 
     def prepare(self, analysis: Analysis, arguments: Mapping[str, Any], notes: list[str]) -> Statement:
         """Adds a line to `notes` when `auto` changes the dialect without being told to."""
@@ -61,12 +73,14 @@ class Dialects:
 
     def _detect(self, sql: str, notes: list[str]) -> str:
         text = script.masked(sql)
-        is_declared = bool(_DECLARED.search(text))
+        is_declared = declares_perfetto(sql)
         sign = implied[1] + "()" if (implied := _IMPLIED.search(text)) else self._own_name(sql, text)
         last, self._last = self._last, "perfetto" if is_declared or sign else "duckdb"
         if self._last != last and not is_declared:
             how = f"as PerfettoSQL, since it uses {sign}" if sign else "as DuckDB SQL, unlike the one before"
-            notes.append(f"this query ran {how}; choose a dialect to fix how / and NULL behave")
+            notes.append(
+                f"this query ran {how}; the two differ in /, LIKE and row order, so choose a dialect"
+            )
         return self._last
 
     def _own_name(self, sql: str, text: str) -> str | None:
@@ -75,7 +89,7 @@ class Dialects:
             return None
         used = sqltext.table_names(sql) + re.findall(r"(\w+)\s*\(", text.lower())
         used += re.findall(r"\bdrop\s+(?:table|view)\s+(?:if\s+exists\s+)?(\w+)", text.lower())
-        return min(set(used).intersection(self.names()), default=None)
+        return min(set(used) & {*self.tables(), *self._interpreter.catalog.functions}, default=None)
 
     def _translate(self, analysis: Analysis, arguments: Mapping[str, Any]) -> Statement:
         from tpext.dialect.backend import Backend
@@ -83,12 +97,7 @@ class Dialects:
         from tpext.dialect.values import constant
 
         self._interpreter = self._interpreter or Interpreter(Backend(self._databases, self._library))
-        defaults = {
-            key: one.default
-            for key, one in analysis.parameters.items()
-            if one.default and key not in arguments
-        }
-        sql = sqltext.fill_parameters(analysis.sql, defaults)
+        sql = with_defaults(analysis, analysis.parameters, arguments)
         check_arguments(analysis, self._library, sqltext.parameters(sql), arguments)
         statement = self._interpreter.run(sql, {name: constant(value) for name, value in arguments.items()})
         return statement._replace(needs=analysis.needs, is_translated=True)

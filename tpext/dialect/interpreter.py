@@ -53,9 +53,13 @@ class Interpreter:
             raise QueryError("the query is nested too deeply") from None
         return self._backend.statement(self._final(relation) if relation else NO_ROWS)
 
-    def defined(self) -> list[str]:
-        names = (*self.catalog.tables, *self.catalog.views, *self.catalog.functions)
-        return sorted(name for name in names if not name.startswith("__"))
+    def table_names(self) -> list[str]:
+        return [name for name in self.catalog.tables | self.catalog.views if not name.startswith("__")]
+
+    def columns(self, table: str) -> list[tuple[str, str]]:
+        kinds = {Kind.BOOL: "integer", Kind.INT: "integer", Kind.REAL: "real", Kind.NULL: "any"}
+        columns = self.catalog.relation(table).columns
+        return [(column.name, kinds.get(column.kind, column.kind.name.lower())) for column in columns]
 
     def _execute(self, text: str, constants: Constants) -> Relation | None:
         if match := _INCLUDE.fullmatch(text):

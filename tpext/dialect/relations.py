@@ -57,6 +57,6 @@ def order_by(keys: Iterable[Key]) -> str:
 
 
 def sort_key(keys: Iterable[Key]) -> str:
-    """One value that sorts as these keys do."""
-    terms = ", ".join(f"{key.sql}, '{key.direction}'" for key in keys)
-    return f"create_sort_key({terms})" if terms else "''::BLOB"
+    """One blob that sorts as these keys do. The empty text keeps DuckDB from making it an integer."""
+    terms = ", ".join(f"{key.sql}, '{key.direction}'" for key in (*keys, Key("''")))
+    return f"create_sort_key({terms})"

@@ -78,10 +78,14 @@ def read_sql(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise QueryError(f"{path}: {(error.strerror or str(error)).lower()}") from None
+    return decode_sql(str(path), content)
+
+
+def decode_sql(name: str, content: bytes) -> str:
     try:
         text = content.decode(text_encoding(content) or "utf-8")
     except UnicodeDecodeError as error:
-        raise QueryError(f"{path}: not SQL in UTF-8 or UTF-16 (byte {error.start})") from None
+        raise QueryError(f"{name}: not SQL in UTF-8 or UTF-16 (byte {error.start})") from None
     return re.sub("\r\n?", "\n", text)
 
 

@@ -1,5 +1,6 @@
 """The rows of one query, from one trace or from several."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 BATCH_ROWS = 65536
+
+_SUMMARY = re.compile(r"(?:sum|min|max|avg|median)\((?:\w+\.)?(\w+)\)")
+_SUFFIX_UNITS = {"dur": "ns", "ns": "ns", "bytes": "bytes"}
 
 
 class Result:
@@ -38,7 +42,7 @@ class Result:
         """Each column's unit, by the analysis's header, else by what its name means in the tables."""
         declared = self.analysis.columns
         return [
-            declared[name].unit if name in declared else contract.units().get(name) if "INT" in kind else None
+            declared[name].unit if name in declared else _unit_by_name(name, kind)
             for name, kind in zip(self.names, self.types, strict=True)
         ]
 
@@ -81,3 +85,12 @@ class Result:
         except (OSError, pa.ArrowException, duckdb.Error) as error:
             raise_if_interrupted(error)
             raise QueryError(one_line(error)) from error
+
+
+def _unit_by_name(name: str, sql_type: str) -> str | None:
+    """That of `dur`, `max(dur)` or `total_dur`. A real has probably been scaled, unless it is a mean."""
+    summary = _SUMMARY.fullmatch(name.lower().replace('"', ""))
+    name = summary[1] if summary else name
+    if "INT" not in sql_type and not (summary and sql_type == "DOUBLE"):
+        return None
+    return contract.units().get(name) or _SUFFIX_UNITS.get(name.rpartition("_")[2])

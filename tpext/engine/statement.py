@@ -56,12 +56,7 @@ def prepare(analysis: Analysis, library: Library, arguments: Mapping[str, Any]) 
     def filled(one: Analysis) -> str:
         if id(one) not in texts:
             declared = known if one is analysis else all_parameters(one, library) | analysis.parameters
-            _check_choices(one, declared, arguments)
-            defaults = {
-                name: p.default for name, p in declared.items() if p.default and name not in arguments
-            }
-            values = {name: _default_value(default) for name, default in defaults.items()} | dict(arguments)
-            texts[id(one)] = sqltext.fill_parameters(sections.keep(one.sql, values), defaults)
+            texts[id(one)] = with_defaults(one, declared, arguments)
         return texts[id(one)]
 
     sql = filled(analysis)
@@ -73,6 +68,14 @@ def prepare(analysis: Analysis, library: Library, arguments: Mapping[str, Any]) 
     for name in sorted(wanted - arguments.keys()):
         raise QueryError(f"{analysis.name or 'the query'} needs a value for the parameter {name}")
     return Statement(sql, {name: arguments[name] for name in wanted}, analysis.needs)
+
+
+def with_defaults(analysis: Analysis, declared: Mapping[str, Parameter], arguments: Mapping[str, Any]) -> str:
+    """The sections of its text that apply, with a default for each parameter that has no argument."""
+    _check_choices(analysis, declared, arguments)
+    defaults = {name: p.default for name, p in declared.items() if p.default and name not in arguments}
+    values = {name: _default_value(default) for name, default in defaults.items()} | dict(arguments)
+    return sqltext.fill_parameters(sections.keep(analysis.sql, values), defaults)
 
 
 def check_arguments(

@@ -17,16 +17,16 @@ def write_text(result: "Result", form: str, out: IO[str], terminal_width: int | 
 
     rows = result.rows()
     if form == "table":
-        table.write_table(*_for_people(result, rows), out, terminal_width)
+        table.write_table(*for_people(result, rows), out, terminal_width)
     elif form == "markdown":
-        table.write_markdown(*_for_people(result, rows), out)
+        table.write_markdown(*for_people(result, rows), out)
     elif form == "csv":
         machine.write_csv(result.names, rows, out, is_terminal=terminal_width is not None)
     else:
         machine.write_json(result.names, rows, out, as_lines=form == "jsonl")
 
 
-def _for_people(
+def for_people(
     result: "Result", rows: Iterator[Sequence[Any]]
 ) -> tuple[list[str], list[str | None], Iterator[Sequence[Any]]]:
     """Names, units and rows, less the columns of an analysis that have nothing to say in a short result."""

@@ -1,9 +1,9 @@
--- Each process's GPU memory in bytes, as intervals.
+-- Each process's GPU memory in bytes, as intervals. As in Perfetto, the last includes the trace's last nanosecond.
 
 CREATE PERFETTO VIEW android_gpu_memory_per_process AS
 SELECT
   counter.ts,
-  lead(counter.ts, 1, trace_end()) OVER (PARTITION BY track.id ORDER BY counter.ts) - counter.ts AS dur,
+  lead(counter.ts, 1, trace_end() + 1) OVER (PARTITION BY track.id ORDER BY counter.ts) - counter.ts AS dur,
   track.upid,
   cast_int!(counter.value) AS gpu_memory
 FROM counter

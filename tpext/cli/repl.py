@@ -1,0 +1,34 @@
+"""tpext repl"""
+
+import argparse
+import sys
+
+from tpext.cli import common
+from tpext.errors import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_traces(parser)
+    common.add_dialect_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tpext.engine.library import decode_sql
+    from tpext.repl.commands import run_script
+    from tpext.repl.shell import Quit, Shell
+
+    if "-" in args.traces:
+        raise UsageError(
+            "the shell reads its statements from standard input, so a trace cannot come from there"
+        )
+    shell = Shell(args)
+    try:
+        if shell.is_interactive:
+            from tpext.repl.prompt import converse
+
+            converse(shell)
+        else:
+            run_script(shell, decode_sql("<stdin>", sys.stdin.buffer.read()), "<stdin>")
+    except Quit:
+        pass
+    return 0

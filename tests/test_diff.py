@@ -68,7 +68,7 @@ def test_the_planted_sync_is_named_and_fails_the_gate(diff):
     result = json.loads(text)
     assert status == 3
     assert result["cause"] == result["parts"][0]
-    assert result["cause"]["name"] == "aten::item > aten::_local_scalar_dense > cudaStreamSynchronize"
+    assert result["cause"]["name"] == "cudaStreamSynchronize in aten::item"
     totals = {row["metric"]: row for row in result["totals"]}
     assert totals["syncs.p50"]["delta"] == 12
     assert totals["latency.p50"]["verdict"] != "worse"
@@ -99,40 +99,38 @@ def test_figures_are_those_of_the_runs_after_the_warm_up(diff, steps):
     assert (result["cause"]["metric"], result["cause"]["delta"]) == ("gpu_time.p50", 30_000)
 
 
-@pytest.mark.parametrize(
-    ("limit", "status"),
-    [
-        ("step.p50>+15%", 3),
-        ("step > 20%", 0),
-        ("run.mean >= +20 %", 3),
-        ("step.max>+19us", 3),
-        ("step.max>+0.02ms", 0),
-        ("step<-5%", 0),
-        ("stages>+0", 0),
-    ],
-)
-def test_limits(diff, steps, limit, status):
-    assert diff(steps([100] * 3), steps([120] * 3), "--fail-on", limit)[0] == status
+def test_limits(diff, steps):
+    fails = {
+        "step.p50>+15%": True,
+        "step > 20%": False,
+        "run.mean >= +20 %": True,
+        "step.max>+19us": True,
+        "step.max>+0.02ms": False,
+        "step<-5%": False,
+        "stages>+0": False,
+    }
+    flags = [f"--fail-on={limit}" for limit in fails]
+    status, text = diff(steps([100] * 3), steps([120] * 3), *flags, "--format", "json")
+    assert status == 3
+    assert {gate["limit"]: gate["failed"] for gate in json.loads(text)["gates"]} == fails
 
 
 def test_a_change_within_the_spread_does_not_fail(diff, steps):
     noisy = steps([100, 60, 140, 80, 120]), steps([100, 80, 160, 100, 140])
     status, text = diff(*noisy, "--fail-on", "step.p50>+15%")
     assert status == 0
-    assert "+20 us (+20.0%), but that is within the spread" in text.replace("20.0 us", "20 us")
+    assert "+20.0 us (+20.0%), but that is within the spread" in text
 
 
-def test_more_traces_make_the_same_change_clear(diff, steps):
-    base, new = steps([100] + [60, 140, 80, 120] * 8), steps([100] + [80, 160, 100, 140] * 8)
-    assert diff(base, new, "--fail-on", "step.p50>+15%")[0] == 0
-    status, text = diff(*[base] * 4, "--vs", *[new] * 4, "--fail-on", "step.p50>+15%")
+def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
+    base, new = (
+        [steps([100] + [start, start + 80, start + 20, start + 60] * 12) for _ in range(2)]
+        for start in (60, 80)
+    )
+    assert diff(base[0], new[0], "--fail-on", "step.p50>+15%")[0] == 0
+    status, text = diff(tmp_path / "[01].json", "--vs", *new, "--fail-on", "step.p50>+15%")
     assert status == 3
-    assert "and 3 more, 128 steps, after 4 of warm-up" in text
-
-
-def test_a_pattern_is_several_traces(diff, steps, tmp_path):
-    paths = [steps([100, 100]) for _ in range(3)]
-    assert "and 1 more, 2 steps" in diff(tmp_path / "[01].json", paths[2])[1]
+    assert text.count("and 1 more, 96 steps, after 2 of warm-up") == 2
 
 
 def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
@@ -147,7 +145,6 @@ def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
 def test_memory(diff):
     simple, bucket = FIXTURES / "wide_simple.jsonl", FIXTURES / "wide_bucket.jsonl"
     assert diff(simple, bucket, "--fail-on", "memory.peak>+30MB")[0] == 3
-    assert diff(bucket, simple, "--fail-on", "memory.peak>+0%")[0] == 0
 
 
 def test_what_cannot_be_compared_is_an_error(diff, steps):

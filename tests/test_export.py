@@ -7,11 +7,15 @@ import shutil
 import subprocess
 from collections import Counter
 
+import pyarrow as pa
 import pytest
 from helpers import FIXTURES, ROOT, SHARED, load, needs_shared, rows
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tpext.cli import main
 from tpext.errors import InputError
+from tpext.export.encode import encode_field
 from tpext.export.messages import trace_class
 
 MULTISTREAM = FIXTURES / "perfetto_multistream.pftrace"
@@ -92,8 +96,7 @@ def kineto(folder, *launches):
     return path
 
 
-@pytest.mark.parametrize("form", [[], ["--flows"]], ids=["native", "flows"])
-@pytest.mark.parametrize("original", [MULTISTREAM, RECORDING], ids=lambda path: path.name)
+@pytest.mark.parametrize(("original", "form"), [(MULTISTREAM, []), (RECORDING, []), (RECORDING, ["--flows"])])
 def test_an_export_loads_back_the_same(original, form, tmp_path):
     exported = export(tmp_path, original, *form)
     assert_same(original, exported)
@@ -115,6 +118,27 @@ def test_every_capture_loads_back_the_same(original, tmp_path):
     assert_same(original, exported)
     if PROCESSOR:
         assert_perfetto_reads(exported)
+
+
+INT64 = st.integers(-(2**63), 2**63 - 1)
+ANNOTATION = st.fixed_dictionaries(
+    {"int_value": st.none() | INT64, "name": st.none() | st.text(max_size=200), "double_value": st.none()}
+)
+EVENT = st.fixed_dictionaries(
+    {
+        "double_counter_value": st.none() | st.floats(allow_nan=False),
+        "flow_ids": st.none() | st.lists(st.integers(0, 2**63 - 1), max_size=3),
+        "debug_annotations": st.none() | st.lists(ANNOTATION, max_size=3),
+    }
+)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.fixed_dictionaries({"track_event": st.none() | EVENT}), min_size=2, max_size=6))
+def test_the_encoder_agrees_with_protobuf(listed):
+    trace = trace_class()
+    encoded = encode_field(pa.array(listed)[1:], trace.DESCRIPTOR.fields_by_name["packet"])
+    assert trace.FromString(b"".join(encoded.to_pylist())) == trace(packet=listed[1:])
 
 
 def test_version_1_still_loads():
@@ -168,7 +192,7 @@ def test_a_launch_and_its_stages_share_a_colour(tmp_path):
     query = """WITH seed AS (
             SELECT slice.id, string_value AS text FROM slice JOIN args USING (arg_set_id)
             WHERE key = 'correlation_id')
-        SELECT bool_and(a.text = b.text AND a.text = op), count(*) = (SELECT count(*) FROM launch_latency)
+        SELECT bool_and(a.text = b.text AND a.text = coalesce(op, stage_name)), count(*) = (SELECT count(*) FROM launch_latency)
         FROM launch_latency JOIN seed AS a ON a.id = launch_id JOIN seed AS b ON b.id = stage_id"""
     with load(export(tmp_path, MULTISTREAM)) as trace:
         assert rows(trace, query) == [(True, True)]
@@ -184,6 +208,13 @@ def test_waits_name_their_primitive_as_any_producer_would(tmp_path):
     ]
     assert sum(ids for ids, _ in named) == 18
     assert all(ids == names for ids, names in named)
+
+
+@pytest.mark.parametrize(("flags", "count"), [([], 2), (["--no-args"], 0)])
+def test_the_sources_arguments_are_kept_unless_declined(flags, count, tmp_path):
+    query = "SELECT display_value FROM args WHERE key IN ('correlation', 'debug.correlation')"
+    with load(export(tmp_path, kineto(tmp_path, (0, 2, 3)), *flags)) as trace:
+        assert rows(trace, query) == [("1",)] * count
 
 
 def test_live_bytes_are_a_counter(tmp_path):

@@ -1,11 +1,9 @@
 -- Each amount that a run spends, and on what. `low` and `high` are what the clocks allow, and NULL if they set no bound.
 WITH blocking AS (
-  -- The calls around a wait say whose it is: aten::item > aten::_local_scalar_dense > cudaStreamSynchronize.
-  SELECT wait.run_id, wait.self_dur, concat_ws(' > ', outer_call.name, inner_call.name, wait.name) AS name
-  FROM run_call AS wait
-  LEFT JOIN run_call AS inner_call ON inner_call.id = wait.parent_id AND NOT inner_call.is_phase
-  LEFT JOIN run_call AS outer_call ON outer_call.id = inner_call.parent_id AND NOT outer_call.is_phase
-  WHERE wait.is_wait AND NOT wait.is_phase
+  SELECT run_id, self_dur, concat_ws(' in ', name, caller) AS name
+  FROM run_call
+  LEFT JOIN _wait_caller USING (id)
+  WHERE is_wait AND NOT is_phase
 ),
 exact AS (
   SELECT run_id, 'gpu_time' AS measure, 'stage' AS subject, name, dur AS value FROM run_stage

@@ -1,15 +1,17 @@
--- A slice's own arguments, then tpext's. Keys that the reader of an export makes or interprets are left out.
-WITH own AS (
-  SELECT slice.number, args.*, regexp_replace(key, '^(args|debug)\.', '') AS bare_key
-  FROM kept_slice AS slice
-  JOIN args ON args.arg_set_id = slice.arg_set_id
-  WHERE display_value IS NOT NULL
-    AND NOT regexp_matches(bare_key, '^(tpext_|gpu_correlation\.|(gpu_api|correlation_id|wait_primitive)$)')
-    AND NOT (slice.is_stage AND regexp_matches(key, '^(context_id|render_(target|pass|subpasses|stage_category)|command_buffer|submission_id|hw_queue_id|upid)(_name)?$'))
-)
+-- A slice's own arguments, then tpext's. `on_stage` tells those of a render stage, which can hold only text.
+-- param with_args = true: write the source's own arguments
 SELECT
-  number, id AS position, bare_key AS name, display_value AS text,
-  CASE value_type WHEN 'int' THEN int_value END AS int_value, real_value
-FROM own
+  number, NOT $flows AND is_stage AS on_stage, name, value AS text,
+  NULL::BIGINT AS position, NULL::BIGINT AS int_value, NULL::DOUBLE AS real_value
+FROM fact
+-- if $with_args
 UNION ALL BY NAME
-SELECT number, name, value AS text FROM fact;
+SELECT
+  slice.number, NOT $flows AND slice.is_stage AS on_stage, named.name, args.id AS position,
+  CASE WHEN on_stage OR value_type NOT IN ('int', 'real') THEN display_value END AS text,
+  CASE value_type WHEN 'int' THEN int_value END AS int_value, real_value
+FROM args
+JOIN argument_key AS named ON named.key = args.key
+JOIN kept_slice AS slice ON slice.arg_set_id = args.arg_set_id
+WHERE value_type <> 'null' AND NOT (slice.is_stage AND named.is_built_in)
+-- end

@@ -1,6 +1,11 @@
--- The UI colours a slice by its `correlation_id`. A launch and its stages get their operator's name.
+-- The UI colours a slice by its `correlation_id`. A launch and its stages get their operator's name,
+-- or else that of the first stage.
 WITH launch AS (
-  SELECT id, coalesce(op, name) AS seed FROM host_launch
+  SELECT launch_id AS id, coalesce(any_value(op), arg_min(stage.name, number)) AS seed
+  FROM kept_link
+  JOIN host_launch ON host_launch.id = launch_id
+  JOIN kept_slice AS stage ON stage.id = stage_id
+  GROUP BY launch_id
 )
 SELECT id, seed FROM launch
 UNION ALL

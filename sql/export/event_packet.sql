@@ -1,12 +1,11 @@
 -- Begins, ends, instants and counter values. Of events with one time, ends come first, innermost first.
 WITH annotated AS (
-  SELECT number, list({
-    'name_iid': interned.iid, 'int_value': int_value, 'double_value': real_value,
-    'string_value': CASE WHEN int_value IS NULL AND real_value IS NULL THEN argument.text END
-  } ORDER BY position, name) AS annotations
+  SELECT number, list_sort(list({
+    '_position': position, 'name_iid': interned.iid, 'int_value': int_value, 'double_value': real_value, 'string_value': argument.text
+  })) AS annotations
   FROM argument
   JOIN interned ON interned.field = 'debug_annotation_names' AND interned.text = argument.name
-  WHERE number IN (SELECT number FROM span WHERE is_mark IS NULL)
+  WHERE NOT on_stage
   GROUP BY number
 ),
 linked AS (
@@ -14,7 +13,7 @@ linked AS (
   FROM span
   LEFT JOIN arrow_ends ON arrow_ends.number = span.number
 )
-SELECT linked.ts AS timestamp, 1 AS turn, linked.number AS position, {
+SELECT linked.ts AS timestamp, 1 AS turn, coalesce(linked.number, 0) AS position, {
   'type': CASE linked.dur WHEN 0 THEN 3 ELSE 1 END, 'track_uuid': uuid, 'name_iid': named.iid,
   'category_iids': CASE WHEN grouped.iid IS NOT NULL THEN [grouped.iid] END,
   'debug_annotations': annotations, 'correlation_id_str': colour.seed, 'flow_ids': flow_ids,
@@ -24,7 +23,7 @@ SELECT linked.ts AS timestamp, 1 AS turn, linked.number AS position, {
   } END
 } AS track_event
 FROM linked
-LEFT JOIN annotated ON annotated.number = linked.number AND is_mark IS NULL
+LEFT JOIN annotated ON annotated.number = linked.number
 LEFT JOIN colour ON colour.id = linked.id
 LEFT JOIN host_launch AS launch ON launch.id = linked.id
 LEFT JOIN interned AS named ON named.field = 'event_names' AND named.text = linked.name

@@ -30,7 +30,7 @@ waits AS (
 ),
 described AS (
   SELECT
-    slice.number, slice.number AS id,
+    slice.number, slice.is_stage, slice.number AS id,
     nullif(concat_ws(',',
       CASE WHEN slice.is_stage THEN 'stage' END, CASE WHEN launch.id IS NOT NULL THEN 'launch' END, CASE WHEN submit.id IS NOT NULL THEN 'submit' END
     ), '') AS role,
@@ -51,9 +51,10 @@ described AS (
   LEFT JOIN clock_alignment AS clock ON clock.id = stage.clock_id
   WHERE role IS NOT NULL OR waits.id IS NOT NULL OR slice.id IN (SELECT unnest([signal_id, via_id]) FROM kept_wait)
   UNION ALL BY NAME
-  SELECT own.number, own.number AS id, 'phase' AS role, own.kind, parent.number AS parent
+  SELECT own.number, false AS is_stage, own.number AS id, 'phase' AS role, own.kind, parent.number AS parent
   FROM kept_phase AS own
   LEFT JOIN kept_phase AS parent ON parent.id = own.parent_id
 )
-SELECT number, 'tpext_' || name AS name, value
-FROM (SELECT number, COLUMNS(* EXCLUDE (number))::VARCHAR FROM described) UNPIVOT (value FOR name IN (COLUMNS(* EXCLUDE (number))));
+SELECT number, is_stage, 'tpext_' || name AS name, value
+FROM (SELECT number, is_stage, COLUMNS(* EXCLUDE (number, is_stage))::VARCHAR FROM described)
+UNPIVOT (value FOR name IN (COLUMNS(* EXCLUDE (number, is_stage))));

@@ -1,15 +1,15 @@
 -- GPU work as render stages.
 WITH extra AS (
-  SELECT number, position, name, text FROM argument
+  SELECT number, position, name, text FROM argument WHERE on_stage
   UNION ALL BY NAME
-  SELECT number, 'correlation_id' AS name, seed AS text FROM kept_slice JOIN colour USING (id)
+  SELECT number, 'correlation_id' AS name, seed AS text FROM kept_slice JOIN colour USING (id) WHERE is_stage
   UNION ALL BY NAME
   SELECT number, 'wait_primitive' AS name, primitives AS text FROM arrow_ends
 ),
 listed AS (
-  SELECT number, list({'name': name, 'value': text} ORDER BY position, name) AS extra_data
+  SELECT number, list_sort(list({'_position': position, 'name': name, 'value': text})) AS extra_data
   FROM extra
-  WHERE text IS NOT NULL AND number IN (SELECT number FROM kept_slice WHERE is_stage)
+  WHERE text IS NOT NULL
   GROUP BY number
 )
 SELECT slice.ts AS timestamp, 3 AS turn, slice.number AS position, {

@@ -14,7 +14,7 @@ incoming AS (
 SELECT
   span.id, span.is_stage, span.row_id, span.depth, span.ts, span.dur, span.in_stretch,
   coalesce(stage.name, slice.name) AS name,
-  CASE WHEN launch.id IS NOT NULL THEN coalesce(launch.op, launch.name) ELSE coalesce(latency.op, launch_name) END AS op,
+  coalesce(launch.op, latency.op) AS op,
   latency, latency_min, latency_max, host_call_dur, queued_dur, sync_wait_dur, residual_dur, blocker_id, edges, edge_count
 FROM drawn_span AS span
 JOIN slice ON slice.id = span.id

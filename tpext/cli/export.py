@@ -12,6 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--flows", action="store_true", help="write plain slices and flows, for older Perfetto versions"
     )
+    parser.add_argument(
+        "--no-args", action="store_true", help="leave out the source's own arguments: smaller and faster"
+    )
     common.add_window_arguments(parser, "cutting a window out")
 
 
@@ -22,5 +25,5 @@ def run(args: argparse.Namespace) -> int:
         from tpext.export import write_trace
 
         with atomic_path(args.output) as draft, open(draft, "wb") as file:
-            write_trace(session.databases[0], file, common.window_of(args), args.flows)
+            write_trace(session.databases[0], file, common.window_of(args), args.flows, not args.no_args)
     return 0

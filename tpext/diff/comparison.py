@@ -21,7 +21,7 @@ _SHOWN = [Metric("step"), Metric("step", "p95")] + [
 
 class Cause(NamedTuple):
     time: Change
-    count: Change | None  # of the syncs or stages that took that time
+    number: Change | None  # of the syncs or stages that took that time
 
 
 class Comparison:

@@ -97,7 +97,7 @@ def _headline(comparison: Comparison) -> list[str]:
 def _cause(cause: Cause) -> str:
     time, count = cause
     noun = {
-        "blocked": "blocking syncs in",
+        "blocked": "blocking on",
         "gpu_time": "GPU time of",
         "stall": "stalls of",
         "host_time": "host time in",

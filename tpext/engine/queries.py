@@ -1,13 +1,17 @@
 """The queries of one surface, kept in a folder under sql/. They read each other, and analyses, by name."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tpext.engine.database import Database, query_errors
-from tpext.engine.library import Library
+from tpext.engine.database import Database
+from tpext.engine.library import Library, parse
+from tpext.engine.result import Result
 from tpext.engine.statement import prepare
 from tpext.errors import Error
 from tpext.resources import SQL
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Record = dict[str, Any]
 
@@ -17,13 +21,17 @@ class Queries:
         self.database = database
         self.library = Library([*libraries, SQL / folder])
 
+    def _run(self, query: str, arguments: Mapping[str, Any]) -> Result:
+        """`query` is a name in the library, or else SQL text."""
+        analysis = self.library.get(query) if query in self.library.paths else parse("", query)
+        return Result(analysis, [self.database.execute(prepare(analysis, self.library, arguments))])
+
+    def batches(self, query: str, **arguments: Any) -> "pa.RecordBatchReader":
+        return self._run(query, arguments).reader()
+
     def stream(self, query: str, **arguments: Any) -> Iterator[Record]:
-        """The rows of a query of that name, or of SQL text."""
-        analysis = self.library.get(query) if query in self.library.paths else self.library.find(query)
-        relation = self.database.execute(prepare(analysis, self.library, arguments))
-        columns = relation.columns
-        with query_errors():
-            yield from (dict(zip(columns, row, strict=True)) for row in relation.iter_rows())
+        result = self._run(query, arguments)
+        return (dict(zip(result.names, row, strict=True)) for row in result.rows())
 
     def records(self, query: str, **arguments: Any) -> list[Record]:
         return list(self.stream(query, **arguments))

@@ -1,20 +1,26 @@
 """Writes a loaded trace as a Perfetto trace. sql/export/ decides what each packet holds."""
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import IO, Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from tpext.engine.database import Database
-from tpext.engine.queries import Queries, Record
+from tpext.engine.queries import Queries
+from tpext.export.encode import encode_field
 from tpext.export.messages import trace_class
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
 
-_PACKETS_PER_WRITE = 2048
 _SEQUENCE = 1
 _STATE_CLEARED = 1
+_PACKETS_PER_WRITE = 65536
+_ORDER = ("_part", "timestamp", "_turn", "_position")
 
 
-def write_trace(database: Database, out: IO[bytes], window: Mapping[str, Any], flows: bool) -> None:
+def write_trace(
+    database: Database, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool
+) -> None:
     """With `flows`, stages are track events and arrows are plain flows, which any Perfetto shows."""
     queries = Queries(database, "export")
     queries.check_window(window)
@@ -24,14 +30,22 @@ def write_trace(database: Database, out: IO[bytes], window: Mapping[str, Any], f
         {"key": SHIFT_KEY, "long_value": shift["ns"]},
         *queries.records("attributes"),
     ]
-    _write(out, [{"trace_attributes": {"attribute": attributes}, "sequence_flags": _STATE_CLEARED}])
-    packets = queries.stream("packets", flows=flows, shift_ns=shift["ns"], **window)
-    while batch := list(islice(packets, _PACKETS_PER_WRITE)):
-        _write(out, batch)
+    first = {"trace_attributes": {"attribute": attributes}, "sequence_flags": _STATE_CLEARED}
+    out.write(trace_class()(packet=[first | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
+    packets = queries.batches(
+        "packets", flows=flows, with_args=with_args, shift_ns=shift["ns"], sequence=_SEQUENCE, **window
+    )
+    _write_in_order(pa.Table.from_batches(map(_encoded, packets)), out)
 
 
-def _write(out: IO[bytes], packets: list[Record]) -> None:
-    """Traces that follow each other in a file are one trace."""
-    for packet in packets:
-        packet["trusted_packet_sequence_id"] = _SEQUENCE
-    out.write(trace_class()(packet=packets).SerializeToString())
+def _encoded(packets: pa.RecordBatch) -> pa.RecordBatch:
+    field = trace_class().DESCRIPTOR.fields_by_name["packet"]
+    return packets.select(_ORDER).append_column("bytes", encode_field(packets.to_struct_array(), field))
+
+
+def _write_in_order(packets: pa.Table, out: IO[bytes]) -> None:
+    """Sorting packets as bytes takes a fraction of the time and memory that their nested rows would."""
+    order = pc.sort_indices(packets, [(column, "ascending") for column in _ORDER])
+    encoded = packets["bytes"].combine_chunks()
+    for start in range(0, len(order), _PACKETS_PER_WRITE):
+        out.writelines(encoded.take(order[start : start + _PACKETS_PER_WRITE]).to_pylist())

@@ -1,4 +1,4 @@
-"""Perfetto's messages, with the GPU extensions as plain fields so that a dict can set them."""
+"""Perfetto's messages, with the GPU extensions as plain fields so that they are found by name."""
 
 from functools import cache
 from typing import Any

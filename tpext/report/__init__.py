@@ -11,7 +11,7 @@ from tpext.errors import Error
 from tpext.report import page, panels, timeline
 
 MAX_BYTES = 9_500_000
-_MOST_STAGES, _FEWEST_STAGES = 40_000, 100
+_MOST_STAGES, _FEWEST_STAGES = 24_000, 100
 
 
 def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: Sequence[str]) -> bytes:

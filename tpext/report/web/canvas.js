@@ -66,6 +66,14 @@ function hueOf(op) {
   return hues.get(op);
 }
 
+/** A launch and its stage share a colour: their operator's, or else the stage's. @param {Span} span */
+function seedOf({ track, op, name, edges }) {
+  if (track.kind === "phases") return null;
+  return (
+    op ?? (track.kind === "queue" ? name : (edges.find((edge) => edge.kind === "launch")?.to.name ?? null))
+  );
+}
+
 /** @param {CanvasRenderingContext2D} pen @param {View} view @param {number} height */
 function paintAxis(pen, view, height) {
   const rough = ((view.to - view.from) / view.width) * 90;
@@ -103,8 +111,7 @@ function paintLane(pen, view, lane) {
     const { x, y, width, height } = boxOf(view, span);
     if (x + width < painted + 0.5) continue; // these pixels are taken
     painted = x + width;
-    const seed =
-      span.track.kind === "phases" ? null : (span.op ?? (span.track.kind === "queue" ? span.name : null));
+    const seed = seedOf(span);
     pen.fillStyle = seed === null ? plain : `hsl(${hueOf(seed)} 58% ${shade})`;
     pen.fillRect(x, y, width > 3 ? width - 1 : width, height);
     if (width < 28 || height < 12) continue;

@@ -78,7 +78,9 @@ function aboutEdge(span, edge, jump) {
   const other = isIncoming ? edge.from : edge.to;
   const verbs = edge.kind === "launch" ? ["Launched by", "Launched"] : ["Waited for", "Released"];
   const wait =
-    edge.kind === "launch" ? [] : [edge.kind, edge.stall !== null && `stalled ${duration(edge.stall)}`];
+    edge.kind === "launch"
+      ? []
+      : [edge.kind !== "unknown" && edge.kind, edge.stall !== null && `stalled ${duration(edge.stall)}`];
   return element(
     "li",
     {},

@@ -38,7 +38,7 @@ export function findingList(rows) {
       element(
         "span",
         { className: "stake", title: "The time at stake" },
-        row.dur === null ? "" : duration(row.dur),
+        row.dur === null ? "–" : duration(row.dur),
       ),
       element(
         "div",

@@ -124,13 +124,13 @@ def test_a_change_within_the_spread_does_not_fail(diff, steps):
 
 def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
     base, new = (
-        [steps([100] + [start, start + 80, start + 20, start + 60] * 12) for _ in range(2)]
+        [steps([100] + [start, start + 80, start + 20, start + 60] * 20) for _ in range(2)]
         for start in (60, 80)
     )
     assert diff(base[0], new[0], "--fail-on", "step.p50>+15%")[0] == 0
     status, text = diff(tmp_path / "[01].json", "--vs", *new, "--fail-on", "step.p50>+15%")
     assert status == 3
-    assert text.count("and 1 more, 96 steps, after 2 of warm-up") == 2
+    assert text.count("and 1 more, 160 steps, after 2 of warm-up") == 2
 
 
 def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):

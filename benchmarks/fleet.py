@@ -105,8 +105,7 @@ def time_commands(traces: Path, dataset: Path) -> None:
         "stragglers": ["query", "stragglers", dataset],
     }
     for title, arguments in commands.items():
-        run = run_once([*TPEXT, *arguments])
-        print(f"  {title:32} {run.seconds:8.2f} s {run.peak_bytes / 1e6:6.0f} MB", flush=True)
+        print(f"  {title:32} {run_once([*TPEXT, *arguments]).seconds:8.2f} s", flush=True)
 
 
 def main() -> None:

@@ -32,9 +32,8 @@ def load(
 ) -> Trace:
     """Opens a trace: a path, bytes, a file object or Perfetto's `TraceProcessor`, or a list of them.
 
-    A saved database or a dataset's folder opens in the same way.
-
     Several traces give results with a leading `trace` column, unless `merge` puts them on one timeline.
+    A saved database, or the folder of a dataset, opens like the traces in it.
 
     Args:
         align: shift GPU times onto the host's clock where the source leaves that open.
@@ -95,7 +94,7 @@ class Trace:
 
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
-        """The DuckDB connection, with every table built."""
+        """The DuckDB connection, with every table built. A thread should use a `cursor()` of its own."""
         from tpext.engine import contract
 
         if not self._session.databases:
@@ -117,6 +116,17 @@ class Trace:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def __repr__(self) -> str:
+        names = [database.name for database in self._session.databases]
+        more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+        return f"<tpext.Trace {names[0]!r}{more}>" if names else "<tpext.Trace, closed>"
+
+    def _repr_html_(self) -> str | None:
+        """What a notebook shows."""
+        from tpext.summary import html
+
+        return html(self._session.databases) if self._session.databases else None
 
     def _warn(self) -> None:
         for line in self._session.warnings():

@@ -1,0 +1,74 @@
+"""What a trace holds and how far it can be trusted, for `tpext info` and for a notebook."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from tpext.text import format_duration, printable
+
+if TYPE_CHECKING:
+    from tpext.engine.database import Database
+
+_MOST_SHOWN = 5
+_COUNTED = {
+    "slices": "slice",
+    "queues": "gpu_queue",
+    "stages": "gpu_render_stage",
+    "launches": "host_launch",
+    "launch links": "correlation_edge",
+    "sync edges": "sync_edge",
+    "buffers": "gpu_buffer",
+    "phases": "phase",
+}
+
+
+def facts(database: "Database") -> Iterator[tuple[str, str]]:
+    """Labels and their texts."""
+    rows = database.rows
+
+    def fact(name: str) -> str:
+        found = rows(f"SELECT str_value FROM metadata WHERE name = '{name}' ORDER BY trace_id")
+        return ", ".join(dict.fromkeys(value for (value,) in found))
+
+    yield "source", f"{fact('tpext_source')}, read by the {fact('tpext_decoder')} decoder"
+    yield "length", format_duration(rows("SELECT end_ts - start_ts FROM trace_bounds")[0][0])
+    for number, name in rows("SELECT gpu, name FROM gpu WHERE name IS NOT NULL ORDER BY ugpu"):
+        yield f"GPU {number}", name
+    for label, table in _COUNTED.items():
+        yield label, f"{rows(f'SELECT count(*) FROM {table}')[0][0]:,}"
+    for evidence, method, count in rows(
+        "SELECT evidence, method, count(*) FROM correlation_edge GROUP BY ALL ORDER BY ALL"
+    ):
+        yield "links", f"{count:,} {evidence}, by {method}"
+    clocks = """SELECT status, count(*), max(abs(offset_ns)),
+          max(upper_ns - lower_ns) FILTER (status = 'bounded')
+        FROM clock_alignment GROUP BY status ORDER BY status"""
+    for status, count, shift, spread in rows(clocks):
+        shifted = f", shifted by up to {format_duration(shift)}" if shift else ""
+        known = f", known to within {format_duration(spread)}" if spread else ""
+        yield "GPU clocks", f"{count:,} {status}{shifted}{known}"
+    for name, note in rows("SELECT name, note FROM capability WHERE NOT recorded ORDER BY name"):
+        yield f"no {name.replace('_', ' ')}", note
+    for name, key, value, severity in rows(
+        "SELECT name, key, value, severity FROM stats WHERE value <> 0 ORDER BY id"
+    ):
+        yield severity.replace("_", " "), f"{name}{f' ({key})' if key else ''}: {value:,}"
+
+
+def html(databases: "Sequence[Database]") -> str:
+    """A table for each of the first few traces."""
+
+    def cell(tag: str, text: str) -> str:
+        return f'<{tag} style="text-align: left">{escape(printable(text))}</{tag}>'
+
+    tables = []
+    for member in databases[:_MOST_SHOWN]:
+        with member.borrowed() as database:
+            lines = "".join(
+                f"<tr>{cell('th', label)}{cell('td', text)}</tr>" for label, text in facts(database)
+            )
+        tables.append(f"<table>{cell('caption', member.name)}{lines}</table>")
+    if len(databases) > _MOST_SHOWN:
+        tables.append(f"<p>and {len(databases) - _MOST_SHOWN:,} more; <code>trace_info</code> lists them</p>")
+    # The class keeps a notebook from reading dollar signs in a name as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(tables)}</div>'

@@ -1,5 +1,4 @@
 import os
-from contextlib import suppress
 
 import duckdb
 import pytest
@@ -68,11 +67,8 @@ def test_the_connection_is_locked_too(guarded, folder):
 
 def test_every_analysis_gives_what_it_gives_outside(folder):
     with load(folder / "saved", sandbox=True) as inside, load(folder / "saved") as outside:
-        for name in Library().names():
-            with suppress(tpext.QueryError):
-                expected = None
-                expected = rows(outside, name)
-            assert expected is None or rows(inside, name) == expected, name
+        for name in sorted(set(Library().names()) - {"cache_modes"}):
+            assert rows(inside, name) == rows(outside, name), name
 
 
 def test_the_host_may_still_run_a_file_by_its_path(folder):

@@ -37,8 +37,9 @@ class Side:
         self._kinds: set[str] = set()
         self._recorded: list[set[str]] = []
         self._samples: dict[Key, Sample] = defaultdict(Sample)
-        for database in databases:
-            self._add(Queries(database, "diff"), warmup)
+        for member in databases:
+            with member.borrowed() as database:
+                self._add(Queries(database, "diff"), warmup)
         if "trace" in self._kinds and len(self._kinds) > 1:
             raise Error(f"{self.label}: these cannot be pooled, as only some mark their {self.kind}s")
 

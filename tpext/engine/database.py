@@ -158,9 +158,6 @@ def query_errors() -> Iterator[None]:
             hint = did_you_mean(missing[1].lower(), contract.public_tables())
             raise QueryError(f"there is no table {missing[1]}{hint}") from error
         raise QueryError(one_line(error)) from error
-    except RuntimeError as error:
-        _raise_interrupt(error)
-        raise
 
 
 def raise_if_interrupted(error: Exception) -> None:

@@ -26,6 +26,7 @@ _TABLE_FUNCTIONS = frozenset(
 def lock(connection: duckdb.DuckDBPyConnection) -> None:
     """Cannot be undone. Attached databases and `allowed_paths` stay readable."""
     connection.execute(
+        "SET allowed_configs = ['preserve_insertion_order'];"  # the builder switches it for each kernel
         "SET allow_persistent_secrets = false; SET autoload_known_extensions = false;"
         "SET enable_external_access = false; SET lock_configuration = true"
     )

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import fsspec
 
-from tpext.errors import InputError
+from tpext.errors import Error, InputError, QueryError
 from tpext.files import cause_of
 from tpext.interrupts import new_cursor
 from tpext.options import Options
@@ -125,6 +125,12 @@ def add_trace(job: Job) -> str | None:
             _write(traces.members[0], job)
     except InputError as error:
         return error.cause
+    except QueryError as error:
+        return str(error)
+    except Error:
+        raise
+    except Exception as error:  # a fault of ours on one file should not stop the other thousand
+        return f"{type(error).__name__}: {error}"
     return None
 
 

@@ -1,5 +1,6 @@
 """Where the jobs of an ingest run: in local processes, or on Dask. Both outlive a worker's death."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -8,6 +9,7 @@ from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
+from dataclasses import replace
 
 from tpext.errors import Error
 from tpext.store.ingest import Job, add_trace
@@ -21,7 +23,8 @@ _CONNECT_S = 10
 
 def in_processes(jobs: Sequence[Job], workers: int) -> Outcomes:
     """Each process is a pool of its own, so that a death names the job that was running."""
-    waiting = deque((job, 1) for job in jobs)
+    threads = max((os.cpu_count() or 1) // max(min(workers, len(jobs)), 1), 1)
+    waiting = deque((_with_threads(job, threads), 1) for job in jobs)
     running: dict[Future[str | None], tuple[ProcessPoolExecutor, Job, int]] = {}
     pools = [_new_pool() for _ in jobs[:workers]]
     idle = list(pools)
@@ -48,6 +51,11 @@ def in_processes(jobs: Sequence[Job], workers: int) -> Outcomes:
             process.kill()
         for pool in pools:
             pool.shutdown()
+
+
+def _with_threads(job: Job, threads: int) -> Job:
+    """Workers share the cores out, unless the user has said otherwise."""
+    return job._replace(options=replace(job.options, threads=job.options.threads or threads))
 
 
 def _submit(pool: ProcessPoolExecutor, job: Job) -> Future[str | None]:
@@ -82,6 +90,8 @@ def on_dask(jobs: Sequence[Job], scheduler: str) -> Outcomes:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
         raise Error("--scheduler needs Dask: pip install 'tpext[dask]'") from None
+    # The client logs a traceback for each try at reconnecting; the error below says it in a line.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -29,6 +29,7 @@ from tpext.store import unique_labels
 from tpext.store.saved import FORMAT_VERSION, INDEX_TABLE, open_saved
 
 _OLDEST_STORAGE = "STORAGE_VERSION 'v1.0.0'"
+_SYSTEM_ERROR = re.compile(r'(?:Could not|Cannot) \w+ (?:to )?(?:file )?".*": ([A-Z][a-z/ ]+)')
 _ANSWERED = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memory'"
 
 
@@ -52,9 +53,9 @@ def write_errors(path: str) -> Iterator[None]:
         with query_errors():
             yield
     except QueryError as error:
-        system_error = re.search(r'"[^"]*": ([A-Z][a-z ]+)', str(error))
-        cause = system_error[1].lower() if system_error else error
-        raise Error(f"{path}: cannot be written: {cause}") from error
+        if not (cause := _SYSTEM_ERROR.search(str(error))):
+            raise
+        raise Error(f"{path}: cannot be written: {cause[1].lower()}") from error
 
 
 def _remove_log(path: str) -> None:

@@ -6,7 +6,9 @@ from typing import Any
 
 from tpext.decode import Frame, frame_of
 
-_KEY = re.compile(r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|metadata|schemaVersion)"\s*:\s*')
+_KEY = re.compile(
+    r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion)"\s*:\s*'
+)
 _KINETO_FACTS = (
     "baseTimeNanoseconds",
     "cuda_driver_version",

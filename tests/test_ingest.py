@@ -105,7 +105,7 @@ def test_losses_are_told_when_the_dataset_is_opened(job):
 def test_other_commands_take_a_dataset(job, tmp_path, capsys):
     dataset = str(job[1])
     assert main(["diff", dataset, dataset]) == 0
-    assert main(["save", dataset, "-o", str(tmp_path / "saved")]) == 0
+    assert main(["save", dataset, "--tables-only", "-o", str(tmp_path / "saved")]) == 0
     with load(dataset) as traces, load(tmp_path / "saved") as saved:
         query = "SELECT trace, id FROM slice ORDER BY id"
         assert rows(saved, query) == rows(traces, query)

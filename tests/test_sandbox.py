@@ -14,7 +14,7 @@ from tpext.engine.library import Library
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sandbox")
     [trace] = write_ranks(folder, 1)
-    assert main(["save", str(trace), "-o", str(folder / "saved")]) == 0
+    assert main(["save", str(trace), "--tables-only", "-o", str(folder / "saved")]) == 0
     assert main(["ingest", str(trace), "-o", str(folder / "data")]) == 0
     for name in ("secret.csv", "data_secret.csv"):
         (folder / name).write_text("word\nswordfish\n")

@@ -146,7 +146,7 @@ def test_several_traces_keep_apart_or_merge(tmp_path):
     with duckdb.connect(tmp_path / "apart", read_only=True) as plain:
         assert plain.sql(joined).fetchall() == [(files[0], 5), (files[1], 5)]
         assert plain.sql("SELECT rank, cause FROM stragglers").fetchall() == [(1, "host"), (0, None)]
-    assert main(["save", *files, "--merge", "-o", str(tmp_path / "merged")]) == 0
+    assert main(["save", *files, "--merge", "--tables-only", "-o", str(tmp_path / "merged")]) == 0
     with load(tmp_path / "merged") as trace:
         assert rows(trace, "SELECT count(*) FROM slice") == [(10,)]
 
@@ -160,7 +160,7 @@ def test_nothing_is_replaced_unasked(saved, tmp_path, capsys):
     assert main(["save", str(tmp_path / "absent"), "-o", str(target), "--force"]) == 1
     assert target.read_text() == "precious"
     (tmp_path / "mine.wal").write_text("of the file that is replaced")
-    assert main(["save", str(saved), "-o", str(target), "--force"]) == 0
+    assert main(["save", str(saved), "-o", str(target), "--force", "--tables-only"]) == 0
     assert os.listdir(tmp_path) == ["mine"]
     with load(target) as again, load(saved) as first:
         assert rows(again, "latency") == rows(first, "latency")

@@ -11,6 +11,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_traces(parser)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .duckdb file to write")
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    parser.add_argument(
+        "--tables-only",
+        action="store_true",
+        help="leave out the analyses' answers, which only other tools read",
+    )
 
 
 def _check_output(path: str, may_replace: bool) -> None:
@@ -30,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     with common.open_session(args) as session:
         from tpext.store.saving import save
 
-        warnings = save(session, args.output, args.force)
+        warnings = save(session, args.output, args.force, not args.tables_only)
     for line in warnings:
         say("warning", line)
     return 0

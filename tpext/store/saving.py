@@ -3,8 +3,8 @@
 Answers are tables rather than views, so that a client needs none of the SQL of today's DuckDB to read them.
 """
 
+import errno
 import os
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -29,16 +29,16 @@ from tpext.store import unique_labels
 from tpext.store.saved import FORMAT_VERSION, INDEX_TABLE, open_saved
 
 _OLDEST_STORAGE = "STORAGE_VERSION 'v1.0.0'"
-_SYSTEM_ERROR = re.compile(r'(?:Could not|Cannot) \w+ (?:to )?(?:file )?".*": ([A-Z][a-z/ ]+)')
+_WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 _ANSWERED = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memory'"
 
 
-def save(session: Session, path: str, may_replace: bool) -> list[str]:
+def save(session: Session, path: str, may_replace: bool, with_analyses: bool) -> list[str]:
     """Gives a warning for each analysis that had to be left out."""
     with atomic_path(path, may_replace) as draft, write_errors(path):
         try:
             _write_tables(session, draft)
-            warnings = _write_analyses(session, draft)
+            warnings = _write_analyses(session, draft) if with_analyses else []
         finally:
             _remove_log(draft)
         if may_replace:
@@ -53,9 +53,10 @@ def write_errors(path: str) -> Iterator[None]:
         with query_errors():
             yield
     except QueryError as error:
-        if not (cause := _SYSTEM_ERROR.search(str(error))):
-            raise
-        raise Error(f"{path}: cannot be written: {cause[1].lower()}") from error
+        for cause in map(os.strerror, _WRITE_FAULTS):
+            if cause in str(error.__cause__):
+                raise Error(f"{path}: cannot be written: {cause.lower()}") from error
+        raise
 
 
 def _remove_log(path: str) -> None:

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import shutil
 import subprocess
 from collections import Counter
 
@@ -12,6 +11,7 @@ import pytest
 from helpers import FIXTURES, ROOT, SHARED, load, needs_shared, rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from processors import PROCESSOR
 
 from tpext.cli import main
 from tpext.errors import InputError
@@ -20,7 +20,6 @@ from tpext.export.messages import trace_class
 
 MULTISTREAM = FIXTURES / "perfetto_multistream.pftrace"
 RECORDING = FIXTURES / "recording_v1.jsonl"
-PROCESSOR = os.environ.get("TRACE_PROCESSOR") or shutil.which("trace_processor_shell")
 
 # Ids change in an export, so a slice goes by its time and length.
 SAME = {
@@ -239,6 +238,12 @@ def test_queue_depth_and_the_critical_path_are_tracks(tmp_path):
 
 def test_several_traces_become_one_timeline(tmp_path):
     assert_same([MULTISTREAM, RECORDING], export(tmp_path, MULTISTREAM, RECORDING), merge=True)
+
+
+def test_a_saved_database_exports_like_its_trace(tmp_path):
+    saved = tmp_path / "saved.duckdb"
+    assert main(["save", str(RECORDING), "-o", str(saved)]) == 0
+    assert export(tmp_path, saved).read_bytes() == export(tmp_path, RECORDING).read_bytes()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import argparse
 
 from tpext.cli import common, output
+from tpext.errors import Error
 from tpext.files import atomic_path
 
 
@@ -20,10 +21,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     output.refuse_overwriting_input(args.output, args.traces)
-    args.merge = True  # one file is one timeline
+    args.merge = len(args.traces) > 1  # one file is one timeline
     with common.open_session(args) as session:
         from tpext.export import write_trace
 
+        if len(session.databases) > 1:
+            raise Error(
+                f"{args.traces[0]}: holds {len(session.databases)} traces, and an export is one timeline"
+            )
         with atomic_path(args.output) as draft, open(draft, "wb") as file:
             write_trace(session.databases[0], file, common.window_of(args), args.flows, not args.no_args)
     return 0

@@ -11,11 +11,14 @@ from tpext.errors import Error
 from tpext.report import page, panels, timeline
 
 MAX_BYTES = 9_500_000
+_MOST_TRACES = 24
 _MOST_STAGES, _FEWEST_STAGES = 24_000, 100
 
 
 def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: Sequence[str]) -> bytes:
     """`window` limits the timelines. They lose detail until the file is small enough."""
+    if len(databases) > _MOST_TRACES:
+        raise Error(f"a report shows up to {_MOST_TRACES} traces side by side, not {len(databases):,}")
     sources = [Queries(database, "report", libraries) for database in databases]
     for queries in sources:
         queries.check_window(window)
@@ -23,7 +26,7 @@ def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: S
     summaries = [
         panels.gather(queries) | {"name": name} for queries, name in zip(sources, names, strict=True)
     ]
-    stages = max(_MOST_STAGES // len(sources), _FEWEST_STAGES)
+    stages = _MOST_STAGES // len(sources)
     while stages >= _FEWEST_STAGES:
         traces = [
             summary | {"timeline": timeline.gather(queries, stages, window)}
@@ -33,7 +36,7 @@ def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: S
         if len(html) <= MAX_BYTES:
             return html
         stages //= 2
-    raise Error(f"{len(sources)} traces are too many for one report")
+    raise Error("these traces do not fit into one report; give fewer")
 
 
 def _short_names(names: Sequence[str]) -> list[str]:

@@ -82,7 +82,7 @@ def random_trace(seed):
         ftrace = f"ftrace_events {{ cpu: 0 event {{ timestamp: {ts} pid: 7 %s }} }}"
         if kind == "s":
             dur, queue = chance.choice([0, 100, 700, 2500, 9000]), side + chance.choice([1, 3])
-            event = f'event_id: {n} duration: {dur} hw_queue_iid: {queue} stage_iid: 1 gpu_id: {side}'
+            event = f"event_id: {n} duration: {dur} hw_queue_iid: {queue} stage_iid: 1 gpu_id: {side}"
             event += f' name: "k{n}"'
             packets.append(f"timestamp: {ts} gpu_render_stage_event {{ {event} }}")
         elif kind == "f":

@@ -45,6 +45,9 @@ def trace():
         ("SELECT extract_arg(arg_set_id, 'args.any') / 2 FROM slice", [(1,), (1.25,), (4,), (None,)]),
         ("SELECT extract_arg(arg_set_id, 'args.' || 'any') FROM slice", [("3",), ("2.5",), ("9x",), (None,)]),
         ("SELECT name FROM slice WHERE extract_arg(arg_set_id, 'args.any') > 2.7", [("a",), ("c",)]),
+        ("SELECT max(extract_arg(arg_set_id, 'args.any')) FROM slice", [("9x",)]),
+        ("SELECT sum(extract_arg(arg_set_id, 'args.any')) FROM slice", [(14.5,)]),
+        ("SELECT median(dur), percentile(dur, 25), count(DISTINCT random()) FROM slice", [(3500, 2500, 4)]),
         ("SELECT extract_arg(arg_set_id, 'nothing') FROM slice LIMIT 1", [(None,)]),
         (f"SELECT name FROM ancestor_slice({slice_id('c')})", [("a",), ("b",)]),
         (
@@ -140,6 +143,7 @@ def test_script(trace, script, expected):
         ("SELECT name FROM slice WHERE count(*) > 1", "count() is not allowed here"),
         ("SELECT substr('a')", "substr() does not take 1 argument"),
         ("SELECT * FROM slice QUALIFY rank() OVER () = 1", "does not support"),
+        ("SELECT (SELECT sum(s.dur)) FROM slice s", "sum() over an outer query's rows"),
         ("SELECT 1 +", "syntax error near"),
         ("SELECT 'a", "never closed"),
         ("INSERT INTO slice VALUES (1)", "does not support INSERT INTO"),

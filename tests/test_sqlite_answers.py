@@ -48,6 +48,7 @@ SELECT g, count(*) AS n FROM a GROUP BY 1 HAVING n > 1 ORDER BY n DESC;
 SELECT g % 2 AS odd, sum(i > 0), count(DISTINCT i), group_concat(DISTINCT i) FROM a GROUP BY odd;
 SELECT sum(s), avg(s), sum(iif(g = 1, i, r)) / 2, count(*) FILTER (WHERE r > 0) FROM a;
 SELECT g, (SELECT name FROM b WHERE b.g = a.g), (SELECT count(*) FROM b WHERE b.g = a.i) FROM a GROUP BY g;
+SELECT * FROM (SELECT g, g, i FROM a) WHERE (g, i) IN ((2, 4), (1, 2));
 SELECT DISTINCT g FROM a;
 SELECT DISTINCT g, r > 0 FROM a ORDER BY 2 DESC;
 SELECT DISTINCT iif(g = 1, s, i) || '' FROM a;

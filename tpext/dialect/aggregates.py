@@ -16,8 +16,9 @@ from tpext.dialect.values import (
     numeric,
     unify,
 )
+from tpext.errors import QueryError
 
-_COMMA, _ONE = constant(","), constant(1)
+_COMMA, _ONE, _HALF = constant(","), constant(1), constant(50)
 
 
 class Fold(Protocol):
@@ -59,6 +60,12 @@ def _group_concat(fold: Fold, value: Value, separator: Value = _COMMA) -> Value:
     return Value(fold("string_agg", convert(value, Kind.TEXT), between, in_order=True), Kind.TEXT)
 
 
+def _percentile(fold: Fold, value: Value, percent: Value = _HALF) -> Value:
+    if not isinstance(percent.constant, int | float) or not 0 <= percent.constant <= 100:
+        raise QueryError("percentile() takes a constant from 0 to 100")
+    return Value(fold("quantile_cont", convert(value, Kind.REAL), f"{percent.sql} / 100"), Kind.REAL)
+
+
 def _rank(name: str, kind: Kind = Kind.INT) -> Callable[..., Value]:
     return lambda fold: Value(fold(name), kind)
 
@@ -84,7 +91,9 @@ AGGREGATES: dict[str, Callable[..., Value]] = {
     "count": _count,
     "group_concat": _group_concat,
     "max": _extreme("max"),
+    "median": lambda fold, value: _percentile(fold, value),
     "min": _extreme("min"),
+    "percentile": _percentile,
     "string_agg": _group_concat,
     "sum": _sum,
     "total": _total,

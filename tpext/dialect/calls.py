@@ -119,8 +119,12 @@ def _sort_terms(terms: Iterable[exp.Expr], scope: Scope) -> list[Key]:
     return [expressions.sort_term(expressions.evaluate(term.this, scope), term) for term in terms]
 
 
-def _filter(call: _Call, scope: Scope) -> str:
-    return f" FILTER (WHERE {expressions.condition(call.filter, scope)})" if call.filter else ""
+def _reads_only_outer_columns(node: exp.Expr, rows: Scope) -> bool:
+    names = [
+        (one.table.lower(), one.name.lower()) for one in node.find_all(exp.Column) if one.name[:1] != "$"
+    ]
+    is_own = any(rows.column(table, name) or name in rows.aliases for table, name in names)
+    return bool(names) and not is_own and not node.find(exp.Select)
 
 
 def _over_group(call: _Call, scope: Scope) -> Value:
@@ -128,7 +132,11 @@ def _over_group(call: _Call, scope: Scope) -> Value:
         raise QueryError(f"the aggregate {call.name}() is not allowed here")
     rows = replace(groups.rows, aliases=scope.aliases)
     values = [expressions.evaluate(argument, rows) for argument in call.arguments]
-    order, where = order_by(_sort_terms(call.order, rows) + rows.order), _filter(call, rows)
+    if values and values[0].constant is None and _reads_only_outer_columns(call.arguments[0], rows):
+        raise QueryError(f"PerfettoSQL in tpext does not support {call.name}() over an outer query's rows")
+    values = [one if one.constant is not None else one._replace(sql=groups.input(one.sql)) for one in values]
+    order = order_by(groups.input_keys(_sort_terms(call.order, rows) + rows.order))
+    where = f" FILTER (WHERE {groups.input(expressions.condition(call.filter, rows))})" if call.filter else ""
     if call.name in ("min", "max") and values:
         groups.extreme = [Key(identity(values[0]), f"{'ASC' if call.name == 'min' else 'DESC'} NULLS LAST")]
 
@@ -173,6 +181,7 @@ def _over_window(call: _Call, window: exp.Expr, scope: Scope) -> Value:
     order = _sort_terms([term for one in _clause(window, "order", scope) for term in one.expressions], inner)
     frame = "".join(_frame(spec, inner) for spec in _clause(window, "spec", scope))
     scope.window_order += [*map(Key, partition), *order]
+    where = f" FILTER (WHERE {expressions.condition(call.filter, inner)})" if call.filter else ""
     counts_rows = call.name in aggregates.BY_POSITION or frame.upper().startswith(" ROWS")
     definition = (f"PARTITION BY {', '.join(partition)}" if partition else "") + order_by(
         order + scope.order * counts_rows
@@ -180,6 +189,6 @@ def _over_window(call: _Call, window: exp.Expr, scope: Scope) -> Value:
 
     def fold(name: str, *arguments: str, in_order: bool = False) -> str:
         inside = ", ".join(arguments) + order_by(order + scope.order) * (in_order and not counts_rows)
-        return f"{name}({inside}){_filter(call, inner)} OVER ({definition}{frame})"
+        return f"{name}({inside}){where} OVER ({definition}{frame})"
 
     return _apply(aggregates.WINDOWS[call.name], call, fold, values)

@@ -149,5 +149,5 @@ def _foreign(source: str, columns: Sequence[tuple[str, str]], order: Sequence[st
 def _unknown(what: str, name: str, known: Iterable[str]) -> QueryError:
     if (module := modules.providers().get(name)) and module != modules.PRELUDE:
         return QueryError(f"the {what} {name} needs INCLUDE PERFETTO MODULE {module}")
-    hint = did_you_mean(name, (one for one in known if not one.startswith("__")))
+    hint = did_you_mean(name, (one for one in known if not one.startswith("__")), cutoff=0.75)
     return QueryError(f"PerfettoSQL in tpext has no {what} {name}{hint}")

@@ -175,7 +175,8 @@ def _in(node: exp.In, scope: Scope) -> Value:
         source = node.expressions[0]
     if source is None:
         if len(left) > 1:
-            raise unsupported(node)
+            tests = ("({}) = ({})".format(*_sides(left, _row(item, scope))) for item in node.expressions)
+            return Value(f"({' OR '.join(tests) or 'false'})", Kind.BOOL)
         members = [evaluate(item, scope)._replace(has_affinity=False) for item in node.expressions]
         first, *rest = comparable(left[0], *members)
         return Value(f"({first} IN ({', '.join(rest)}))" if rest else "false", Kind.BOOL)

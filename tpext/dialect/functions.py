@@ -38,6 +38,7 @@ _FIXED: list[tuple[str, tuple[Kind, ...], Kind, str]] = [
     ("log", (REAL, REAL), REAL, "try(ln(p.b) / ln(p.a))"),
     ("mod", (REAL, REAL), REAL, "({} % nullif({}, 0))"),
     ("pi", (), REAL, "pi()"),
+    ("random", (), INT, helper("signed", "hash(random())")),
     ("round", (REAL,), REAL, "round({})"),
     ("round", (REAL, INT), REAL, helper("round", "{}", "{}")),
     ("sign", (ANY,), INT, helper("sign", "{}")),

@@ -1,5 +1,7 @@
 """FROM and WHERE. Rows come in the order of nested loops over the tables as they are written."""
 
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sqlglot import exp
@@ -51,8 +53,16 @@ def _source(node: exp.Expr, scope: Scope) -> tuple[Relation, str, list[Binding]]
     if node.alias_column_names:
         raise unsupported(node.args["alias"])
     scope.order += relation.keys(alias)
-    pairs = zip(relation.columns, relation.values(alias), strict=True)
-    return relation, alias, [Binding(name.lower(), column.name, value) for column, value in pairs]
+    pairs = zip(_numbered(column.name for column in relation.columns), relation.values(alias), strict=True)
+    return relation, alias, [Binding(name.lower(), column, value) for column, value in pairs]
+
+
+def _numbered(names: Iterable[str]) -> Iterator[str]:
+    """A subquery's second column `ts` is called `ts:1`."""
+    seen: Counter[str] = Counter()
+    for name in names:
+        yield f"{name}:{seen[name.lower()]}" if seen[name.lower()] else name
+        seen[name.lower()] += 1
 
 
 def _join(join: exp.Join, scope: Scope, later: list[exp.Expr]) -> str:

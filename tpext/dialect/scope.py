@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -51,15 +51,15 @@ class Scope:
         return replace(self, aliases={key: node for key, node in self.aliases.items() if key != name})
 
     def column(self, table: str, name: str) -> Value | None:
-        """A column of this scope's own tables. Of a table's columns with one name, the first counts."""
-        found: dict[str, Value] = {}
-        for binding in self.bindings:
-            is_in_reach = binding.table == table if table else not binding.is_merged
-            if is_in_reach and binding.name.lower() == name:
-                found.setdefault(binding.value.sql.partition(".")[0], binding.value)
+        """A column of this scope's own tables."""
+        found = [
+            binding.value
+            for binding in self.bindings
+            if binding.name.lower() == name and (binding.table == table if table else not binding.is_merged)
+        ]
         if len(found) > 1:
             raise QueryError(f"the column name {name} is ambiguous")
-        return next(map(self.seen, found.values()), None)
+        return self.seen(found[0]) if found else None
 
     def seen(self, value: Value) -> Value:
         """A row's value as this scope sees it."""
@@ -67,34 +67,46 @@ class Scope:
 
 
 class Groups:
-    """The GROUP BY of a query. It runs as a subquery, and the select list reads its columns."""
+    """The GROUP BY of a query, as two subqueries: one computes values for each row, and one folds them."""
 
     def __init__(self, rows: Scope) -> None:
         self.rows = rows
-        self.alias = rows.catalog.new_alias()
+        self._alias, self._row_alias = rows.catalog.new_alias(), rows.catalog.new_alias()
         # The argument of a min() or max(): bare columns come from the row that holds it.
         self.extreme: list[Key] = []
-        self._columns: dict[str, str] = {}
-        self._keys: list[str] = []
+        # Each of these maps an expression to the column that holds it.
+        self._inputs: dict[str, str] = {}
+        self._keys: dict[str, str] = {}
+        self._aggregates: dict[str, str] = {}
         self._bare: dict[str, str] = {}
 
+    def input(self, sql: str) -> str:
+        """A row's value, for an aggregate to read."""
+        return self._inputs.setdefault(sql, f"{self._row_alias}.i{len(self._inputs)}")
+
+    def input_keys(self, keys: Iterable[Key]) -> list[Key]:
+        return [key._replace(sql=self.input(key.sql)) for key in keys]
+
     def key(self, sql: str) -> str:
-        self._keys.append(column := self.aggregate(sql))
-        return column
+        return self._keys.setdefault(self.input(sql), f"{self._alias}.k{len(self._keys)}")
 
     def aggregate(self, sql: str) -> str:
-        return self._columns.setdefault(sql, f"{self.alias}.g{len(self._columns)}")
+        return self._aggregates.setdefault(sql, f"{self._alias}.g{len(self._aggregates)}")
 
     def of_row(self, value: Value) -> Value:
-        column = self._columns.get(value.sql)
-        column = column or self._bare.setdefault(value.sql, f"{self.alias}.b{len(self._bare)}")
+        sql = self.input(value.sql)
+        column = self._keys.get(sql) or self._bare.setdefault(sql, f"{self._alias}.b{len(self._bare)}")
         return value._replace(sql=column)
 
     def source(self, rest: str) -> str:
-        """The subquery over `FROM ... WHERE ...`, once every expression has asked for what it needs."""
-        chosen = sort_key(self.extreme + self.rows.order)
-        columns = self._columns | {f"arg_min_null({sql}, {chosen})": name for sql, name in self._bare.items()}
-        outputs = ", ".join(f"{sql} AS {name.partition('.')[2]}" for sql, name in columns.items())
-        ordinals = [str(n + 1) for n, name in enumerate(columns.values()) if name in self._keys]
-        group_by = f" GROUP BY {', '.join(ordinals)}" if ordinals else ""
-        return f"FROM (SELECT {outputs or 'count(*)'} {rest}{group_by}) AS {self.alias}"
+        """The groups of `FROM ... WHERE ...`, once every expression has asked for what it needs."""
+        chosen = sort_key(self.extreme + self.input_keys(self.rows.order))
+        bare = {f"arg_min_null({sql}, {chosen})": name for sql, name in self._bare.items()}
+        outputs = _select_list(self._keys | self._aggregates | bare) or "count(*)"
+        rows = f"(SELECT {_select_list(self._inputs) or 1} {rest}) AS {self._row_alias}"
+        group_by = f" GROUP BY {', '.join(self._keys)}" if self._keys else ""
+        return f"FROM (SELECT {outputs} FROM {rows}{group_by}) AS {self._alias}"
+
+
+def _select_list(columns: Mapping[str, str]) -> str:
+    return ", ".join(f"{sql} AS {name.partition('.')[2]}" for sql, name in columns.items())

@@ -126,6 +126,12 @@ def test_a_folder_adds_findings_and_builds_on_stock_analyses(tmp_path):
         assert rows(trace, "SELECT finding, dur FROM diagnose LIMIT 1", phase="step 2") == [("mine", 100_000)]
 
 
+def test_a_header_pasted_from_a_web_page(trace, tmp_path):
+    text = "-- param n = 2: how many\n-- if $n\nSELECT $n\n-- else\nSELECT 0\n-- end\n"
+    (tmp_path / "pasted.sql").write_text(text.replace(" ", "\xa0"), "utf-8")
+    assert rows(trace, tmp_path / "pasted.sql") == [(2,)]
+
+
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [

@@ -86,7 +86,9 @@ def decode_sql(name: str, content: bytes) -> str:
         text = content.decode(text_encoding(content) or "utf-8")
     except UnicodeDecodeError as error:
         raise QueryError(f"{name}: not SQL in UTF-8 or UTF-16 (byte {error.start})") from None
-    return re.sub("\r\n?", "\n", text)
+    text = re.sub("\r\n?", "\n", text)
+    # Text from a web page has no-break spaces. DuckDB takes them, and so must the header.
+    return re.sub(r"(?m)^[ \t\xa0]*--.*", lambda line: line[0].replace("\xa0", " "), text)
 
 
 class Library:

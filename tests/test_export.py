@@ -191,7 +191,8 @@ def test_a_launch_and_its_stages_share_a_colour(tmp_path):
     query = """WITH seed AS (
             SELECT slice.id, string_value AS text FROM slice JOIN args USING (arg_set_id)
             WHERE key = 'correlation_id')
-        SELECT bool_and(a.text = b.text AND a.text = coalesce(op, stage_name)), count(*) = (SELECT count(*) FROM launch_latency)
+        SELECT bool_and(a.text = b.text AND a.text = coalesce(op, stage_name)),
+            count(*) = (SELECT count(*) FROM launch_latency)
         FROM launch_latency JOIN seed AS a ON a.id = launch_id JOIN seed AS b ON b.id = stage_id"""
     with load(export(tmp_path, MULTISTREAM)) as trace:
         assert rows(trace, query) == [(True, True)]

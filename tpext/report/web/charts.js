@@ -2,6 +2,7 @@
 
 import { unpackText } from "./data.js";
 import {
+  allowed,
   bytes,
   CAUSES,
   count,
@@ -9,6 +10,7 @@ import {
   element,
   LATENCY_CAUSES,
   legendItem,
+  note,
   onThemeChange,
   themed,
 } from "./text.js";
@@ -17,6 +19,7 @@ import {
 /** @typedef {{data: Row[], xaxis: Row, yaxis: Row}} Figure */
 
 const BINS_PER_DECADE = 10;
+const FIRST_BIN = 20;
 const IDLE_CAUSES = ["host", "host_call", "sync_wait", "residual", "unknown"];
 /** @type {Record<string, string>} */
 const ROLES = {
@@ -91,8 +94,8 @@ export const causeLegend = (causes) =>
 /** @param {Trace[]} traces @param {string} panel */
 const rowsOfAll = (traces, panel) => traces.flatMap((trace) => trace.panels[panel].rows);
 
-/** @param {Row[]} rows @param {Trace[]} traces */
-export function latencyChart(rows, traces) {
+/** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
+export function latencyChart(rows, traces, { overview }) {
   const bins = rowsOfAll(traces, "latency_histogram").map((row) => row.bin / BINS_PER_DECADE);
   const [low, high] = [Math.floor(Math.min(...bins)), Math.floor(Math.max(...bins)) + 1];
   const tallest = Math.max(
@@ -101,9 +104,10 @@ export function latencyChart(rows, traces) {
       return own.map(({ bin }) => sum(own.filter((row) => row.bin === bin).map((row) => row.count)));
     }),
   );
+  const range = allowed(overview.latency_min, overview.latency_max);
   const every = Math.ceil((high - low) / 5);
   const tickvals = Array.from({ length: high - low + 1 }, (_, index) => low + index * every);
-  const edge = (/** @type {number} */ bin) => duration(10 ** (bin / BINS_PER_DECADE));
+  const edge = (/** @type {number} */ bin) => duration(bin === FIRST_BIN ? 0 : 10 ** (bin / BINS_PER_DECADE));
   const bars = (/** @type {string} */ cause) => {
     const own = rows.filter((row) => row.cause === cause);
     return {
@@ -126,6 +130,7 @@ export function latencyChart(rows, traces) {
   return [
     chart(() => ({ data: LATENCY_CAUSES.map(bars), xaxis, yaxis: axisTo(tallest, count) })),
     causeLegend(LATENCY_CAUSES),
+    range !== "" && note(`The clocks leave the true latencies open: their median is ${range}.`),
   ];
 }
 

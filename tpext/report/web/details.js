@@ -104,7 +104,8 @@ export function describe(span, jump) {
   const stages = span.edges
     .filter((edge) => edge.kind === "launch" && edge.from === span)
     .map((edge) => edge.to);
-  const listed = span.edges.slice(0, MOST_LISTED);
+  const incomingFirst = span.edges.toSorted((a, b) => Number(b.to === span) - Number(a.to === span));
+  const listed = incomingFirst.slice(0, MOST_LISTED);
   const more = span.edges.length - listed.length + span.unlisted;
   const edges = element("ul", {}, ...listed.map((edge) => aboutEdge(span, edge, jump)));
   return [

@@ -25,7 +25,7 @@ needed AS (
 )
 SELECT
   size, usage, count(*) AS made, most_alive,
-  ((count(*) - most_alive)::HUGEINT * size)::BIGINT AS remade_bytes,
+  TRY_CAST((count(*) - most_alive)::HUGEINT * size AS BIGINT) AS remade_bytes,
   quantile_disc(life, 0.5) AS median_life,
   first(made_by ORDER BY namesakes DESC, made_by) AS made_by
 FROM chosen

@@ -21,7 +21,7 @@ WITH unfreed AS (
   WHERE freed_by IS NULL OR freed_by IN ('collector', 'exit')
 )
 SELECT
-  made_by, usage, role, fate, count(*) AS buffers, sum(size)::BIGINT AS bytes, count(DISTINCT run_id) AS runs,
+  made_by, usage, role, fate, count(*) AS buffers, TRY_CAST(sum(size) AS BIGINT) AS bytes, count(DISTINCT run_id) AS runs,
   count(DISTINCT run_id) >= greatest(3, (SELECT count(*) FROM _memory_run) // 2 + 1) AS piles_up,
   max(create_ts) AS last_ts
 FROM unfreed

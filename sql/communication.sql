@@ -23,9 +23,9 @@ compute AS (
   SELECT * FROM _compute_beside_communication
 )
 SELECT
-  gpu_id, name AS stage_name, count(*) AS count, sum(collective.dur)::BIGINT AS dur,
-  sum(hidden.dur)::BIGINT AS hidden_dur,
-  sum(collective.dur - hidden.dur)::BIGINT AS exposed_dur,
+  gpu_id, name AS stage_name, count(*) AS count, TRY_CAST(sum(collective.dur) AS BIGINT) AS dur,
+  TRY_CAST(sum(hidden.dur) AS BIGINT) AS hidden_dur,
+  TRY_CAST(sum(collective.dur - hidden.dur) AS BIGINT) AS exposed_dur,
   sum(hidden.dur) / nullif(sum(collective.dur), 0) AS hidden,
   quantile_disc(collective.dur, 0.5) AS p50, max(collective.dur) AS max
 FROM collective

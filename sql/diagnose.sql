@@ -12,6 +12,6 @@
 -- limit: of several GPUs, the pace is that of the busiest
 --
 -- Each file _finding__NAME.sql, here or in a library of your own, adds findings.
-SELECT finding, dur::BIGINT AS dur, summary, evidence, next_query
+SELECT finding, TRY_CAST(dur AS BIGINT) AS dur, summary, evidence, next_query
 FROM _finding
 ORDER BY is_urgent DESC NULLS LAST, dur DESC NULLS LAST, finding, evidence;

@@ -13,9 +13,9 @@
 -- limit: WebGPU's waits are promises, during which the page may run on
 SELECT
   name AS call, caller, primitive, count(*) AS count,
-  sum(end_ts - ts)::BIGINT AS dur, max(end_ts - ts) AS max,
-  sum(stall_dur)::BIGINT AS stall_dur,
-  CASE WHEN count(signal_id) > 0 THEN coalesce(sum(idle_after_dur), 0)::BIGINT END AS idle_after_dur,
+  TRY_CAST(sum(end_ts - ts) AS BIGINT) AS dur, max(end_ts - ts) AS max,
+  TRY_CAST(sum(stall_dur) AS BIGINT) AS stall_dur,
+  CASE WHEN count(signal_id) > 0 THEN TRY_CAST(coalesce(sum(idle_after_dur), 0) AS BIGINT) END AS idle_after_dur,
   first(id ORDER BY end_ts - ts DESC, ts) AS wait_id
 FROM _chosen_wait
 GROUP BY name, caller, primitive

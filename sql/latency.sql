@@ -65,7 +65,7 @@ SELECT
   queued_dur / caused AS queued,
   sync_wait_dur / caused AS sync_wait,
   residual_dur / caused AS residual,
-  idle_dur::BIGINT AS idle_dur,
+  TRY_CAST(idle_dur AS BIGINT) AS idle_dur,
   p50_min, p50_max
 FROM total
 ORDER BY idle_dur DESC, key;

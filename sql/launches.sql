@@ -44,12 +44,14 @@ enclosing AS (
   SELECT parent_id AS id FROM pair
 ),
 stack AS (
-  SELECT id, string_agg(name, ' > ' ORDER BY depth) AS stack FROM _stacks_of('enclosing') GROUP BY id
+  SELECT id, CASE WHEN min(depth) > 0 THEN '... > ' ELSE '' END || string_agg(name, ' > ' ORDER BY depth) AS stack
+  FROM _stacks_of('enclosing')
+  GROUP BY id
 )
 SELECT
   launch_ts, launch_name, stage_name, queue.label AS queue, latency, stage_dur, stage_ts, launch_id, stage_id, evidence,
-  latency + lower_ns - offset_ns AS latency_min,
-  latency + upper_ns - offset_ns AS latency_max,
+  try(latency + (lower_ns - offset_ns)) AS latency_min,
+  try(latency + (upper_ns - offset_ns)) AS latency_max,
   stack
 FROM pair
 LEFT JOIN stack ON stack.id = pair.parent_id

@@ -46,11 +46,11 @@ during AS (
 SELECT
   name AS phase,
   role,
-  (live + coalesce(during.new_bytes - during.freed_bytes, 0))::BIGINT AS live_bytes,
-  greatest(live, peak)::BIGINT AS peak_bytes,
-  coalesce(during.new_bytes, 0)::BIGINT AS new_bytes,
+  TRY_CAST(live + coalesce(during.new_bytes - during.freed_bytes, 0) AS BIGINT) AS live_bytes,
+  TRY_CAST(greatest(live, peak) AS BIGINT) AS peak_bytes,
+  TRY_CAST(coalesce(during.new_bytes, 0) AS BIGINT) AS new_bytes,
   coalesce(during.new_buffers, 0) AS new_buffers,
-  coalesce(during.freed_bytes, 0)::BIGINT AS freed_bytes
+  TRY_CAST(coalesce(during.freed_bytes, 0) AS BIGINT) AS freed_bytes
 FROM opening
 LEFT JOIN during USING (id, role)
 ORDER BY id = -1, begins, ends DESC, id, role;

@@ -36,7 +36,7 @@ alive AS (
 SELECT
   size, usage, role,
   sum(buffers)::BIGINT AS buffers,
-  (sum(buffers) * size)::BIGINT AS bytes,
+  TRY_CAST(sum(buffers) * size AS BIGINT) AS bytes,
   sum(buffers) * size / nullif(live, 0) AS share,
   first(made_by ORDER BY buffers DESC, made_by) AS made_by,
   ts AS peak_ts

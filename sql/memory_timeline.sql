@@ -33,13 +33,13 @@ binned AS (
 )
 SELECT
   ts,
-  (max(greatest(live, live - bytes)) OVER (PARTITION BY bin))::BIGINT AS peak_bytes,
-  live::BIGINT AS live_bytes,
-  weights::BIGINT AS weights,
-  intermediates::BIGINT AS intermediates,
-  staging::BIGINT AS staging,
-  textures::BIGINT AS textures,
-  (live - weights - intermediates - staging - textures)::BIGINT AS other
+  TRY_CAST(max(greatest(live, live - bytes)) OVER (PARTITION BY bin) AS BIGINT) AS peak_bytes,
+  TRY_CAST(live AS BIGINT) AS live_bytes,
+  TRY_CAST(weights AS BIGINT) AS weights,
+  TRY_CAST(intermediates AS BIGINT) AS intermediates,
+  TRY_CAST(staging AS BIGINT) AS staging,
+  TRY_CAST(textures AS BIGINT) AS textures,
+  TRY_CAST(live - weights - intermediates - staging - textures AS BIGINT) AS other
 FROM binned
 QUALIFY row_number() OVER (PARTITION BY bin ORDER BY moment DESC) = 1
 ORDER BY moment;

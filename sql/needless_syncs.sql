@@ -23,7 +23,7 @@ WITH wait AS (
 SELECT
   waiter, signal, primitive, direction, count(*) FILTER (is_needless) AS count, count(*) AS waits,
   min(slack) FILTER (is_needless) AS min_slack,
-  (sum(call_dur) FILTER (is_needless))::BIGINT AS call_dur,
+  TRY_CAST(sum(call_dur) FILTER (is_needless) AS BIGINT) AS call_dur,
   arg_min(wait_id, ts) FILTER (is_needless) AS wait_id
 FROM wait
 GROUP BY waiter, signal, primitive, direction

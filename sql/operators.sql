@@ -11,6 +11,7 @@
 -- column host_dur (ns): the total time of the calls on the host, with all that they called
 -- column gpu_per_host: `gpu_dur / host_dur`; below 1 the GPU does the work faster than the host issues it
 -- limit: work counts for its innermost operator, but for every annotation around it
+-- limit: only the 512 innermost slices around a launch count
 -- limit: PyTorch records shapes only with record_shapes=True
 WITH launch AS (
   SELECT launch_id, op, slice.name, slice.dur, slice.arg_set_id, slice.parent_id, stages, gpu_dur
@@ -71,9 +72,9 @@ shaped AS (
 )
 -- end
 SELECT
-  name, shape, count(*) AS calls, sum(stages)::BIGINT AS stages, sum(gpu_dur)::BIGINT AS gpu_dur,
+  name, shape, count(*) AS calls, sum(stages)::BIGINT AS stages, TRY_CAST(sum(gpu_dur) AS BIGINT) AS gpu_dur,
   sum(gpu_dur) / nullif((SELECT sum(gpu_dur) FROM launch), 0) AS gpu_share,
-  sum(greatest(dur, 0))::BIGINT AS host_dur,
+  TRY_CAST(sum(greatest(dur, 0)) AS BIGINT) AS host_dur,
   round(sum(gpu_dur) / nullif(sum(greatest(dur, 0)), 0), 2) AS gpu_per_host
 FROM shaped
 GROUP BY name, shape

@@ -10,7 +10,7 @@
 -- column reason (text): the likely reason, from where they lie in the trace
 SELECT
   CASE kind WHEN 'launch' THEN 'launch without work' ELSE 'work without launch' END AS kind,
-  name, count(*) AS count, sum(greatest(dur, 0))::BIGINT AS dur,
+  name, count(*) AS count, TRY_CAST(sum(greatest(dur, 0)) AS BIGINT) AS dur,
   min(ts) AS first_ts, max(ts) AS last_ts, first(id ORDER BY ts, id) AS first_id,
   CASE
     WHEN kind = 'launch' AND is_at_edge THEN 'the recording of GPU work ended first'

@@ -28,7 +28,7 @@ begun AS (
   SELECT ts, NULL, end_ts - ts FROM _host_wait
 ),
 total AS (
-  SELECT span_id AS id, count(stage_dur) AS stages, sum(stage_dur)::BIGINT AS stage_dur, sum(blocked_dur)::BIGINT AS blocked_dur
+  SELECT span_id AS id, count(stage_dur) AS stages, TRY_CAST(sum(stage_dur) AS BIGINT) AS stage_dur, TRY_CAST(sum(blocked_dur) AS BIGINT) AS blocked_dur
   FROM _points_in('begun', 'span')
   GROUP BY span_id
 )

@@ -13,7 +13,7 @@
 WITH total AS (
   SELECT
     kind, name, lower(regexp_replace(name, '(?i)(h|d|p)(?:ost|evice|eer)?[ _]?(?:to|2|->)[ _]?(h|d|p)', '\1>\2', 'g')) AS plain,
-    count(*) AS count, sum(bytes)::BIGINT AS total_bytes, sum(dur)::BIGINT AS total_dur,
+    count(*) AS count, TRY_CAST(sum(bytes) AS BIGINT) AS total_bytes, TRY_CAST(sum(dur) AS BIGINT) AS total_dur,
     sum(bytes) FILTER (dur > 0) * 1e9 / sum(dur) FILTER (dur > 0 AND bytes IS NOT NULL) AS bandwidth,
     max(bytes * 1e9 / nullif(dur, 0)) AS max_bandwidth
   FROM _chosen_stage
@@ -27,6 +27,6 @@ SELECT
   END END AS direction,
   name AS stage_name, coalesce(contains(plain, 'pageable'), false) AS is_pageable,
   count, total_bytes AS bytes, total_dur AS dur,
-  round(bandwidth)::BIGINT AS bandwidth, round(max_bandwidth)::BIGINT AS max_bandwidth
+  TRY_CAST(round(bandwidth) AS BIGINT) AS bandwidth, TRY_CAST(round(max_bandwidth) AS BIGINT) AS max_bandwidth
 FROM total
 ORDER BY dur DESC, stage_name, direction;

@@ -21,6 +21,8 @@ from tpext.errors import UsageError
 DUCKDB_SHARE, COLUMN_SHARE, UNPACKED_SHARE, _RELEASE_SHARE = 0.4, 0.15, 0.1, 0.7
 LEAST_LIMIT = 250_000_000
 _POLL_S = 0.005
+# With no limit set, a small archive must still not be able to fill memory.
+_MOST_HELD_BYTES = 2 << 30
 
 _mapped: "weakref.WeakSet[mmap.mmap]" = weakref.WeakSet()
 _lock = threading.Lock()
@@ -83,7 +85,7 @@ class Spool:
     def append(self, piece: bytes | memoryview) -> None:
         self.size += len(piece)
         self._held += piece
-        if _limit and len(self._held) > _limit * UNPACKED_SHARE:
+        if len(self._held) > (_limit * UNPACKED_SHARE or _MOST_HELD_BYTES):
             self._flush()
 
     def _flush(self) -> None:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from tpext.errors import InputError, UsageError
 
 DIALECTS = ("auto", "duckdb", "perfetto")
+# Content up to this size may be packed as tightly as it likes.
+_HARMLESS_BYTES = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,9 @@ class Limits:
     packet_bytes: int = 1 << 30
     key_bytes: int = 256 << 20
     unpacked_bytes: int = 16 << 30
+    unpack_ratio: int = 250
     edges_per_id: int = 10_000_000
+    clock_hops: int = 5_000_000
 
     @staticmethod
     def with_changes(changes: Mapping[str, int]) -> "Limits":
@@ -30,6 +34,11 @@ class Limits:
     def check(self, name: str, value: int, file: str) -> None:
         if value > (limit := getattr(self, name)):
             raise InputError(file, f"exceeds the limit {name}={limit}; raise it with --limit {name}=N")
+
+    def check_unpacked(self, size: int, packed_size: int, file: str) -> None:
+        self.check("unpacked_bytes", size, file)
+        if size > _HARMLESS_BYTES:
+            self.check("unpack_ratio", size // packed_size, file)
 
 
 class Progress:

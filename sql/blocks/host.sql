@@ -17,12 +17,18 @@ FROM slice
 JOIN last_edge ON last_edge.wait_id = slice.id
 LEFT JOIN thread_track ON thread_track.id = slice.track_id;
 
+-- How far up a stack is followed. All of every stack would be quadratic in the depth.
+CREATE MACRO _most_frames() AS 512;
+
 -- For each of `slices` (id): itself and the slices that enclose it.
 CREATE MACRO _stacks_of(slices) AS TABLE
-WITH RECURSIVE climb(id, frame_id) AS (
-  SELECT DISTINCT id, id FROM query_table(slices)
+WITH RECURSIVE climb(id, frame_id, frames) AS (
+  SELECT DISTINCT id, id, 1 FROM query_table(slices)
   UNION ALL
-  SELECT climb.id, slice.parent_id FROM climb JOIN slice ON slice.id = climb.frame_id WHERE slice.parent_id IS NOT NULL
+  SELECT climb.id, slice.parent_id, frames + 1
+  FROM climb
+  JOIN slice ON slice.id = climb.frame_id
+  WHERE slice.parent_id IS NOT NULL AND frames < _most_frames()
 )
 SELECT climb.id, frame_id, name, category, depth, dur, arg_set_id FROM climb JOIN slice ON slice.id = climb.frame_id;
 
@@ -102,18 +108,18 @@ JOIN _host_activity AS activity USING (utid, position);
 -- For each of `stretches` (id, utid, ts, end_ts): the innermost slice that fills half of it or more.
 -- Such a slice holds the middle, so the search climbs from there.
 CREATE MACRO _main_activity(stretches) AS TABLE
-WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found) AS (
-  SELECT stretch.id, stretch.ts, stretch.end_ts, slice_id, false
+WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
+  SELECT stretch.id, stretch.ts, stretch.end_ts, slice_id, false, 1
   FROM (SELECT *, ts + (end_ts - ts) // 2 AS middle FROM query_table(stretches)) AS stretch
   ASOF JOIN _host_activity AS activity ON activity.utid = stretch.utid AND activity.ts <= stretch.middle
   UNION ALL
-  SELECT id, ts, end_ts, CASE WHEN fills THEN slice_id ELSE parent_id END, fills
+  SELECT id, ts, end_ts, CASE WHEN fills THEN slice_id ELSE parent_id END, fills, frames + 1
   FROM (
     SELECT climb.*, slice.parent_id,
       slice.dur < 0 OR _overlap(climb.ts, climb.end_ts, slice.ts, slice.ts + slice.dur) >= (end_ts - climb.ts) / 2 AS fills
     FROM climb
     JOIN slice ON slice.id = climb.slice_id
-    WHERE NOT is_found
+    WHERE NOT is_found AND frames <= _most_frames()
   )
 )
 SELECT climb.id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;

@@ -14,7 +14,7 @@ steady AS (
 SELECT
   id, name, kind, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur,
   kind IN ('run', 'step', 'frame') AS is_iteration,
-  is_iteration AND nth = 1 AND coalesce(member.dur >= 2 * steady.dur AND member.dur > 0, false) AS is_slow_first
+  is_iteration AND nth = 1 AND coalesce(member.dur // 2 >= steady.dur AND member.dur > 0, false) AS is_slow_first
 FROM member
 LEFT JOIN steady USING (kind, stem);
 

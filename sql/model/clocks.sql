@@ -56,7 +56,7 @@ numbered AS (
   FROM piece
 )
 SELECT
-  stage_id, clock_id, piece, lower_ns, upper_ns,
+  stage_id, clock_id, piece, raw_ts, lower_ns, upper_ns,
   CASE piece WHEN 1 THEN clock_id ELSE (SELECT max(id) FROM _clock) + serial END AS segment_id
 FROM numbered;
 
@@ -66,7 +66,8 @@ WITH bound AS (
     member.segment_id AS id, clock.policy, clock.resolution_ns,
     clock.domain || CASE member.piece WHEN 1 THEN '' ELSE ', part ' || member.piece END AS domain,
     greatest(max(member.lower_ns), clock.lower_ns) AS least_ns,
-    min(member.upper_ns) AS most_ns
+    min(member.upper_ns) AS most_ns,
+    min(member.raw_ts)::HUGEINT AS first_ts, max(member.raw_ts)::HUGEINT AS last_ts
   FROM _stage_segment AS member
   JOIN _open_clock AS clock ON clock.id = member.clock_id
   GROUP BY member.segment_id, member.piece, clock.domain, clock.policy, clock.resolution_ns, clock.lower_ns
@@ -74,6 +75,8 @@ WITH bound AS (
 judged AS (
   SELECT *, CASE
     WHEN least_ns > most_ns + 2 * resolution_ns THEN 'inconsistent'
+    -- Only absurd times ask for a shift that takes others out of range.
+    WHEN NOT (_is_time(first_ts + coalesce(least_ns, most_ns)) AND _is_time(last_ts + coalesce(least_ns, most_ns))) THEN 'inconsistent'
     WHEN least_ns IS NULL AND most_ns IS NULL THEN 'unanchored'
     WHEN least_ns IS NULL OR most_ns IS NULL THEN 'one_sided'
     ELSE 'bounded'

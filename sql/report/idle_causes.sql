@@ -3,11 +3,11 @@
 -- needs: stages
 SELECT
   queue,
-  sum(host_dur)::BIGINT AS host,
-  sum(host_call_dur)::BIGINT AS host_call,
-  sum(sync_wait_dur)::BIGINT AS sync_wait,
-  sum(residual_dur)::BIGINT AS residual,
-  sum(dur - coalesce(host_dur + host_call_dur + sync_wait_dur + residual_dur, 0))::BIGINT AS unknown
+  TRY_CAST(sum(host_dur) AS BIGINT) AS host,
+  TRY_CAST(sum(host_call_dur) AS BIGINT) AS host_call,
+  TRY_CAST(sum(sync_wait_dur) AS BIGINT) AS sync_wait,
+  TRY_CAST(sum(residual_dur) AS BIGINT) AS residual,
+  TRY_CAST(sum(dur - coalesce(host_dur + host_call_dur + sync_wait_dur + residual_dur, 0)) AS BIGINT) AS unknown
 FROM idle_gaps
 GROUP BY queue
 ORDER BY sum(dur) DESC, queue;

@@ -3,6 +3,9 @@
 from enum import IntEnum
 from typing import Any, Protocol
 
+# No time is further from zero, so that a difference of two fits 64 bits.
+LARGEST_TIME = 4 * 10**18
+
 
 class ColumnType(IntEnum):
     INT = 0

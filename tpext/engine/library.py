@@ -139,7 +139,9 @@ class Library:
         """A .sql file, else an analysis by name, else SQL text. Text that is not trusted names no file."""
         text = os.fsdecode(query)
         if not isinstance(query, str) or (is_trusted and os.path.isfile(text)):
-            return parse(Path(text).stem.lower(), read_sql(Path(text)))
+            if not (sql := read_sql(Path(text))).strip():
+                raise QueryError(f"{text}: the file is empty")
+            return parse(Path(text).stem.lower(), sql)
         name = text.strip().lower().removesuffix(".sql")
         if name in self.paths:
             return self.get(name)

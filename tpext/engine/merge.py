@@ -1,7 +1,9 @@
 """Where each file of a merged trace lies on the common timeline."""
 
 from collections.abc import Iterable, Sequence
+from typing import TypeGuard
 
+from tpext.decode.frame import LARGEST_TIME
 from tpext.engine.scope import Scope
 from tpext.options import Options
 from tpext.sources import Part
@@ -32,7 +34,7 @@ def place(
         timeline.put(waiting[0], timeline.by_first_epoch(waiting[0]))
     while waiting := [index for index in waiting if index not in timeline.shifts]:
         rules = (timeline.by_anchor, timeline.by_epoch)
-        found = ((index, shift) for rule in rules for index in waiting if (shift := rule(index)) is not None)
+        found = ((index, shift) for rule in rules for index in waiting if _is_usable(shift := rule(index)))
         if placement := next(found, None):
             timeline.put(*placement)
         else:
@@ -41,10 +43,16 @@ def place(
     return [timeline.shifts.get(index, 0) for index in range(len(parts))]
 
 
+def _is_usable(shift: int | None) -> TypeGuard[int]:
+    return shift is not None and abs(shift) <= LARGEST_TIME
+
+
 class _Timeline:
     def __init__(self, parts: Sequence[Part], scopes: Sequence[Scope]) -> None:
         self.shifts: dict[int, int] = {}
-        self._epochs = [part.epoch_ns for part in parts]
+        self._epochs = [
+            part.epoch_ns if 0 <= (part.epoch_ns or 0) <= LARGEST_TIME else None for part in parts
+        ]
         self.anchors = [_anchors(scope) if len(scopes) > 1 else {} for scope in scopes]
         self._zero: int | None = None  # the Unix time of the timeline's zero
 

@@ -19,7 +19,7 @@ _LINE = re.compile(
     rb'(?:^|[\r\n])[ \t]*\{[^{}\r\n]*"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
 )
 _VERSION = re.compile(r'"tpext-recording", *"version" *: *(\d{1,9})')
-_TIME_ORIGIN = re.compile(r'"time_origin_ms" *: *(\d{1,13}(?:\.\d+)?)\s*[,}]')
+_TIME_ORIGIN = re.compile(r'"time_origin_ms" *: *([0-3]?\d{1,12}(?:\.\d{1,30})?)\s*[,}]')
 _PIECE_CHARACTERS = 1 << 20
 
 

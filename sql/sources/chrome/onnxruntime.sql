@@ -25,7 +25,7 @@ SELECT
   try_cast(part.start AS BIGINT) AS raw_ts, try_cast(part."end" AS BIGINT) - raw_ts AS dur,
   utid AS queue_id, utid AS clock_id, ts AS read_ts
 FROM mark
-WHERE dur >= 0;
+WHERE _is_duration(dur);
 
 -- when: stage
 CREATE VIEW stats__marks AS

@@ -19,7 +19,8 @@ owner AS (
 SELECT listed.*, owner.upid, gpu.ugpu
 FROM listed
 LEFT JOIN owner ON owner.queue_id = listed.id
-LEFT JOIN gpu ON gpu.gpu = listed.gpu_id;
+LEFT JOIN gpu ON gpu.gpu = listed.gpu_id
+QUALIFY row_number() OVER (PARTITION BY listed.id ORDER BY gpu.ugpu) = 1;
 
 CREATE VIEW clock AS
 SELECT 'settled' AS policy, unnest(from_json(record, '{

@@ -17,7 +17,7 @@ SELECT id, raw_ts AS ts, dur, CASE WHEN name_iid IS NOT NULL THEN name END AS na
 CREATE MACRO _number(text) AS TRY_CAST(text AS BIGINT);
 
 -- The nth item of a list with commas.
-CREATE MACRO _item(text, n) AS nullif(string_split(text, ',')[n], '');
+CREATE MACRO _items(text) AS nullif(unnest(string_split(text, ',')), '');
 
 CREATE TABLE exported AS
 WITH fact AS (
@@ -50,28 +50,42 @@ SELECT exported.id, scope.utid FROM exported JOIN descriptor_scope AS scope ON s
 CREATE VIEW submit AS
 SELECT id, ts, dur, _number(queue) AS queue_id FROM exported WHERE contains(role, 'submit');
 
+-- A number that several slices claim is the first one's.
+CREATE VIEW numbered_slice AS
+SELECT number, id, ts, dur FROM exported QUALIFY id = min(id) OVER (PARTITION BY number);
+
 CREATE VIEW link AS
+WITH listed AS (
+  SELECT
+    id, link_primary, _items(link_launch) AS launch_number, _items(link_submit) AS submit_number,
+    _items(link_method) AS method, _items(link_evidence) AS evidence
+  FROM exported
+)
 SELECT
-  launch.id AS launch_id, stage.id AS stage_id, submit.id AS submit_id,
-  launch.number IS NOT DISTINCT FROM stage.link_primary AS is_primary,
-  _item(stage.link_method, n) AS method, _item(stage.link_evidence, n) AS evidence
-FROM (SELECT *, generate_subscripts(string_split(link_launch, ','), 1) AS n FROM exported) AS stage
-JOIN exported AS launch ON launch.number = _item(stage.link_launch, n)
-LEFT JOIN exported AS submit ON submit.number = _item(stage.link_submit, n);
+  launch.id AS launch_id, listed.id AS stage_id, submit.id AS submit_id,
+  launch.number IS NOT DISTINCT FROM link_primary AS is_primary, method, evidence
+FROM listed
+JOIN numbered_slice AS launch ON launch.number = launch_number
+LEFT JOIN numbered_slice AS submit ON submit.number = submit_number;
 
 CREATE VIEW wait AS
+WITH waiter AS (
+  SELECT
+    id, ts, dur, _items(wait_signal) AS signal_number, _items(wait_via) AS via_number, _items(wait_primitive) AS primitive,
+    _items(wait_direction) AS direction, _items(wait_method) AS method, _items(wait_evidence) AS evidence
+  FROM exported
+)
 SELECT
-  signal.id AS signal_id, waiter.id AS wait_id, via.id AS via_id,
-  _item(waiter.wait_primitive, n) AS primitive, _item(waiter.wait_direction, n) AS direction,
+  signal.id AS signal_id, waiter.id AS wait_id, via.id AS via_id, primitive, direction, method, evidence,
   CASE direction WHEN 'gpu_to_host' THEN waiter.ts WHEN 'host_to_gpu' THEN signal.ts END AS host_ts,
-  CASE direction WHEN 'gpu_to_host' THEN waiter.dur WHEN 'host_to_gpu' THEN signal.dur END AS host_dur,
-  _item(waiter.wait_method, n) AS method, _item(waiter.wait_evidence, n) AS evidence
-FROM (SELECT *, generate_subscripts(string_split(wait_direction, ','), 1) AS n FROM exported) AS waiter
-LEFT JOIN exported AS signal ON signal.number = _item(waiter.wait_signal, n)
-LEFT JOIN exported AS via ON via.number = _item(waiter.wait_via, n);
+  CASE direction WHEN 'gpu_to_host' THEN waiter.dur WHEN 'host_to_gpu' THEN signal.dur END AS host_dur
+FROM waiter
+LEFT JOIN numbered_slice AS signal ON signal.number = signal_number
+LEFT JOIN numbered_slice AS via ON via.number = via_number
+WHERE direction IS NOT NULL;
 
 CREATE VIEW phase AS
 SELECT own.id, own.name, own.kind, own.ts, own.dur, parent.id AS parent_id
 FROM exported AS own
-LEFT JOIN exported AS parent ON parent.number = own.parent
+LEFT JOIN numbered_slice AS parent ON parent.number = own.parent
 WHERE own.role = 'phase';

@@ -7,7 +7,7 @@ SELECT * REPLACE (nullif(name, '') AS name, nullif(cat, '') AS cat),
   CASE WHEN pid_text IS NULL THEN greatest(pid_number, 0) ELSE -1 - (hash(pid_text) >> 1)::BIGINT END AS pid_key,
   CASE WHEN tid_text IS NOT NULL THEN -1 - (hash(tid_text) >> 1)::BIGINT WHEN tid_number > 0 THEN tid_number ELSE pid_key END AS tid_key
 FROM record
-WHERE (abs(ts) < 1::BIGINT << 62 AND coalesce(abs(dur), 0) < 1::BIGINT << 62) OR ph = 'M';
+WHERE (_is_time(ts) AND _is_duration(coalesce(abs(dur), 0))) OR ph = 'M';
 
 -- The events of threads and processes. A source that puts some elsewhere has its own version.
 CREATE VIEW event AS
@@ -18,7 +18,7 @@ WITH fault AS (
   SELECT CASE
     WHEN ph = 'M' THEN NULL
     WHEN ts IS NULL OR ph = '' THEN 'json_tokenizer_failure'
-    WHEN greatest(abs(ts), abs(dur)) >= 1::BIGINT << 62 THEN 'tpext_time_out_of_range'
+    WHEN NOT _is_time(ts) OR NOT _is_duration(abs(dur)) THEN 'tpext_time_out_of_range'
     WHEN ph = 'X' AND dur >= 0 THEN NULL
     WHEN ph[1] = 'X' THEN CASE WHEN dur IS NULL THEN 'json_parser_failure' WHEN dur < 0 THEN 'slice_negative_duration' END
     WHEN ph = 'C' AND args_size IS NULL THEN 'json_parser_failure'

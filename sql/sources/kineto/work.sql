@@ -4,7 +4,7 @@
 CREATE VIEW span AS
 SELECT *, coalesce(tid_number, (hash(tid_text) >> 1)::BIGINT, 0) AS tid
 FROM record
-WHERE ph = 'X' AND abs(ts) < 1::BIGINT << 62 AND dur BETWEEN 0 AND (1::BIGINT << 62) - 1;
+WHERE ph = 'X' AND _is_time(ts) AND _is_duration(dur);
 
 -- What is not an operator or an annotation. A GPU row's pid is its device, and its tid its stream.
 CREATE TABLE activity AS

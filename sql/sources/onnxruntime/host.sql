@@ -1,17 +1,20 @@
 -- The host side of an onnxruntime profile: the session, its runs and their nodes.
 
 -- Each profile in a console log counts from its own zero, so each is put after the one before it.
+-- An event that ends absurdly late moves nothing.
 -- when: later_profile
 CREATE TABLE profile_event AS
 WITH numbered AS (
   SELECT *, count(*) FILTER (cat = 'Session' AND prefix(name, 'model_loading_')) OVER (ORDER BY id) AS profile FROM readable
 ),
 placed AS (
-  SELECT profile, sum(max(ts + dur)) OVER (ORDER BY profile ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS zero
+  SELECT profile, sum(max(ts + dur) FILTER (ph = 'X' AND _is_duration(ts) AND _is_duration(dur))) OVER (ORDER BY profile ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS zero
   FROM numbered
   GROUP BY profile
 )
-SELECT * REPLACE (ts + coalesce(zero, 0)::BIGINT AS ts), ts AS written_ts FROM numbered JOIN placed USING (profile);
+SELECT * REPLACE (CASE WHEN _is_time(ts + zero) THEN (ts + zero)::BIGINT ELSE ts END AS ts), ts AS written_ts
+FROM numbered
+JOIN placed USING (profile);
 
 CREATE VIEW profile_event AS
 SELECT *, 1 AS profile, ts AS written_ts FROM readable;

@@ -24,10 +24,10 @@ SELECT id, op, node_name, program, start_ns AS raw_ts, try(end_ns - start_ns) AS
 -- when: kernel_line
 CREATE VIEW web_kernel__line AS
 SELECT id, op, node_name, program, dur, start_ns IS NOT NULL AS has_start,
-  coalesce(start_ns, try_cast(sum(dur) OVER (ORDER BY id) - dur AS BIGINT)) AS raw_ts
+  coalesce(start_ns, try_cast(sum(dur) FILTER (_is_duration(dur)) OVER (ORDER BY id) - dur AS BIGINT)) AS raw_ts
 FROM printed_kernel;
 
-CREATE MACRO _is_sane(ts, dur) AS coalesce(ts BETWEEN -(1::BIGINT << 62) AND 1::BIGINT << 62 AND dur BETWEEN 0 AND 1::BIGINT << 62, false);
+CREATE MACRO _is_sane(ts, dur) AS coalesce(_is_time(ts) AND _is_duration(dur), false);
 
 -- when: web_kernel
 CREATE VIEW gpu_event__web AS

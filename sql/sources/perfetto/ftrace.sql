@@ -1,5 +1,16 @@
 -- The kernel's events: their times and threads, GPU levels, work periods, and atrace's slices and counters.
 
+-- An event is of one kind, and makes at most one slice. These claim to be several.
+CREATE VIEW crowded_event AS
+WITH content AS (
+  SELECT parent FROM ftrace_print
+  UNION ALL SELECT parent FROM work_period
+  UNION ALL SELECT parent FROM drm_job
+  UNION ALL SELECT parent FROM drm_vblank
+  UNION ALL SELECT parent FROM dma_fence
+)
+SELECT parent AS id FROM content GROUP BY parent HAVING count(*) > 1;
+
 -- Times are on the boot clock, unless the bundle names the raw monotonic one (4), or one of its own with a reading of both.
 -- kernel: retime hop
 CREATE TABLE ftrace_time AS
@@ -8,7 +19,8 @@ SELECT
   TRY(event.timestamp + CASE WHEN ftrace_clock IN (2, 3) THEN coalesce(boot_timestamp - ftrace_timestamp, 0) ELSE 0 END) AS ts
 FROM ftrace_event AS event
 JOIN ftrace_bundle AS bundle ON bundle.id = event.parent
-LEFT JOIN builtin_clock AS clock ON clock.machine = coalesce(bundle.machine, 0) AND clock.clock_id = CASE ftrace_clock WHEN 4 THEN 5 ELSE 6 END;
+LEFT JOIN builtin_clock AS clock ON clock.machine = coalesce(bundle.machine, 0) AND clock.clock_id = CASE ftrace_clock WHEN 4 THEN 5 ELSE 6 END
+WHERE event.id NOT IN (SELECT id FROM crowded_event);
 
 CREATE VIEW ftrace AS
 SELECT id AS event_row, _ftrace_id(id) AS slice_id, packet + id / 1e10 AS position, ts, machine, tid FROM ftrace_time WHERE _is_time(ts);
@@ -30,6 +42,8 @@ SELECT 1e10 + row_number() OVER (ORDER BY min(ts), tid) AS position, machine, ti
 -- when: ftrace_event
 CREATE VIEW stats__ftrace AS
 SELECT 'tpext_time_out_of_range' AS name, count(*) AS value FROM ftrace_time WHERE NOT coalesce(_is_time(ts), false)
+UNION ALL
+SELECT 'tpext_packet_malformed', count(*) FROM crowded_event
 UNION ALL
 SELECT 'ftrace_cpu_has_data_loss', count(*) FROM ftrace_bundle WHERE lost_events = 1;
 
@@ -62,7 +76,7 @@ LEFT JOIN builtin_clock AS clock ON clock.machine = coalesce(ftrace.machine, 0) 
 
 -- when: work_period
 CREATE VIEW mark__period AS
-SELECT id, _key(('period', machine, gpu_id, uid)) AS track, ts, dur, 2::TINYINT AS kind, printf('%%%.2f', 100 * active_dur / dur) AS name
+SELECT id, _key(('period', machine, gpu_id, uid)) AS track, ts, dur, 2::TINYINT AS kind, printf('%%%.2f', 100 * active_dur::DOUBLE / dur) AS name
 FROM timed_period
 WHERE _is_stage(ts, dur) AND dur > 0;
 

@@ -116,6 +116,7 @@ typed AS (
 )
 SELECT
   *,
+  coalesce(shape = 'complete' AND NOT _is_duration(abs(duration_us::HUGEINT) * 1000), false) AS is_endless,
   CASE WHEN track_type IN ('legacy_async_process_slice', 'chrome_process_instant') THEN upid END AS track_upid,
   CASE WHEN id_scope IS NOT NULL THEN concat(category, ':', id_scope) WHEN letter IN ('S', 'T', 'p', 'F') THEN name ELSE category END AS async_scope,
   CASE
@@ -151,10 +152,10 @@ CREATE VIEW mark__legacy AS
 SELECT
   packet AS id, key AS track, ts, name, category, gpu_api, machine, is_scope,
   CASE shape WHEN 'begin' THEN 0 WHEN 'end' THEN 1 WHEN 'flow' THEN CASE WHEN letter = 'f' AND coalesce(bind_to_enclosing, 0) = 0 THEN 4 ELSE 3 END ELSE 2 END::TINYINT AS kind,
-  CASE shape WHEN 'complete' THEN coalesce(_from_us(coalesce(duration_us, 0)), -1) END AS dur,
+  CASE WHEN shape = 'complete' THEN _from_us(coalesce(duration_us, 0)) END AS dur,
   render_stage_submission_event_ids AS submitted_id
 FROM placed_event
-WHERE NOT is_broken AND shape <> 'counter';
+WHERE NOT is_broken AND NOT is_endless AND shape <> 'counter';
 
 -- when: event_shape.is_unusual
 CREATE VIEW track_def__legacy AS
@@ -224,6 +225,10 @@ SELECT utid, text AS name, 2 AS strength, packet AS position FROM metadata_name 
 -- when: metadata_event
 CREATE VIEW process_name__legacy AS
 SELECT upid, text AS name, 2 AS strength, packet AS position FROM metadata_name WHERE metadata_name.name = 'process_name';
+
+-- when: legacy_event
+CREATE VIEW stats__endless AS
+SELECT 'tpext_time_out_of_range' AS name, count(*) AS value FROM shaped_event WHERE is_endless AND NOT is_broken;
 
 -- when: legacy_event
 CREATE VIEW stats__legacy AS

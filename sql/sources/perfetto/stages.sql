@@ -1,6 +1,6 @@
 -- GPU render stages and their queues. Specifications are interned, or in the older form listed by position.
 
-CREATE MACRO _is_stage(ts, duration) AS ts IS NOT NULL AND coalesce(duration, 0) BETWEEN 0 AND 1000000000000000000;
+CREATE MACRO _is_stage(ts, duration) AS ts IS NOT NULL AND _is_duration(coalesce(duration, 0));
 
 CREATE VIEW gpu_spec AS
 SELECT generation, iid, arg_min_null(name, id) AS name, arg_min_null(description, id) AS description, arg_min_null(category, id) AS category

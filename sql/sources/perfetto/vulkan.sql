@@ -1,7 +1,10 @@
 -- Vulkan queue submits, which carry the stages with their submission id, and GPU log messages.
 
+-- A packet holds one submit. Of several, the last counts, as in any protobuf message.
 CREATE VIEW queue_submit AS
-SELECT *, packet AS slice_id, coalesce(duration_ns, 0) AS dur FROM vulkan_submit WHERE _is_stage(ts, duration_ns);
+SELECT *, packet AS slice_id, coalesce(duration_ns, 0) AS dur
+FROM vulkan_submit
+QUALIFY id = max(id) OVER (PARTITION BY packet) AND _is_stage(ts, duration_ns);
 
 -- All submits share one track, so those that overlap get a lane rather than being dropped.
 -- when: vulkan_submit
@@ -61,7 +64,9 @@ WHERE submit_id IS NOT NULL;
 CREATE VIEW stats__submits AS
 SELECT 'tpext_link_ambiguous' AS name, count(*) AS value FROM carried_stage WHERE submit_id IS NULL
 UNION ALL
-SELECT 'tpext_time_out_of_range', count(*) FROM vulkan_submit WHERE NOT _is_stage(ts, duration_ns);
+SELECT 'tpext_time_out_of_range', count(*) FROM vulkan_submit WHERE NOT _is_stage(ts, duration_ns)
+UNION ALL
+SELECT 'tpext_packet_malformed', count(*) - count(DISTINCT packet) FROM vulkan_submit;
 
 -- when: vulkan_submit
 CREATE VIEW gpu_slice__vulkan AS

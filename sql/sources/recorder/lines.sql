@@ -30,13 +30,13 @@ timed AS (
     * EXCLUDE (time, "end", time_origin_ms) REPLACE (coalesce(context, '') AS context, coalesce(device, 1) AS device),
     _ms_to_ns(time) AS local_ts,
     _ms_to_ns("end") - _ms_to_ns(time) AS dur,
-    _ms_to_ns(time_origin_ms) AS origin_ns
+    CASE WHEN _ms_to_ns(time_origin_ms) >= 0 THEN _ms_to_ns(time_origin_ms) END AS origin_ns
   FROM member
 )
 -- NULL for an event that is not known.
 SELECT *, CASE
   WHEN event = 'start' THEN true
-  WHEN event IS NULL OR local_ts IS NULL OR dur < 0 THEN false
+  WHEN event IS NULL OR local_ts IS NULL OR NOT _is_duration(dur) THEN false
   WHEN event IN ('stop', 'note', 'bind', 'dispatch', 'draw', 'copy', 'write', 'submit') THEN true
   WHEN event IN ('device', 'destroy', 'collected', 'pipeline', 'pass') THEN id IS NOT NULL
   WHEN event = 'create' THEN id IS NOT NULL AND coalesce(size BETWEEN 0 AND 1::BIGINT << 53, false)
@@ -65,7 +65,10 @@ CREATE VIEW line AS
 SELECT parsed.*, context.utid, context.origin_ts + local_ts AS ts
 FROM parsed
 JOIN context USING (context)
-WHERE is_whole;
+WHERE is_whole AND coalesce(_is_time(ts), true);
+
+CREATE VIEW stats__times AS
+SELECT 'tpext_time_out_of_range' AS name, count(*) FILTER (is_whole) - (SELECT count(*) FROM line) AS value FROM parsed;
 
 CREATE VIEW stats__lines AS
 SELECT

@@ -54,11 +54,11 @@ QUALIFY row_number() OVER (PARTITION BY utid, id ORDER BY seq, submit_seq) = 1;
 -- A driver that could not take a timestamp gives 0.
 CREATE TABLE timed_work AS
 SELECT
-  timing.seq AS stage_id, timing.begin_ns AS raw_ts, timing.end_ns - timing.begin_ns AS gpu_dur,
+  timing.seq AS stage_id, timing.begin_ns AS raw_ts, try(timing.end_ns - timing.begin_ns) AS gpu_dur,
   timing.ts AS seen_ts, coalesce(timing.borrowed, false) AS borrowed, work.*
 FROM work
 JOIN line AS timing ON timing.event = 'gpu_time' AND timing.utid = work.utid AND timing.pass = work.id
-WHERE work.queue_id IS NOT NULL AND timing.begin_ns > 0 AND timing.end_ns BETWEEN timing.begin_ns AND 1::BIGINT << 62
+WHERE work.queue_id IS NOT NULL AND timing.begin_ns > 0 AND _is_time(timing.begin_ns) AND _is_duration(timing.end_ns::HUGEINT - timing.begin_ns)
 QUALIFY row_number() OVER (PARTITION BY work.seq ORDER BY timing.seq) = 1;
 
 CREATE VIEW stage AS

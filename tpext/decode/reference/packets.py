@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from tpext.decode import wire
+from tpext.decode.frame import LARGEST_TIME
 from tpext.decode.plan import MessagePlan, TablePlan
 from tpext.decode.reference.shred import Shredder
-from tpext.decode.reference.table import INT64_MAX, LARGEST_TIME, Table, clamp
+from tpext.decode.reference.table import INT64_MAX, Table, clamp
 
 CLOCK_SNAPSHOT, TIMESTAMP, SEQUENCE_ID, INTERNED_DATA, SEQUENCE_FLAGS = 6, 8, 10, 12, 13
 STATE_CLEARED, PREVIOUS_DROPPED, DEFLATED, CLOCK_ID, DEFAULTS = 41, 42, 50, 58, 59

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from operator import itemgetter
 
-from tpext.decode.frame import ArrowStream
-from tpext.decode.reference.table import LARGEST_TIME, Row, Table, clamp
+from tpext.decode.frame import LARGEST_TIME, ArrowStream
+from tpext.decode.reference.table import Row, Table, clamp
 
 
 def retime(rows: ArrowStream, hops: ArrowStream, /) -> Table:

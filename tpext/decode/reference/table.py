@@ -9,7 +9,6 @@ from tpext.decode.frame import ArrowStream, ColumnType
 Row = dict[str, Any]
 
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
-LARGEST_TIME = 4 * 10**18
 
 
 def clamp(value: int) -> int:

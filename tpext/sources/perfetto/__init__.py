@@ -51,7 +51,7 @@ def read(file: Input, options: Options) -> Part:
     tables, counts = passes.first_pass(file, options)
     if not counts["packets"]:
         raise InputError(file.name, "holds no packet that can be read")
-    timing = clocks.resolve(tables)
+    timing = clocks.resolve(tables, lambda hops: options.limits.check("clock_hops", hops, file.name))
     if timing.moves_times:
         for name, frame in tables.items():
             if ("clock", ColumnType.INT, True) in frame.describe():

@@ -1,10 +1,11 @@
 """From clock snapshots to each clock's route to the trace's clock. No event is touched here."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from tpext.decode import Frame, frame_of, rows_of
+from tpext.decode.frame import LARGEST_TIME
 
 BOOTTIME = 6
 NAMES = {
@@ -17,7 +18,6 @@ NAMES = {
 }
 _SEQUENCE_CLOCKS = range(64, 128)
 _MOST_HOPS = 4
-_LARGEST_TIME = 2**62
 
 
 class _Clock(NamedTuple):
@@ -37,7 +37,7 @@ class Timing(NamedTuple):
     moves_times: bool
 
 
-def resolve(tables: dict[str, Frame]) -> Timing:
+def resolve(tables: dict[str, Frame], check_hops: Callable[[int], None]) -> Timing:
     """Gives `hop` for the `retime` kernel, `builtin_clock` (those with a route) and the snapshots."""
     trace_clock = next(filter(None, tables["snapshot"].values("primary_trace_clock")), BOOTTIME)
     snapshots, rejected = _read_snapshots(tables, trace_clock)
@@ -48,6 +48,7 @@ def resolve(tables: dict[str, Frame]) -> Timing:
         clock = _Clock(*key)
         route = list(graph.hops(clock))
         hops += [(index, *hop) for hop in route]
+        check_hops(len(hops))  # many clocks may share a route of many snapshots
         builtin += [(index, clock.machine, clock.clock_id)] if route and clock.clock_id in NAMES else []
     readings = (
         (ts, clock.clock_id, NAMES.get(clock.clock_id), value, index, clock.machine)
@@ -88,7 +89,7 @@ def _read_snapshots(tables: dict[str, Frame], trace_clock: int) -> tuple[list[_S
             is_sound &= (
                 clock not in values
                 and shapes.setdefault(clock, shape) == shape
-                and abs(value) < _LARGEST_TIME
+                and abs(value) <= LARGEST_TIME
             )
             is_sound &= clock_id != trace_clock or shape[0] == 1
             values[clock] = value

@@ -1,6 +1,7 @@
 """Recognises a trace that `tpext export` wrote. docs/export.md describes what such a file adds."""
 
 from tpext.decode import Frame, rows_of
+from tpext.decode.frame import LARGEST_TIME
 from tpext.errors import InputError
 from tpext.sources import Part
 
@@ -20,6 +21,8 @@ def adapt(part: Part, attributes: Frame) -> None:
         raise InputError(
             part.name, f"is an export of version {versions[0]}, and this tpext reads {VERSION}; upgrade tpext"
         )
+    if abs(shift := dict(values).get(SHIFT_KEY) or 0) > LARGEST_TIME:
+        raise InputError(part.name, f"is a damaged export: its {SHIFT_KEY} is out of range")
     part.folders = ("export", *part.folders)
-    part.shift_ns = -(dict(values).get(SHIFT_KEY) or 0)
+    part.shift_ns = -shift
     del part.tables["capability"]

@@ -84,7 +84,7 @@ def _unpack(file: Input, compressed: Frame, options: Options) -> memoryview:
         file.counts["tpext_archive_damaged"] += not is_whole
         unpacked.append(data[at:start])
         unpacked.append(packets if is_whole else _whole_packets(packets))
-        options.limits.check("unpacked_bytes", unpacked.size, file.name)
+        options.limits.check_unpacked(unpacked.size, end, file.name)
         at = end
     unpacked.append(data[at:])
     return unpacked.finish()

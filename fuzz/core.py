@@ -1,0 +1,146 @@
+"""Coverage-guided fuzzing of the native core. An input's first byte picks the target."""
+
+import sys
+import zlib
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from tpext import sources
+from tpext.decode import Frame, core, frame_of, reference
+from tpext.decode.fields import Lift
+from tpext.errors import InputError
+from tpext.options import Limits, Options
+from tpext.sources.inputs import open_input
+from tpext.sources.json.records import EVENT_FIELDS
+from tpext.sources.perfetto import fields
+
+_EDGES = [None, -1, 2**31, -(2**31), 2**62, -(2**62), 2**63 - 1, -(2**63), 2**63 - 2, 127, 128, 32768, 65536]
+_FIELDS = [*EVENT_FIELDS, ("start", (), Lift.START), ("size", (), Lift.SIZE)]
+_SEED_BYTES = 3000
+
+
+def _now_and_then(data: bytes) -> bool:
+    """Some checks cost far more than the code under test."""
+    return zlib.crc32(data) % 32 == 0
+
+
+def _export(frame: Frame, data: bytes) -> None:
+    """Arrow reads every buffer, and the core reads the table back."""
+    if len(frame) and _now_and_then(data):
+        table = pa.table(frame)
+        table.validate(full=True)
+        for name, _, _ in frame.describe():
+            frame.values(name)
+
+
+def _shred(data: bytes, late: bool) -> None:
+    for frame in fields.plan(late).run(data, 200)[0].values():
+        _export(frame, data)
+
+
+def _tokenize(data: bytes) -> None:
+    records, tally = core.tokenize(data, 0, _FIELDS, 200, array("q", [0]))
+    spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
+    for frame in filter(None, (records, core.flatten(data, spans, 1 << 20))):
+        _export(frame, data)
+    if _now_and_then(data) and data.count(b"[") + data.count(b"{") < 150:
+        twin, twin_tally = reference.tokenize(data, 0, _FIELDS, 200, array("q", [0]))
+        assert tally == twin_tally
+        _assert_equal(records, twin)
+
+
+def _read(data: bytes) -> None:
+    """Everything that a load does before SQL: unpacking, recognising, decoding, clocks."""
+    options = Options(limits=Limits(unpacked_bytes=1 << 24))
+    with suppress(InputError):
+        part = sources.read(open_input(data, options.limits), options)
+        if _now_and_then(data) and callable(typed := part.tables.get("typed_node")):
+            _export(typed(None), data)  # type: ignore[arg-type]
+
+
+def _table(data: bytes, columns: str) -> pa.Table:
+    """A byte is a cell: mostly a small number, so that ids repeat and times tie."""
+    names = columns.split()
+    cells = [byte % 16 if byte < 208 else _EDGES[byte % len(_EDGES)] for byte in data]
+    rows = len(cells) // len(names)
+    table = {name: pa.array(cells[i :: len(names)][:rows], pa.int64()) for i, name in enumerate(names)}
+    for name in table.keys() & {"name", "category"}:
+        table[name] = table[name].cast(pa.string())
+    return pa.table(table)
+
+
+def _kernel(name: str, columns: str, *others: Callable[[bytes], Any]) -> Callable[[bytes], None]:
+    def run(data: bytes) -> None:
+        def arguments() -> list[Any]:
+            return [_table(data, columns), *(other(data) for other in others)]
+
+        frame = getattr(core, name)(*arguments())
+        _export(frame, data)
+
+    return run
+
+
+def _hops(data: bytes) -> Frame:
+    columns = "clock hop packet source offset"
+    rows = sorted(tuple(cell or 0 for cell in row.values()) for row in _table(data[:60], columns).to_pylist())
+    return frame_of(dict.fromkeys(columns.split(), int), rows)
+
+
+def _assert_equal(frame: Frame, twin: Frame) -> None:
+    for name, _, _ in frame.describe():
+        assert frame.values(name) == twin.values(name), name
+
+
+TARGETS: list[Callable[[bytes], None]] = [
+    _read,
+    lambda data: _shred(data, late=False),
+    lambda data: _shred(data, late=True),
+    _tokenize,
+    _kernel("nest", "id track ts tie kind dur name category spill is_scope"),
+    _kernel("lanes", "id track ts dur"),
+    _kernel("lanes", "id track ts dur owner"),
+    _kernel("lanes", "id track ts dur owner hold"),
+    _kernel("follow", "id track ts tie is_item key"),
+    _kernel("tree", "id parent_id"),
+    _kernel("retime", "packet clock ts", _hops),
+    _kernel("join", "key name", lambda _: "key", lambda data: _table(data[::-1], "id category value")),
+    _kernel("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
+]
+
+
+def run(data: bytes) -> None:
+    if data:
+        TARGETS[data[0] % len(TARGETS)](data[1:])
+
+
+def seeds() -> Iterator[bytes]:
+    from fuzz import corpus
+
+    traces = [data for inputs in corpus.cases().values() for data in inputs]
+    for _, data in corpus.fixtures():
+        traces += [data[:_SEED_BYTES], data[len(data) // 2 :][:_SEED_BYTES]]
+    for data in traces:
+        for target in (0, 1, 2) if data.startswith(b"\n") else (0, 3):
+            yield bytes([target]) + data[max(data.find(b'{"ph"'), 0) if target == 3 else 0 :]
+    for target in range(4, len(TARGETS)):
+        yield bytes([target]) + bytes(zlib.crc32(bytes([target, i])) % 256 for i in range(200))
+
+
+def main() -> None:
+    import atheris
+
+    folder = Path(sys.argv[1])
+    folder.mkdir(exist_ok=True)
+    for index, seed in enumerate(seeds()):
+        (folder / f"seed{index}").write_bytes(seed)
+    atheris.Setup(sys.argv, run)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Short, seeded runs of the fuzzers in fuzz/, the faults that they found, and the limits."""
+
+import gzip
+import random
+import resource
+import zlib
+
+import pytest
+import zstandard
+from helpers import load, rows, run_cli
+from protos import trace_bytes
+
+import tpext
+from fuzz import core, corpus, damage, shapes, traces
+from fuzz.mutate import encode
+from tpext import memory
+from tpext.decode import IS_NATIVE
+
+LOSSES = "SELECT name, value FROM stats WHERE value > 0 AND severity <> 'info'"
+
+
+@pytest.mark.skipif(not IS_NATIVE, reason="needs the native core")
+def test_the_core_survives_flipped_seeds():
+    chance, seeds = random.Random(0), list(core.seeds())
+    assert {seed[0] for seed in seeds} == set(range(len(core.TARGETS)))
+    for seed in seeds * 3:
+        core.run(seed[:1] + damage.flipped(seed[1:], chance))
+
+
+@pytest.mark.parametrize("seed", [8, 1, 2, 3])
+def test_a_hostile_trace_breaks_no_table_and_no_analysis(seed):
+    assert list(traces.faults(traces.hostile(seed)[1])) == []
+
+
+@pytest.mark.parametrize("name", ["perfetto_cuda_graph.pftrace", "export_v1.pftrace", "recording_v1.jsonl"])
+def test_a_cut_or_flipped_fixture_loads(name):
+    data, chance = dict(corpus.fixtures())[name], random.Random(name)
+    assert list(damage.cut_faults(data, 2, chance)) == []
+    assert list(traces.faults([damage.flipped(data, chance)], ["latency"])) == []
+
+
+def test_a_packet_or_event_with_several_contents_makes_no_twin_slices():
+    submits = b"".join(encode(2, encode(1, duration)) for duration in (9, 5))
+    prints = encode(1, 1) + encode(2, 7) + encode(3, encode(2, "B|7|a")) * 2
+    packets = [encode(8, 10) + encode(65, submits), encode(1, encode(2, prints))]
+    with load(b"".join(encode(1, packet) for packet in packets)) as trace:
+        assert rows(trace, "SELECT name, dur FROM slice") == [("vkQueueSubmit", 5)]
+        assert rows(trace, LOSSES) == [("tpext_packet_malformed", 2)]
+
+
+def test_a_stack_is_followed_for_512_frames():
+    with load(shapes.SHAPES["kineto_sprawling"](600)) as trace:
+        stacks = [stack for (stack,) in rows(trace, "SELECT stack FROM launches ORDER BY launch_ts")]
+    assert stacks[511] == " > ".join(["op"] * 512)
+    assert stacks[599] == " > ".join(["..."] + ["op"] * 512)
+
+
+def _gzip_bomb():
+    """8 GB of spaces."""
+    packer = zlib.compressobj(wbits=31)
+    head = packer.compress(b"[") + packer.flush(zlib.Z_FULL_FLUSH)
+    return head + (packer.compress(b" " * 2**23) + packer.flush(zlib.Z_FULL_FLUSH)) * 1000
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        _gzip_bomb,
+        lambda: gzip.compress(_gzip_bomb()),
+        lambda: gzip.compress(b" " * 2**23) * 1000,
+        lambda: zstandard.compress(b" " * 2**23) * 1000,
+        lambda: encode(1, encode(50, zlib.compress(bytes(2**23)))) * 1000,
+    ],
+    ids=["gzip", "gzip in gzip", "gzip members", "zstd", "perfetto packets"],
+)
+def test_a_bomb_is_refused_in_little_memory_and_time(make, tmp_path):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+    (tmp_path / "bomb").write_bytes(make())
+    done = run_cli("query", "latency", tmp_path / "bomb", "--threads", "1", preexec_fn=cap)
+    assert done.returncode == 1
+    assert done.stderr.endswith("raise it with --limit unpack_ratio=N\n")
+
+
+def test_large_unpacked_content_moves_to_disk(monkeypatch):
+    monkeypatch.setattr(memory, "_MOST_HELD_BYTES", 4)
+    spool = memory.Spool()
+    spool.append(b"123456")
+    content = spool.finish()
+    assert (bytes(content), type(content.obj).__name__) == (b"123456", "mmap")
+
+
+_STAGE = "packet { timestamp: 1 gpu_render_stage_event { event_id: 1 duration: 1 event_wait_ids: 1 } }"
+_SNAPSHOT = """
+packet { clock_snapshot { clocks { clock_id: 3 timestamp: 1 } clocks { clock_id: 6 timestamp: 2 } } }
+packet { timestamp: 1 timestamp_clock_id: 3 track_event { type: TYPE_INSTANT } }"""
+_NESTED = "packet { timestamp: 1 track_event { debug_annotations {" + "array_values {" * 9 + "}" * 12
+
+
+@pytest.mark.parametrize(
+    ("limit", "text"),
+    [
+        ("edges_per_id", _STAGE * 3),
+        ("clock_hops", _SNAPSHOT * 9),
+        ("packet_bytes", _STAGE),
+        ("nesting", _NESTED * 2),
+        ("unpacked_bytes", _STAGE),
+    ],
+    ids=lambda value: value.split()[0],
+)
+def test_a_refusal_names_the_limit_and_its_flag(limit, text):
+    data = gzip.compress(trace_bytes(text * 2))
+    refusal = pytest.raises(
+        tpext.InputError, match=f"exceeds the limit {limit}=8; raise it with --limit {limit}=N"
+    )
+    with refusal, load(data, limits={limit: 8}) as trace:
+        rows(trace, "SELECT * FROM sync_edge, args")
+
+
+def test_an_empty_sql_file_is_refused(tmp_path):
+    (tmp_path / "empty.sql").write_bytes(b"\xef\xbb\xbf\r\n")
+    with load(trace_bytes(_STAGE * 2)) as trace, pytest.raises(tpext.QueryError, match="the file is empty"):
+        trace.query(tmp_path / "empty.sql")

@@ -13,7 +13,7 @@ from peers import GENERATED_LATENCY, PYTHON, check_trace_processor, require, tpe
 
 
 def measure(trace: Path, saved: Path, trace_processor: Path | None, rounds: int) -> None:
-    saving = harness.run_once((*harness.TPEXT, "save", trace, "-o", saved))
+    saving = harness.run_once((*harness.TPEXT, "save", trace, "--tables-only", "-o", saved))
     commands: dict[str, Command] = {
         "tpext, saved": tpext("latency", saved),
         "import duckdb, pyarrow": (*PYTHON, "import duckdb, pyarrow"),
@@ -26,7 +26,7 @@ def measure(trace: Path, saved: Path, trace_processor: Path | None, rounds: int)
     if trace_processor:
         check_trace_processor(runs["tpext, saved"], runs["trace_processor, original"])
     sizes = f"{trace.stat().st_size / 1e6:.0f} MB, saved as {saved.stat().st_size / 1e6:.0f} MB"
-    harness.show(f"{trace.name}, {sizes}", runs | {"tpext save, one run": saving})
+    harness.show(f"{trace.name}, {sizes}", runs | {"tpext save --tables-only, one run": saving})
 
 
 def main() -> None:

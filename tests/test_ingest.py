@@ -78,6 +78,9 @@ def test_analyses_and_perfetto_sql_run_on_each_trace(job):
             "SELECT count(*) FROM launches JOIN slice ON slice.id = stage_id AND slice.trace = launches.trace"
         )
         assert rows(traces, followed) == [(6,)]
+        assert rows(traces, "SELECT 1 AS a, iif(1, 2, 3) AS a") == [(file, 1, 2) for file in files]
+        with pytest.raises(tpext.QueryError, match=r"^latency: \S*rank0\.json: no phase"):
+            traces.query("latency", phase="step 2")
 
 
 def test_stragglers_names_the_late_ranks_and_their_causes(job):

@@ -22,6 +22,10 @@ from tpext.options import Options
 _MOST_LACKS = 3
 
 
+def _raise_with_name(database: Database, error: QueryError) -> None:
+    raise error if database.name in str(error) else QueryError(f"{database.name}: {error}")
+
+
 class Fleet(Database):
     """Costs nothing until a query needs all traces at once; then it copies the tables that this reads."""
 
@@ -88,7 +92,7 @@ class Fleet(Database):
         cursor: duckdb.DuckDBPyConnection,
         table: str,
         statement: Statement,
-        on_error: Callable[[Database, QueryError], None] | None = None,
+        on_error: Callable[[Database, QueryError], None] = _raise_with_name,
     ) -> list[str]:
         """Creates `table` from each trace's rows. Gives what the traces lack for the statement."""
         lacks: list[str] = []
@@ -106,8 +110,6 @@ class Fleet(Database):
                         raise QueryError("the query gives different columns for different traces")
                     append_rows(cursor, table, relation, member.name)
                 except QueryError as error:
-                    if on_error is None:
-                        raise
                     on_error(database, error)
                 lacks += database.lacks(statement.needs)
         if len(lacks) > _MOST_LACKS:

@@ -17,10 +17,11 @@ def columns_of(rows: duckdb.DuckDBPyRelation) -> list[tuple[str, str]]:
 
 
 def create_table(cursor: duckdb.DuckDBPyConnection, table: str, columns: Sequence[tuple[str, str]]) -> None:
-    """A table in `temp` lives as long as its cursor."""
-    declared = ", ".join(f"{identifier(name)} {kind}" for name, kind in columns)
+    """A table in `temp` lives as long as its cursor. A name that comes again gets a number."""
+    nulls = ", ".join(f"NULL::{kind} AS {identifier(name)}" for name, kind in columns)
+    kind = "TEMP TABLE" if table.startswith("temp.") else "TABLE"
     with query_errors():
-        cursor.execute(f"CREATE OR REPLACE {'TEMP ' * table.startswith('temp.')}TABLE {table} ({declared})")
+        cursor.execute(f"CREATE OR REPLACE {kind} {table} AS SELECT {nulls} WHERE false")
 
 
 def append_rows(
@@ -29,14 +30,13 @@ def append_rows(
     """A label goes before each row."""
     leading = "" if label is None else f"{literal(label)}, "
     with query_errors():
-        cursor.register("_incoming", _Stream(rows))
         try:
+            cursor.register("_incoming", _Stream(rows))
             cursor.execute(f"INSERT INTO {table} SELECT {leading}* FROM _incoming")
         except duckdb.Error as error:
             # A fault of the query comes wrapped in words about the stream.
             raise type(error)(_WRAPPING.sub("", str(error))) from error
-        finally:
-            cursor.unregister("_incoming")
+        cursor.unregister("_incoming")
 
 
 class _Stream:

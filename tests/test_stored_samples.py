@@ -1,0 +1,40 @@
+"""The samples of each stored format, written by the release that introduced it, must always open whole."""
+
+import gzip
+
+import duckdb
+import pyarrow.parquet as pq
+import pytest
+from helpers import FIXTURES, load, rows
+
+from tpext.engine import contract
+
+pytestmark = pytest.mark.filterwarnings("ignore::tpext.TraceWarning")
+
+CAUSES = """SELECT sum(host_call_dur), sum(queued_dur), sum(sync_wait_dur), sum(residual_dur)
+FROM launch_latency WHERE trace LIKE '%multistream%'"""
+
+
+def assert_holds(traces, stored):
+    """Each stored value comes out, whatever has been added to the tables since."""
+    assert len(stored) > 15
+    for name, table in stored.items():
+        assert traces.table(name).select(table.column_names).to_pylist() == table.to_pylist(), name
+    assert rows(traces, CAUSES) == [(479978, 35411828, 17480642, 3074615)]
+    assert sum(traces.query("latency")["count"].to_pylist()) == stored["launch_latency"].num_rows
+
+
+def test_database_version_1(tmp_path):
+    sample = FIXTURES / "database_v1.duckdb.gz"
+    (tmp_path / "plain").write_bytes(gzip.decompress(sample.read_bytes()))
+    with duckdb.connect(tmp_path / "plain", read_only=True) as plain:
+        names = {name for (name,) in plain.sql("SHOW TABLES").fetchall()} & contract.public_tables().keys()
+        stored = {name: plain.sql(f'FROM main."{name}"').to_arrow_table() for name in names}
+    with load(sample) as traces:
+        assert_holds(traces, stored)
+
+
+def test_dataset_version_1():
+    sample = FIXTURES / "dataset_v1"
+    with load(sample) as traces:
+        assert_holds(traces, {path.parent.name: pq.read_table(path) for path in sample.glob("*/*.parquet")})

@@ -1,6 +1,7 @@
 """Short, seeded runs of the fuzzers in fuzz/, the faults that they found, and the limits."""
 
 import gzip
+import json
 import random
 import resource
 import zlib
@@ -117,6 +118,21 @@ def test_a_refusal_names_the_limit_and_its_flag(limit, text):
     )
     with refusal, load(data, limits={limit: 8}) as trace:
         rows(trace, "SELECT * FROM sync_edge, args")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        json.dumps,
+        lambda events: json.dumps(events, indent=2),
+        lambda events: "\r\n".join(json.dumps(event, indent="\t") for event in events),
+    ],
+    ids=["array", "pretty array", "pretty lines"],
+)
+def test_a_recording_that_went_through_jq_gives_the_same_rows(save):
+    lines = dict(corpus.fixtures())["recording_v1.jsonl"]
+    with load(lines) as clean, load(save(list(map(json.loads, lines.splitlines()))).encode()) as saved:
+        assert rows(saved, "SELECT * FROM slice") == rows(clean, "SELECT * FROM slice") != []
 
 
 def test_an_empty_sql_file_is_refused(tmp_path):

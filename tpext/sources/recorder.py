@@ -7,28 +7,36 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tpext.decode import frame_of
+from tpext.decode import frame_of, rows_of
+from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources import Part
 from tpext.sources.inputs import Input
+from tpext.sources.json.records import Reader
 
 VERSION = 1
 
-_LINE = re.compile(
-    rb'(?:^|[\r\n])[ \t]*\{[^{}\r\n]*"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
-)
-_VERSION = re.compile(r'"tpext-recording", *"version" *: *(\d{1,9})')
+_EVENT = rb'"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
+_LINE = re.compile(rb"(?:^|[\r\n])[ \t]*\{[^{}\r\n]*" + _EVENT)
+# The lines as one JSON array, or each spread over several lines, as jq writes them.
+_RESHAPED = re.compile(rb"\s*(?:(\[)\s*\{|\{[ \t]*[\r\n])[^{}]*" + _EVENT)
+_SPAN_FIELDS: list[Field] = [
+    ("event", ("event",), Lift.TEXT),
+    ("start", (), Lift.START),
+    ("size", (), Lift.SIZE),
+]
+_VERSION = re.compile(r'"tpext-recording",\s*"version" *: *(\d{1,9})')
 _TIME_ORIGIN = re.compile(r'"time_origin_ms" *: *([0-3]?\d{1,12}(?:\.\d{1,30})?)\s*[,}]')
 _PIECE_CHARACTERS = 1 << 20
 
 
 def claims(file: Input) -> bool:
-    return b'"event"' in file.head and _LINE.search(file.head) is not None
+    return b'"event"' in file.head and bool(_LINE.search(file.head) or _RESHAPED.match(file.head))
 
 
 def read(file: Input, options: Options) -> Part:
-    counts = {}
+    counts = _undo_reshaping(file, options)
     try:
         text = str(file.view(), "utf-8")
     except UnicodeDecodeError:
@@ -51,6 +59,17 @@ def read(file: Input, options: Options) -> Part:
         counts,
         epoch_ns,
     )
+
+
+def _undo_reshaping(file: Input, options: Options) -> dict[str, int]:
+    """Puts each object back on a line of its own, and gives the counts of what could not be read."""
+    if not (opening := _RESHAPED.match(file.head)):
+        return {}
+    reader, content = Reader(file.name, file.view, options), file.view()
+    spans, _ = reader.tokenize(max(opening.end(1), 0), _SPAN_FIELDS, must_close=bool(opening[1]))
+    objects = (bytes(content[start : start + size]) for start, size in rows_of(spans, "start", "size"))
+    file.replace(b"\n".join(text.translate(None, b"\r\n") for text in objects))
+    return reader.counts
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:

@@ -43,7 +43,7 @@ def ingest_with_a_kill(traces: Path, dataset: Path, workers: int) -> float:
     ):
         victim = min(client.run(os.getpid).values())
         start = time.perf_counter()
-        command = [*TPEXT, "ingest", traces, "-o", dataset, "--scheduler", cluster.scheduler_address]
+        command: Command = [*TPEXT, "ingest", traces, "-o", dataset, "--scheduler", cluster.scheduler_address]
         with subprocess.Popen(command) as process:
             while len(list(dataset.glob("_traces/*.json"))) < count // 3 and process.poll() is None:
                 time.sleep(0.2)

@@ -250,12 +250,13 @@ def test_a_saved_database_exports_like_its_trace(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "status", "words"),
     [
+        (["-o", "-"], 2, "expected the name of a .pftrace file"),
         (["--phase", "nope"], 1, "no phase or host slice is called nope"),
         (["--from", "+1000s"], 1, "no part of the trace lies in that time"),
         (["--from", "2ms", "--to", "1ms"], 1, "no part of the trace lies in that time"),
     ],
 )
-def test_a_bad_window_is_an_error_and_writes_nothing(flags, status, words, tmp_path, capsys):
+def test_bad_flags_are_an_error_and_write_nothing(flags, status, words, tmp_path, capsys):
     assert main(["export", str(RECORDING), *flags, "-o", str(tmp_path / "out")]) == status
     assert words in capsys.readouterr().err
     assert not list(tmp_path.iterdir())

@@ -9,7 +9,7 @@ from tpext.files import atomic_path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_traces(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .pftrace file to write")
+    output.add_file_argument(parser, ".pftrace")
     parser.add_argument(
         "--flows", action="store_true", help="write plain slices and flows, for older Perfetto versions"
     )

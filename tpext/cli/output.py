@@ -25,6 +25,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
 
 
+def add_file_argument(parser: argparse.ArgumentParser, kind: str) -> None:
+    """`-o` for a command that writes only to a file."""
+
+    def path(text: str) -> str:
+        if text == "-":
+            raise argparse.ArgumentTypeError(f"expected the name of a {kind} file")
+        return text
+
+    parser.add_argument(
+        "-o", "--output", required=True, type=path, metavar="FILE", help=f"the {kind} file to write"
+    )
+
+
 def format_for(path: str | None) -> str:
     return _SUFFIXES.get(os.path.splitext(path or "")[1].lower(), "table")
 

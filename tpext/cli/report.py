@@ -8,7 +8,7 @@ from tpext.files import atomic_path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_traces(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .html file to write")
+    output.add_file_argument(parser, ".html")
     common.add_window_arguments(parser, "limiting the timeline")
 
 

@@ -36,7 +36,7 @@ def measure(name: str, path: str) -> None:
 
 
 def best_times(name: str, path: Path, rounds: int) -> tuple[float, float]:
-    command = [sys.executable, __file__, "--measure", path, name]
+    command = [sys.executable, __file__, "--measure", str(path), name]
     times = [map(float, harness.run_once(command).output.split()) for _ in range(rounds)]
     load, analysis = map(min, zip(*times, strict=True))
     return load, analysis

@@ -252,8 +252,8 @@ def test_a_saved_database_exports_like_its_trace(tmp_path):
     [
         (["-o", "-"], 2, "expected the name of a .pftrace file"),
         (["--phase", "nope"], 1, "no phase or host slice is called nope"),
-        (["--from", "+1000s"], 1, "no part of the trace lies in that time"),
-        (["--from", "2ms", "--to", "1ms"], 1, "no part of the trace lies in that time"),
+        (["--from", "+1000s"], 1, "nothing lies in that time"),
+        (["--from", "2ms", "--to", "1ms"], 1, "nothing lies in that time"),
     ],
 )
 def test_bad_flags_are_an_error_and_write_nothing(flags, status, words, tmp_path, capsys):

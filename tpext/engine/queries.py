@@ -7,7 +7,6 @@ from tpext.engine.database import Database
 from tpext.engine.library import Library, parse
 from tpext.engine.result import Result
 from tpext.engine.statement import prepare
-from tpext.errors import Error
 from tpext.resources import SQL
 
 if TYPE_CHECKING:
@@ -37,12 +36,6 @@ class Queries:
         return list(self.stream(query, **arguments))
 
     def check_window(self, window: Mapping[str, Any]) -> None:
-        """Refuses a phase or time range that holds nothing of the trace."""
-        overlap = (
-            "SELECT 1 FROM _hull JOIN trace_bounds ON ts <= trace_bounds.end_ts AND _hull.end_ts > start_ts"
-        )
-        if window and not self.records(overlap, **window):
-            raise Error(
-                f"{self.database.name}: no part of the trace lies in that time; "
-                "--from and --to take timestamps, or times after the trace's start like +1.5ms"
-            )
+        """Raises what is wrong with a phase or time range, before any slow work."""
+        if window:
+            self.records("_hull", **window)

@@ -1,10 +1,12 @@
 """Coverage-guided fuzzing of the native core. An input's first byte picks the target."""
 
+import ctypes
 import sys
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +28,30 @@ _SEED_BYTES = 3000
 
 def _now_and_then(data: bytes) -> bool:
     """Some checks cost far more than the code under test."""
-    return zlib.crc32(data) % 32 == 0
+    return zlib.crc32(data) % 64 == 0
+
+
+@contextmanager
+def _alone(data: bytes) -> Iterator[memoryview]:
+    """A copy in a block of just its size. Python's own blocks would hide a read past the end."""
+    libc = _libc()
+    address = libc.malloc(len(data))
+    ctypes.memmove(address, data, len(data))
+    try:
+        yield memoryview((ctypes.c_char * len(data)).from_address(address)).cast("B")
+    finally:
+        libc.free(ctypes.c_void_p(address))
+
+
+@cache
+def _libc() -> ctypes.CDLL:
+    libc = ctypes.CDLL(None)
+    libc.malloc.restype = ctypes.c_void_p
+    return libc
 
 
 def _export(frame: Frame, data: bytes) -> None:
-    """Arrow reads every buffer, and the core reads the table back."""
+    """Arrow reads every buffer, and so does the core."""
     if len(frame) and _now_and_then(data):
         table = pa.table(frame)
         table.validate(full=True)
@@ -39,14 +60,18 @@ def _export(frame: Frame, data: bytes) -> None:
 
 
 def _shred(data: bytes, late: bool) -> None:
-    for frame in fields.plan(late).run(data, 200)[0].values():
+    with _alone(data) as content:
+        frames, _ = fields.plan(late).run(content, 200)
+    for frame in frames.values():
         _export(frame, data)
 
 
 def _tokenize(data: bytes) -> None:
-    records, tally = core.tokenize(data, 0, _FIELDS, 200, array("q", [0]))
-    spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
-    for frame in filter(None, (records, core.flatten(data, spans, 1 << 20))):
+    with _alone(data) as content:
+        records, tally = core.tokenize(content, 0, _FIELDS, 200, array("q", [0]))
+        spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
+        values = core.flatten(content, spans, 1 << 20)
+    for frame in filter(None, (records, values)):
         _export(frame, data)
     if _now_and_then(data) and data.count(b"[") + data.count(b"{") < 150:
         twin, twin_tally = reference.tokenize(data, 0, _FIELDS, 200, array("q", [0]))

@@ -56,6 +56,15 @@ def test_a_stack_is_followed_for_512_frames():
     assert stacks[599] == " > ".join(["..."] + ["op"] * 512)
 
 
+@pytest.mark.parametrize(
+    ("depth", "key"), [(200, "debug.a" + "[0]" * 200), (50_000, "debug.a")], ids=["200", "more"]
+)
+def test_json_too_deep_for_keys_stays_text(depth, key):
+    annotation = encode(10, "a") + encode(9, "[" * depth + '"[[["' + "]" * depth)
+    with load(encode(1, encode(8, 1) + encode(11, encode(9, 3) + encode(4, annotation))) * 2) as trace:
+        assert rows(trace, "SELECT DISTINCT key FROM slice JOIN args USING (arg_set_id)") == [(key,)]
+
+
 def _gzip_bomb():
     """8 GB of spaces."""
     packer = zlib.compressobj(wbits=31)

@@ -51,10 +51,19 @@ FROM walk
 JOIN node USING (id)
 WHERE int_value IS NOT NULL OR real_value IS NOT NULL OR string_value IS NOT NULL OR json IS NOT NULL;
 
+-- JSON that is not valid stays text. So does JSON over 200 levels deep, whose keys would take quadratic space.
+CREATE MACRO _is_json_tree(json) AS json_valid(json) AND CASE WHEN len(json) <= 400 THEN true ELSE list_reduce(
+  list_transform(
+    regexp_extract_all(regexp_replace(json, '"(?:[^"\\]|\\.)*"', '', 'g'), '[][{}]'),
+    lambda bracket: CASE WHEN bracket IN ('[', '{') THEN 1 ELSE -1 END
+  ),
+  lambda depth, step: CASE WHEN depth > 200 THEN depth ELSE depth + step END, 0
+) <= 200 END;
+
 CREATE VIEW event_arg AS
 SELECT packet, place, key, int_value, real_value, coalesce(string_value, json) AS string_value, value_type
 FROM annotation_value
-WHERE json IS NULL OR NOT json_valid(json);
+WHERE json IS NULL OR NOT _is_json_tree(json);
 
 -- when: annotation.legacy_json_value
 CREATE VIEW event_arg__json AS
@@ -64,7 +73,7 @@ SELECT
   CASE leaf.type WHEN 'DOUBLE' THEN leaf.atom::DOUBLE END AS real_value,
   CASE leaf.type WHEN 'VARCHAR' THEN leaf.atom ->> '$' END AS string_value,
   CASE leaf.type WHEN 'BOOLEAN' THEN 'bool' END AS value_type
-FROM (SELECT * FROM annotation_value WHERE json_valid(json)) AS holder
+FROM (SELECT * FROM annotation_value WHERE _is_json_tree(json)) AS holder
 CROSS JOIN json_tree(holder.json) AS leaf
 WHERE leaf.type NOT IN ('OBJECT', 'ARRAY', 'NULL');
 

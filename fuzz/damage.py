@@ -13,9 +13,12 @@ _QUERIES = ("SELECT * FROM stats", "SELECT * FROM args", "SELECT * FROM gpu_buff
 
 
 def cut(data: bytes, chance: random.Random) -> bytes:
-    """Ends inside an event, as a cut between two may leave no sign."""
+    """Ends well inside an event, as a cut between two may leave no sign."""
     sizes = iter(lambda: chance.randrange(len(data) // 10, len(data) - 8), None)
-    return data[: next(size for size in sizes if data[size - 2 : size + 2].isalpha())]
+    inside = (
+        size for size in sizes if data[size - 2 : size + 2].isalpha() and b"\n[" not in data[:size][-24:]
+    )
+    return data[: next(inside)]
 
 
 def flipped(data: bytes, chance: random.Random) -> bytes:

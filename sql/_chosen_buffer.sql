@@ -2,5 +2,6 @@
 SELECT buffer.*
 FROM _buffer AS buffer
 -- if $phase or $from_ts or $to_ts
-JOIN _window ON create_ts >= _window.ts AND create_ts < _window.end_ts
+ASOF JOIN _window ON _window.ts <= create_ts
+WHERE create_ts < _window.end_ts
 -- end

@@ -17,40 +17,50 @@ WITH change AS (
   FROM _buffer_change
   WHERE is_storage OR NOT $storage
 ),
+-- Running totals, so that a phase is the difference of two rows however many others overlap it.
 level AS (
-  SELECT *, sum(bytes) OVER (PARTITION BY role ORDER BY moment) AS live FROM change
+  SELECT
+    role, moment, row_number() OVER so_far AS position, sum(sum(bytes)) OVER so_far AS live,
+    sum(sum(greatest(bytes, 0))) OVER so_far AS new_bytes, sum(count(*) FILTER (is_new)) OVER so_far AS new_buffers
+  FROM change
+  GROUP BY role, moment
+  WINDOW so_far AS (PARTITION BY role ORDER BY moment)
 ),
 span AS (
   SELECT id, name, begins, ends FROM _memory_phase
   -- if $phase or $from_ts or $to_ts
-  JOIN _window ON _memory_phase.ts >= _window.ts AND _memory_phase.ts < _window.end_ts
+  ASOF JOIN _window ON _window.ts <= _memory_phase.ts
+  WHERE _memory_phase.ts < _window.end_ts
   -- else
   UNION ALL
   SELECT -1, '(whole trace)', _before_all() + 1, _after_all()
   -- end
 ),
-opening AS (
-  SELECT span.*, roles.role, coalesce(level.live, 0) AS live
-  FROM span
-  CROSS JOIN (SELECT DISTINCT role FROM change) AS roles
-  ASOF LEFT JOIN level ON level.role = roles.role AND level.moment < span.begins
-),
 during AS (
   SELECT
-    span.id, role, max(live) AS peak, count(*) FILTER (is_new) AS new_buffers,
-    sum(greatest(bytes, 0)) AS new_bytes, sum(greatest(-bytes, 0)) AS freed_bytes
+    span.*, roles.role, coalesce(opening.position, 0) AS position,
+    coalesce(closing.position, 0) - coalesce(opening.position, 0) AS changes,
+    coalesce(opening.live, 0) AS live, coalesce(closing.live, 0) AS last_live,
+    coalesce(closing.new_bytes, 0) - coalesce(opening.new_bytes, 0) AS new_bytes,
+    coalesce(closing.new_buffers, 0) - coalesce(opening.new_buffers, 0) AS new_buffers
   FROM span
-  JOIN level ON level.moment >= span.begins AND level.moment < span.ends
-  GROUP BY ALL
+  CROSS JOIN (SELECT DISTINCT role FROM change) AS roles
+  ASOF LEFT JOIN level AS opening ON opening.role = roles.role AND opening.moment < span.begins
+  ASOF LEFT JOIN level AS closing ON closing.role = roles.role AND closing.moment < greatest(span.ends, span.begins)
+),
+-- Each phase stands among the levels at its start, and looks ahead over its changes.
+peaked AS (
+  SELECT *, max(live) OVER (PARTITION BY role ORDER BY position RANGE BETWEEN CURRENT ROW AND changes FOLLOWING) AS peak
+  FROM (SELECT * FROM during UNION ALL BY NAME SELECT role, position, live, 0 AS changes FROM level)
 )
 SELECT
   name AS phase,
   role,
-  TRY_CAST(live + coalesce(during.new_bytes - during.freed_bytes, 0) AS BIGINT) AS live_bytes,
-  TRY_CAST(greatest(live, peak) AS BIGINT) AS peak_bytes,
-  TRY_CAST(coalesce(during.new_bytes, 0) AS BIGINT) AS new_bytes,
-  coalesce(during.new_buffers, 0) AS new_buffers,
-  TRY_CAST(coalesce(during.freed_bytes, 0) AS BIGINT) AS freed_bytes
-FROM opening
-LEFT JOIN during USING (id, role)
+  TRY_CAST(last_live AS BIGINT) AS live_bytes,
+  TRY_CAST(peak AS BIGINT) AS peak_bytes,
+  TRY_CAST(new_bytes AS BIGINT) AS new_bytes,
+  new_buffers::BIGINT AS new_buffers,
+  TRY_CAST(live + new_bytes - last_live AS BIGINT) AS freed_bytes
+FROM peaked
+WHERE id IS NOT NULL
 ORDER BY id = -1, begins, ends DESC, id, role;

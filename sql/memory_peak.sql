@@ -21,7 +21,8 @@ level AS (
 peak AS (
   SELECT moment, nullif(level.ts, _earliest()) AS ts, live
   FROM level
-  JOIN _window ON level.ts >= _window.ts AND level.ts < _window.end_ts
+  ASOF JOIN _window ON _window.ts <= level.ts
+  WHERE level.ts < _window.end_ts
   ORDER BY live DESC, moment
   LIMIT 1
 ),

@@ -22,7 +22,7 @@ WITH level AS (
   WINDOW so_far AS (ORDER BY moment)
 ),
 chosen AS (
-  SELECT level.* FROM level JOIN _window ON level.ts >= _window.ts AND level.ts < _window.end_ts
+  SELECT level.* FROM level ASOF JOIN _window ON _window.ts <= level.ts WHERE level.ts < _window.end_ts
 ),
 binned AS (
   SELECT *, CASE

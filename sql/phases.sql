@@ -27,19 +27,27 @@ begun AS (
   UNION ALL
   SELECT ts, NULL, end_ts - ts FROM _host_wait
 ),
+-- Running totals, so that a phase is the difference of two rows however many others overlap it.
+so_far AS (
+  SELECT ts, sum(count(stage_dur)) OVER by_time AS stages, sum(sum(stage_dur)) OVER by_time AS stage_dur, sum(sum(blocked_dur)) OVER by_time AS blocked_dur
+  FROM begun
+  GROUP BY ts
+  WINDOW by_time AS (ORDER BY ts)
+),
 total AS (
-  SELECT span_id AS id, count(stage_dur) AS stages, TRY_CAST(sum(stage_dur) AS BIGINT) AS stage_dur, TRY_CAST(sum(blocked_dur) AS BIGINT) AS blocked_dur
-  FROM _points_in('begun', 'span')
-  GROUP BY span_id
+  SELECT id, sum(sign * stages) AS stages, sum(sign * stage_dur) AS stage_dur, sum(sign * blocked_dur) AS blocked_dur
+  FROM (SELECT id, unnest([ts, end_ts]) AS ts, unnest([-1, 1]) AS sign FROM span) AS bound
+  ASOF JOIN so_far ON so_far.ts < bound.ts
+  GROUP BY id
 )
 SELECT
   name AS phase, kind, ts, span.dur, round(span.dur / nullif(steady_dur, 0), 2) AS vs_steady,
   on_gpu.dur AS gpu_busy_dur,
   known.dur - on_gpu.dur AS host_dur,
   span.dur - known.dur AS unexplained_dur,
-  coalesce(blocked_dur, 0) AS blocked_dur,
-  coalesce(stages, 0) AS stages,
-  coalesce(stage_dur, 0) AS stage_dur
+  TRY_CAST(coalesce(blocked_dur, 0) AS BIGINT) AS blocked_dur,
+  coalesce(stages, 0)::BIGINT AS stages,
+  TRY_CAST(coalesce(stage_dur, 0) AS BIGINT) AS stage_dur
 FROM span
 JOIN _covered('span', 'busy') AS on_gpu USING (id)
 JOIN _covered('span', 'explained') AS known USING (id)

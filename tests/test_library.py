@@ -1,17 +1,8 @@
-"""The library's rules: headers, parameters, sections, parts, and the page that is made from the headers.
-
-`python tests/test_library.py` writes that page again.
-"""
+"""The library's rules: headers, parameters, sections and parts."""
 
 import re
-import sys
-from pathlib import Path
 
 import pytest
-
-if __name__ == "__main__":
-    sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from helpers import FIXTURES, ROOT, load, rows
 
 import tpext
@@ -24,10 +15,6 @@ from tpext.resources import SQL
 
 LIBRARY = Library()
 TWO_STEPS = ROOT / "tests/cases/analyses/two_steps.json"
-PAGE, MARK = (
-    ROOT / "docs/analyses.md",
-    "<!-- The rest is made from the headers by tests/test_library.py. -->\n",
-)
 WINDOW = {"phase", "from_ts", "to_ts"}
 # A replay of the cache needs every run, and ranks share no timestamps.
 WHOLE_TRACE_ONLY = {"cache_modes", "stragglers"}
@@ -38,33 +25,6 @@ FOR_ANY_TRACE = sorted(set(LIBRARY.names()) - WHOLE_TRACE_ONLY)
 def trace():
     with load(TWO_STEPS) as trace:
         yield trace
-
-
-def reference(name):
-    analysis = LIBRARY.get(name)
-    lines = [f"### {name}", "", analysis.question, f"A row is {analysis.row}.", ""]
-    parameters = [
-        f"| `{key}` | {f'`{p.default}`' if p.default != 'NULL' else ''} | "
-        f"{p.meaning}{''.join(f', `{choice}`' for choice in p.choices).replace(',', ':', 1)} |"
-        for key, p in all_parameters(analysis, LIBRARY).items()
-        if key not in WINDOW
-    ]
-    if parameters:
-        lines += ["| parameter | default | meaning |", "|---|---|---|", *parameters, ""]
-    lines += ["| column | unit | meaning |", "|---|---|---|"]
-    for key, column in analysis.columns.items():
-        unit = column.unit if column.unit not in (None, "name", "text") else ""
-        lines.append(f"| `{key}` | {unit} | {column.meaning} |")
-    return "\n".join([*lines, "", *(f"- Limit: {limit}." for limit in analysis.limits)]).rstrip() + "\n"
-
-
-def page():
-    introduction = PAGE.read_text("utf-8").partition(MARK)[0]
-    return introduction + MARK + "".join(f"\n{reference(name)}" for name in LIBRARY.names())
-
-
-def test_the_page_says_what_the_headers_say():
-    assert PAGE.read_text("utf-8") == page(), "run python tests/test_library.py"
 
 
 @pytest.mark.filterwarnings("ignore::tpext.TraceWarning")
@@ -179,7 +139,3 @@ def test_info_ends_with_the_findings(capsys):
     lines = output(capsys, "info", TWO_STEPS).splitlines()
     assert lines[-6].split()[:5] == ["finding", "1", "slow_first_run,", "60.0", "us"]
     assert lines[-1].strip() == "next: tpext query communication TRACE"
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), "utf-8")

@@ -21,9 +21,10 @@ def table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
 def tables_page() -> Iterator[str]:
     yield "# Tables"
     yield (
-        "Ids, timestamps, durations, bytes and integers are `BIGINT`. Times are nanoseconds on the trace's clock, and a "
-        "`dur` of -1 means that the span never ended. A trace's 64-bit ids keep their bits, so large ones are negative. "
-        "[perfetto.md](perfetto.md) and [sources.md](sources.md) list the differences from trace_processor."
+        "Ids, timestamps, durations, bytes and integers are `BIGINT`. Times are nanoseconds on the trace's "
+        "clock, and a `dur` of -1 means that the span never ended. A trace's 64-bit ids keep their bits, so "
+        "large ones are negative. [perfetto.md](perfetto.md) and [sources.md](sources.md) list the "
+        "differences from trace_processor."
     )
     for found in contract.public_tables().values():
         yield f"## {found.name}\n\n{found.meaning}"
@@ -36,9 +37,9 @@ def analyses_page() -> Iterator[str]:
     library = Library()
     yield "# Analyses"
     yield (
-        "Run one with `tpext query NAME TRACE --param name=value`, or read it in SQL as `FROM NAME`. Those marked "
-        "*windowed* also take `phase`, `from_ts` and `to_ts`, which are the flags `--phase`, `--from` and `--to`. "
-        "[methods.md](methods.md) has the definitions."
+        "Run one with `tpext query NAME TRACE --param name=value`, or read it in SQL as `FROM NAME`. Those "
+        "marked *windowed* also take `phase`, `from_ts` and `to_ts`, which are the flags `--phase`, `--from` "
+        "and `--to`. [methods.md](methods.md) has the definitions."
     )
     yield table(("analysis", "question"), ((f"[{n}](#{n})", library.get(n).question) for n in library.names()))
     for analysis in map(library.get, library.names()):
@@ -61,14 +62,15 @@ def analyses_page() -> Iterator[str]:
 def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield (
-        "Data goes to standard output and all else to standard error. The exit status is 0 when done, 1 for bad input or "
-        "a bad query, 2 for bad usage, and 3 when a `--fail-on` limit was passed. A trace's kind is told by its content; "
-        "gzip, zstd and zip are opened. Several traces give one result with a leading `trace` column."
+        "Data goes to standard output and all else to standard error. The exit status is 0 when done, 1 for "
+        "bad input or a bad query, 2 for bad usage, and 3 when a `--fail-on` limit was passed. A trace's kind "
+        "is told by its content; gzip, zstd and zip are opened. Several traces give one result with a "
+        "leading `trace` column."
     )
     yield (
-        "Only the formats `table` and `markdown` show units and shorten names. The others hold raw values, except that "
-        "`csv` puts an apostrophe before text that starts with `=`, `+`, `-`, `@`, a tab or a carriage return, which a "
-        "spreadsheet would run as a formula."
+        "Only the formats `table` and `markdown` show units and shorten names. The others hold raw values, "
+        "except that `csv` puts an apostrophe before text that starts with `=`, `+`, `-`, `@`, a tab or a "
+        "carriage return, which a spreadsheet would run as a formula."
     )
     shared: dict[str, tuple[str, list[str]]] = {}
     for command, purpose in COMMANDS.items():

@@ -216,7 +216,8 @@ def test_the_reference_path_gives_the_same_rows_and_says_so():
     ],
 )
 def test_heavy_modules_are_imported_only_where_needed(args, unwanted):
-    code = f"import sys, tpext.cli; tpext.cli.main({args!r}); sys.exit(' '.join(sys.modules.keys() & {unwanted.split()}) or 0)"
+    found = f"' '.join(sys.modules.keys() & {unwanted.split()})"
+    code = f"import sys, tpext.cli; tpext.cli.main({args!r}); sys.exit({found} or 0)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stderr == ""
 
 

@@ -116,10 +116,12 @@ packet { trusted_packet_sequence_id: 1 sequence_flags: 1 first_packet_on_sequenc
   clock_snapshot { primary_trace_clock: BUILTIN_CLOCK_MONOTONIC clocks { clock_id: 3 timestamp: 5000 }
     clocks { clock_id: 64 timestamp: 5 is_incremental: true unit_multiplier_ns: 1000 } } }
 packet { trusted_packet_sequence_id: 1 machine_id: 3 sequence_flags: 2 timestamp: 7 track_event {
-  type: TYPE_SLICE_BEGIN name_iid: 1 categories: "a" categories: "b" flow_ids: 18446744073709551615 extra_double_counter_values: 0.5
+  type: TYPE_SLICE_BEGIN name_iid: 1 categories: "a" categories: "b"
+  flow_ids: 18446744073709551615 extra_double_counter_values: 0.5
   debug_annotations { name_iid: 1 dict_entries { name: "x" array_values { int_value: -4 } } }
   [perfetto.protos.gpu_correlation] { render_stage_submission_event_ids: [1, 300, 70000] } } }
-packet { trusted_packet_sequence_id: 1 machine_id: 3 previous_packet_dropped: 1 sequence_flags: 2 gpu_log { tag: "lost" } }
+packet { trusted_packet_sequence_id: 1 machine_id: 3 previous_packet_dropped: 1 sequence_flags: 2
+  gpu_log { tag: "lost" } }
 packet { trusted_pid: 8 gpu_info { gpus { name: "g" uuid: "\\377\\000" } } }
 packet { ftrace_events { event { timestamp: 4 pid: 2 sched_switch { } } event { dma_fence_init { context: 1 } } } }
 packet { compressed_packets: "x" }

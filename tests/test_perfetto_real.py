@@ -6,8 +6,9 @@ import json
 import pytest
 from helpers import FIXTURES, SHARED, load, needs_shared, rows
 
-COUNTS = """SELECT count(*), coalesce(sum(dur) FILTER (dur > 0), 0), coalesce(sum(depth), 0), count(*) FILTER (dur = -1),
-  count(DISTINCT name), (SELECT count(*) FROM gpu_slice), (SELECT count(*) FROM flow), (SELECT count(*) FROM counter),
+COUNTS = """SELECT count(*), coalesce(sum(dur) FILTER (dur > 0), 0), coalesce(sum(depth), 0),
+  count(*) FILTER (dur = -1), count(DISTINCT name),
+  (SELECT count(*) FROM gpu_slice), (SELECT count(*) FROM flow), (SELECT count(*) FROM counter),
   (SELECT count(*) FROM thread WHERE tid <> 0), (SELECT count(*) FROM process WHERE pid <> 0)
 FROM slice"""
 
@@ -48,7 +49,8 @@ def test_gpu_tables_equal_expected(name):
             tuple(expected["cause_sums_ns"].values())
         ]
         pairs = """SELECT signal.submission_id, waiter.submission_id FROM sync_edge
-            JOIN gpu_render_stage signal ON signal.id = signal_id JOIN gpu_render_stage waiter ON waiter.id = wait_id ORDER BY ALL"""
+            JOIN gpu_render_stage signal ON signal.id = signal_id
+            JOIN gpu_render_stage waiter ON waiter.id = wait_id ORDER BY ALL"""
         assert [list(pair) for pair in rows(trace, pairs)] == expected["stream_wait_pairs"]
         last = """SELECT int_value, submission_id FROM sync_edge JOIN gpu_render_stage stage ON stage.id = signal_id
             JOIN slice ON slice.id = wait_id JOIN args USING (arg_set_id)

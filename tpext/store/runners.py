@@ -89,7 +89,7 @@ def on_dask(jobs: Sequence[Job], scheduler: str) -> Outcomes:
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise Error("--scheduler needs Dask: pip install 'tpext[dask]'") from None
+        raise Error("--scheduler needs Dask: install tpext's extra `dask`, or `pip install distributed`") from None
     # The client logs a traceback for each try at reconnecting; the error below says it in a line.
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:

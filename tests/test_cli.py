@@ -78,6 +78,7 @@ def test_a_file_in_the_working_directory_wins_and_takes_parameters(tmp_path):
         ("SELECT * FROM slices", TRACE, "did you mean slice?"),
         ("SELECT nothing FROM slice", TRACE, '"nothing" not found'),
         ("SELECT name::INTEGER FROM slice", TRACE, "Could not convert"),
+        ("-- nothing yet\n", TRACE, "holds no statement"),
         ("latncy", TRACE, "did you mean latency?"),
         ("SELECT $n", TRACE, "needs a value for the parameter n"),
     ],

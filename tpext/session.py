@@ -51,6 +51,8 @@ class Session:
             raise Error("the trace is closed")
         is_trusted = not self.options.sandbox
         analysis = query if isinstance(query, Analysis) else self.library.find(query, is_trusted)
+        if not sqltext.words(analysis.sql):
+            raise QueryError(f"{analysis.name or 'the query'} holds no statement")
         notes: list[str] = []
         try:
             return self._run(analysis, arguments or {}, notes)

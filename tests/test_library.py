@@ -50,7 +50,7 @@ def test_diagnose_leaves_args_unbuilt():
     with load(TWO_STEPS) as trace:
         rows(trace, "diagnose")
         built = rows(trace, "SELECT table_name FROM duckdb_tables()")
-    assert ("slice",) in built and ("args",) not in built
+    assert ("slice",) in built and ("model__given_arg",) not in built
 
 
 def test_no_two_macros_share_a_name():

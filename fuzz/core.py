@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from fuzz import corpus
 from tpext import sources
 from tpext.decode import Frame, core, frame_of, reference
 from tpext.decode.fields import Lift
@@ -144,13 +145,11 @@ def run(data: bytes) -> None:
 
 
 def seeds() -> Iterator[bytes]:
-    from fuzz import corpus
-
     traces = [data for inputs in corpus.cases().values() for data in inputs]
     for _, data in corpus.fixtures():
         traces += [data[:_SEED_BYTES], data[len(data) // 2 :][:_SEED_BYTES]]
     for data in traces:
-        for target in (0, 1, 2) if data.startswith(b"\n") else (0, 3):
+        for target in (0, 1, 2) if corpus.is_protobuf(data) else (0, 3):
             yield bytes([target]) + data[max(data.find(b'{"ph"'), 0) if target == 3 else 0 :]
     for target in range(4, len(TARGETS)):
         yield bytes([target]) + bytes(zlib.crc32(bytes([target, i])) % 256 for i in range(200))

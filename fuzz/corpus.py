@@ -10,6 +10,11 @@ ROOT = Path(__file__).parent.parent
 _INPUT = re.compile(r"^--- input (.*)\n((?:(?!--- ).*\n)*)", re.M)
 
 
+def is_protobuf(trace: bytes) -> bool:
+    """PyTorch's JSON starts with a line feed too."""
+    return trace.startswith(b"\n") and not re.match(rb'\s*\{\s*"\w+"', trace)
+
+
 def fixtures() -> Iterator[tuple[str, bytes]]:
     """Each fixture that is a trace, unpacked."""
     for path in sorted((ROOT / "fixtures").glob("*")):

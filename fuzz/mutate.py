@@ -7,6 +7,7 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+from fuzz.corpus import is_protobuf
 from tpext.decode import wire
 from tpext.sources.perfetto import fields
 
@@ -85,7 +86,7 @@ class Mutator:
 
     def mutate(self, trace: bytes, copies: int = 1) -> bytes:
         """Each event `copies` times on average, each time with other faults."""
-        if trace.startswith(b"\n"):
+        if is_protobuf(trace):
             packets = [trace[field.start : field.end] for field in wire.fields(trace, 0, len(trace))]
             return b"".join(
                 encode(1, self._changed("TracePacket", one)) for one in self._repeated(packets, copies)

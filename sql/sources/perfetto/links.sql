@@ -67,7 +67,7 @@ SELECT
   *,
   count(*) FILTER (is_launch) OVER peers AS launches,
   count(*) FILTER (NOT is_launch) OVER peers AS stages,
-  arg_max(id, (ts, id)) FILTER (is_launch) OVER peers AS latest_id
+  first_value(id) OVER (peers ORDER BY is_launch DESC, ts DESC, id DESC) AS latest_id
 FROM scoped
 WINDOW peers AS (PARTITION BY event_id, scope);
 

@@ -119,6 +119,9 @@ SELECT min(id) AS position, machine, pid FROM stage_pid WHERE pid IS NOT NULL GR
 CREATE VIEW stage_process AS
 SELECT id, upid FROM stage_pid JOIN process_by_pid AS process ON process.pid = _on_machine(machine, stage_pid.pid);
 
+CREATE VIEW stage_process AS
+SELECT NULL::BIGINT AS id, NULL::BIGINT AS upid WHERE false;
+
 -- when: render_event.event_id
 CREATE VIEW gpu_context AS
 SELECT context AS context_id, arg_min(pid, id) AS pid, ['OPEN_GL', 'VULKAN', 'OPEN_CL', 'CUDA', 'HIP'][arg_min(api, id)] AS api

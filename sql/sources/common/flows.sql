@@ -10,12 +10,12 @@
 
 CREATE TABLE flow_step AS
 WITH life AS (
-  SELECT *, count(*) FILTER (role = 'terminate') OVER (PARTITION BY key ORDER BY ts, position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS life
+  SELECT *, count(CASE WHEN role = 'terminate' THEN 1 END) OVER (PARTITION BY key ORDER BY ts, position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS life
   FROM flow_mark
   WHERE slice_id IS NOT NULL
 ),
 started AS (
-  SELECT *, count(*) FILTER (role IN ('start', 'chain')) OVER earlier > 0 AS is_started
+  SELECT *, count(CASE WHEN role IN ('start', 'chain') THEN 1 END) OVER earlier > 0 AS is_started
   FROM life
   WINDOW earlier AS (PARTITION BY key, life ORDER BY ts, position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),

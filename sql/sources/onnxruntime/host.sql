@@ -5,7 +5,7 @@
 -- when: later_profile
 CREATE TABLE profile_event AS
 WITH numbered AS (
-  SELECT *, count(*) FILTER (cat = 'Session' AND prefix(name, 'model_loading_')) OVER (ORDER BY id) AS profile FROM readable
+  SELECT *, count(CASE WHEN cat = 'Session' AND prefix(name, 'model_loading_') THEN 1 END) OVER (ORDER BY id) AS profile FROM readable
 ),
 placed AS (
   SELECT profile, sum(max(ts + dur) FILTER (ph = 'X' AND _is_duration(ts) AND _is_duration(dur))) OVER (ORDER BY profile ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS zero

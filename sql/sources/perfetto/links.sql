@@ -65,8 +65,8 @@ scoped AS (
 )
 SELECT
   *,
-  count(*) FILTER (is_launch) OVER peers AS launches,
-  count(*) FILTER (NOT is_launch) OVER peers AS stages,
+  count(CASE WHEN is_launch THEN 1 END) OVER peers AS launches,
+  count(CASE WHEN NOT is_launch THEN 1 END) OVER peers AS stages,
   first_value(id) OVER (peers ORDER BY is_launch DESC, ts DESC, id DESC) AS latest_id
 FROM scoped
 WINDOW peers AS (PARTITION BY event_id, scope);

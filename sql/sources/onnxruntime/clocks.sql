@@ -12,7 +12,7 @@ WITH work AS (
     coalesce(abs(raw_ts::HUGEINT - quantile_disc(raw_ts, 0.5) OVER same_run) + gpu_work.dur > 2 * run.dur::HUGEINT + 1_000_000, false)
       AND count(*) OVER same_run >= 3 AS is_stray
   FROM gpu_work
-  JOIN dispatch_launch ON stage_id = gpu_work.id
+  LEFT JOIN dispatch_launch ON stage_id = gpu_work.id
   LEFT JOIN inference_run AS run ON run.id = run_id
   WHERE backend = 'webgpu'
   WINDOW same_run AS (PARTITION BY run_id)

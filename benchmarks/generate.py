@@ -38,18 +38,14 @@ def packet(sequence: int, *fields: bytes) -> bytes:
 
 
 def interned(number: int, names: list[str], extra: bytes = b"") -> bytes:
-    return b"".join(
-        field(number, field(1, iid) + field(2, name) + extra) for iid, name in enumerate(names, 1)
-    )
+    return b"".join(field(number, field(1, iid) + field(2, name) + extra) for iid, name in enumerate(names, 1))
 
 
 def header() -> Iterator[bytes]:
     cleared = field(13, 1)
     names = ["cudaLaunchKernel", "cudaDeviceSynchronize", *(f"aten::op{i}" for i in range(OPERATORS))]
     for thread in range(1, THREADS + 1):
-        described = field(1, thread) + field(
-            4, field(1, PID) + field(2, PID + thread) + field(5, f"host {thread}")
-        )
+        described = field(1, thread) + field(4, field(1, PID) + field(2, PID + thread) + field(5, f"host {thread}"))
         defaults = field(59, field(11, field(11, thread)))
         yield packet(thread, cleared, defaults, field(12, interned(2, names)), field(60, described))
     kernels = [f"void gemm_kernel_{i}<float, 128, {i % 7 + 1}>(float const*, float*)" for i in range(KERNELS)]
@@ -91,13 +87,7 @@ def packets(seed: int) -> Iterator[bytes]:
             ts = max(returned, last[queue][0], signal_end) + rng.randint(800, 3000)
             dur = int(rng.lognormvariate(8.8, 0.9))
             last[queue] = (ts + dur, event_id)
-            stage = (
-                field(1, event_id)
-                + field(2, dur)
-                + field(5, 1)
-                + field(13, queue + 1)
-                + field(14, KERNEL_STAGE)
-            )
+            stage = field(1, event_id) + field(2, dur) + field(5, 1) + field(13, queue + 1) + field(14, KERNEL_STAGE)
             stage += field(20, rng.randint(1, KERNELS)) + (field(18, signal_id) if signal_id else b"")
             yield packet(GPU_SEQUENCE, field(8, ts), field(53, stage))
         start = max(host.values()) + 1000

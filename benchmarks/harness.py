@@ -42,9 +42,7 @@ def run_once(command: Command) -> Run:
         out.seek(0)
         errors.seek(0)
         if process.returncode:
-            sys.exit(
-                f"{' '.join(map(str, command))} failed:\n{errors.read().decode(errors='replace')[-2000:]}"
-            )
+            sys.exit(f"{' '.join(map(str, command))} failed:\n{errors.read().decode(errors='replace')[-2000:]}")
         return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), out.read().decode())
 
 

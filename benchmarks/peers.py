@@ -58,11 +58,7 @@ def check_trace_processor(ours: Run, theirs: Run) -> None:
         return [row[0].removeprefix("'").replace('"', ""), *row[1:]]
 
     header = next(csv.reader(ours.output.splitlines()))
-    picked = (
-        [header.index(name) for name in ("stage_name", "count", "min", "max")]
-        if "p50" in header
-        else range(4)
-    )
+    picked = [header.index(name) for name in ("stage_name", "count", "min", "max")] if "p50" in header else range(4)
     answer = sorted(unquoted([row[i] for i in picked]) for row in rows(ours))
     peer = (line.rsplit(",", 3) for line in theirs.output.strip().splitlines()[1:])
     require(bool(answer) and answer == sorted(map(unquoted, peer)), "trace_processor")
@@ -75,9 +71,7 @@ def check_hta(trace: Path, theirs: Run) -> None:
     require(bool(errors) and max(errors) <= HTA_ROUNDING_NS, "HolisticTraceAnalysis")
 
 
-def compare(
-    args: argparse.Namespace, trace: Path, query: str, peer_query: str, others: dict[str, Command]
-) -> Run:
+def compare(args: argparse.Namespace, trace: Path, query: str, peer_query: str, others: dict[str, Command]) -> Run:
     commands = {"tpext": tpext(query, trace)}
     if args.trace_processor:
         commands["trace_processor"] = (args.trace_processor, "-Q", peer_query, trace)
@@ -96,18 +90,14 @@ def compare_hta(args: argparse.Namespace, ours: Run) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trace-processor", type=Path, help="Perfetto's trace_processor_shell")
     parser.add_argument("--hta-python", type=Path, help="a Python that has HolisticTraceAnalysis")
     parser.add_argument("--packets", type=int, nargs="*", default=[2_000_000, 20_000_000])
     parser.add_argument("--kineto", type=Path, help="a large PyTorch trace, unpacked")
     parser.add_argument("--chromium", type=Path, help="a Chromium protobuf trace")
     parser.add_argument("--onnxruntime", type=Path, help="an onnxruntime profile")
-    parser.add_argument(
-        "--memory-limit", metavar="SIZE", help="also answer a generated trace of 2 GB under this limit"
-    )
+    parser.add_argument("--memory-limit", metavar="SIZE", help="also answer a generated trace of 2 GB under this limit")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
 
@@ -117,14 +107,10 @@ def main() -> None:
     for packets in args.packets:
         trace = harness.generated(packets)
         # upb takes 20 times the file's size in memory.
-        parse: dict[str, Command] = (
-            {"protobuf (upb), parse only": (*PYTHON, UPB, trace)} if packets < 10**7 else {}
-        )
+        parse: dict[str, Command] = {"protobuf (upb), parse only": (*PYTHON, UPB, trace)} if packets < 10**7 else {}
         compare(args, trace, "latency.sql", GENERATED_LATENCY, parse)
     if args.kineto:
-        ours = compare(
-            args, args.kineto, "latency.sql", KINETO_LATENCY, {"json.load": (*PYTHON, JSON, args.kineto)}
-        )
+        ours = compare(args, args.kineto, "latency.sql", KINETO_LATENCY, {"json.load": (*PYTHON, JSON, args.kineto)})
         if args.hta_python:
             compare_hta(args, ours)
     for trace in filter(None, (args.chromium, args.onnxruntime)):

@@ -37,9 +37,7 @@ def main() -> None:
     args = parser.parse_args()
     for packets in args.packets:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(
-                harness.generated(packets), Path(scratch, "saved.duckdb"), args.trace_processor, args.rounds
-            )
+            measure(harness.generated(packets), Path(scratch, "saved.duckdb"), args.trace_processor, args.rounds)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,9 @@ def commands_page() -> Iterator[str]:
         yield f"## tpext {command}\n\n{purpose[0].upper()}{purpose[1:]}."
         yield table(("argument", "meaning"), rows)
     yield "## Loading flags"
-    yield table(("flag", "meaning", "commands"), ((flag, text, ", ".join(users)) for flag, (text, users) in shared.items()))
+    yield table(
+        ("flag", "meaning", "commands"), ((flag, text, ", ".join(users)) for flag, (text, users) in shared.items())
+    )
 
 
 def pages() -> dict[Path, str]:

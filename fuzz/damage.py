@@ -15,9 +15,7 @@ _QUERIES = ("SELECT * FROM stats", "SELECT * FROM args", "SELECT * FROM gpu_buff
 def cut(data: bytes, chance: random.Random) -> bytes:
     """Ends well inside an event, as a cut between two may leave no sign."""
     sizes = iter(lambda: chance.randrange(len(data) // 10, len(data) - 8), None)
-    inside = (
-        size for size in sizes if data[size - 2 : size + 2].isalpha() and b"\n[" not in data[:size][-24:]
-    )
+    inside = (size for size in sizes if data[size - 2 : size + 2].isalpha() and b"\n[" not in data[:size][-24:])
     return data[: next(inside)]
 
 

@@ -88,9 +88,7 @@ class Mutator:
         """Each event `copies` times on average, each time with other faults."""
         if is_protobuf(trace):
             packets = [trace[field.start : field.end] for field in wire.fields(trace, 0, len(trace))]
-            return b"".join(
-                encode(1, self._changed("TracePacket", one)) for one in self._repeated(packets, copies)
-            )
+            return b"".join(encode(1, self._changed("TracePacket", one)) for one in self._repeated(packets, copies))
         first, *lines, last = [*trace.decode().splitlines(), ""]
         return "\n".join(map(self._changed_line, [first, *self._repeated(lines, copies), last])).encode()
 
@@ -104,9 +102,7 @@ class Mutator:
             if not self._chance(self.rate if match[0][0] != '"' else self.rate / 2):
                 return re.sub(r"\d+", inner_number, match[0]) if match[0][0] == '"' else match[0]
             pool: list[Any] = _JSON_NUMBERS if match[0][0] != '"' else TEXTS
-            return json.dumps(
-                self.random.choice(pool if self._chance(0.85) else [*TEXTS, 1, None, True, [], {}])
-            )
+            return json.dumps(self.random.choice(pool if self._chance(0.85) else [*TEXTS, 1, None, True, [], {}]))
 
         def inner_number(match: re.Match[str]) -> str:
             return str(abs(self.random.choice([*INTEGERS, 10**30]))) if self._chance(self.rate) else match[0]
@@ -170,8 +166,7 @@ class Mutator:
         return b"".join(
             self._field(field, depth, self._chance(self.rate))
             for field in known
-            if (field.type in fields.SCALARS or depth < 5)
-            and self._chance(0.8 if field.name in _VITAL else share)
+            if (field.type in fields.SCALARS or depth < 5) and self._chance(0.8 if field.name in _VITAL else share)
             for _ in range(self.random.randint(1, 2) if field.table else 1)
         )
 

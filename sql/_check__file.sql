@@ -10,7 +10,8 @@ SELECT
   CASE severity WHEN 'notice' THEN 'note' ELSE 'fault' END AS status,
   CASE WHEN NOT suffix(description, ' (ns)') AND NOT suffix(description, ' (bytes)') THEN value END AS count,
   CASE WHEN suffix(description, ' (ns)') THEN value END AS dur,
-  replace(replace(description, ' (ns)', ' ' || _duration_text(value)), '(bytes)', '(' || _bytes_text(value) || ')') AS detail
+  replace(replace(description, ' (ns)', ' ' || _duration_text(value)), '(bytes)',
+    '(' || _bytes_text(value) || ')') AS detail
 FROM counted
 UNION ALL
 SELECT
@@ -20,7 +21,8 @@ FROM capability
 WHERE NOT recorded AND name IN ('stages', 'launches', 'gpu_waits', 'host_waits')
 UNION ALL
 -- onnxruntime's profiler drops what comes after this many events, and says so only in its log.
-SELECT 'file', 'fault', count(*), NULL, 'the profile is at onnxruntime''s cap of a million events, so its end is missing'
+SELECT
+  'file', 'fault', count(*), NULL, 'the profile is at onnxruntime''s cap of a million events, so its end is missing'
 FROM slice
 WHERE category IN ('Session', 'Node')
 HAVING count(*) >= 1000000

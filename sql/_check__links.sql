@@ -1,7 +1,9 @@
 -- question: Are launches, work or signals missing?
 -- Some loss at the ends of a recording is normal. Much of it at the end means that the profiler's buffer filled up.
 WITH lost AS (
-  SELECT kind, is_at_edge, count(*) AS count, sum(greatest(dur, 0)) FILTER (kind = 'work') AS dur FROM _orphan GROUP BY ALL
+  SELECT kind, is_at_edge, count(*) AS count, sum(greatest(dur, 0)) FILTER (kind = 'work') AS dur
+  FROM _orphan
+  GROUP BY ALL
 ),
 judged AS (
   SELECT *,
@@ -27,7 +29,8 @@ FROM correlation_edge
 WHERE evidence = 'guessed'
 HAVING count(*) > 0
 UNION ALL
-SELECT 'waits', 'note', count(*), NULL, 'waits do not name their signal, so their time counts as residual or as host work'
+SELECT
+  'waits', 'note', count(*), NULL, 'waits do not name their signal, so their time counts as residual or as host work'
 FROM sync_edge
 WHERE signal_id IS NULL
 HAVING count(*) > 0

@@ -9,7 +9,8 @@ stage AS (
     count(*) FILTER (dur = 0) AS instants,
     count(*) FILTER (dur < 0) AS unfinished,
     count(*) FILTER (raw_ts = 0) AS at_zero,
-    count(*) FILTER (ts > (SELECT last_ts + greatest(600e9, 10 * (last_ts::DOUBLE - first_ts)) FROM launched)) AS far_off,
+    count(*) FILTER (ts > (SELECT last_ts + greatest(600e9, 10 * (last_ts::DOUBLE - first_ts))
+      FROM launched)) AS far_off,
     min(raw_ts) FILTER (raw_ts <> 0) AS first_ts,
     max(raw_ts) AS last_ts
   FROM _chosen_stage
@@ -23,14 +24,16 @@ suspect AS (
 inflated AS (
   SELECT count(*) AS count, sum(dur) AS dur
   FROM suspect
-  JOIN (SELECT name, quantile_disc(dur, 0.5) AS p50 FROM gpu_render_stage SEMI JOIN suspect USING (name) GROUP BY name) USING (name)
+  JOIN (SELECT name, quantile_disc(dur, 0.5) AS p50 FROM gpu_render_stage SEMI JOIN suspect USING (name)
+    GROUP BY name) USING (name)
   WHERE dur / 1000 >= p50
 ),
 -- A stated clock contradicts the host's where its bounds leave out 0, and any other where they cross.
 -- That is a fault if it is as large as a latency.
 contradicted AS (
   SELECT count(*) AS count,
-    max(CASE method WHEN 'stated' THEN greatest(lower_ns, -upper_ns) + resolution_ns ELSE lower_ns::HUGEINT - upper_ns + 2 * resolution_ns END) AS dur
+    max(CASE method WHEN 'stated' THEN greatest(lower_ns, -upper_ns) + resolution_ns
+      ELSE lower_ns::HUGEINT - upper_ns + 2 * resolution_ns END) AS dur
   FROM clock_alignment
   WHERE status = 'inconsistent'
 ),
@@ -46,14 +49,18 @@ found(subject, status, count, dur, detail) AS (
   UNION ALL
   SELECT 'timestamps', 'fault', far_off, NULL, 'stages start over ten minutes after the last launch' FROM stage
   UNION ALL
-  SELECT 'timestamps', 'fault', count, dur, 'stages last far longer than their like, while later work on their queue comes and goes' FROM inflated
+  SELECT
+    'timestamps', 'fault', count, dur,
+    'stages last far longer than their like, while later work on their queue comes and goes'
+  FROM inflated
   UNION ALL
   SELECT 'clocks', CASE WHEN dur < (SELECT min(latency) FROM launch_latency) THEN 'note' ELSE 'fault' END, count, dur,
     'GPU clocks contradict the host''s by up to ' || _duration_text(dur) || ', and were not shifted'
   FROM contradicted
   UNION ALL
   SELECT 'clocks', 'note', count(*), max(upper_ns::HUGEINT - lower_ns),
-    'GPU clocks are known only to within ' || _duration_text(max(upper_ns::HUGEINT - lower_ns)) || ', and so is each latency'
+    'GPU clocks are known only to within ' || _duration_text(max(upper_ns::HUGEINT - lower_ns))
+      || ', and so is each latency'
   FROM clock_alignment
   WHERE status = 'bounded'
   UNION ALL

@@ -16,13 +16,18 @@ pause_activity AS (
   WHERE _overlap(pause.ts, pause.end_ts, slice.ts, slice.ts + dur) >= (pause.end_ts - pause.ts) / 2
 ),
 top_stage AS (
-  SELECT name, sum(dur) AS dur, sum(sum(dur)) OVER () AS all_dur FROM _chosen_stage WHERE dur > 0 GROUP BY name ORDER BY 2 DESC, name LIMIT 1
+  SELECT name, sum(dur) AS dur, sum(sum(dur)) OVER () AS all_dur
+  FROM _chosen_stage
+  WHERE dur > 0
+  GROUP BY name
+  ORDER BY 2 DESC, name LIMIT 1
 )
 SELECT
   'launch_bound' AS finding, launching_dur AS dur,
   'The host launches work more slowly than the GPU runs it. Launch less, or capture a graph.' AS summary,
   format('the GPU waited for the next launch for {} of {}; {} stages, median {}',
-    _share_text(launching_dur, working_dur), _duration_text(working_dur), _count_text(stages), _duration_text(median_dur)) AS evidence,
+    _share_text(launching_dur, working_dur), _duration_text(working_dur), _count_text(stages),
+    _duration_text(median_dur)) AS evidence,
   'operators' AS next_query
 FROM load
 WHERE stages >= 10 AND launching_dur >= 0.3 * working_dur
@@ -41,7 +46,8 @@ SELECT
   'queue_bound', busy_dur,
   'The GPU sets the pace: work waits behind earlier work. Only faster or fewer kernels will help.',
   format('the GPU was busy for {} of {}, and {} of latency is queueing; {} takes {} of stage time',
-    _share_text(busy_dur, working_dur), _duration_text(working_dur), _share_text(queued_dur, latency), _name_text(name), _share_text(dur, all_dur)),
+    _share_text(busy_dur, working_dur), _duration_text(working_dur), _share_text(queued_dur, latency), _name_text(name),
+    _share_text(dur, all_dur)),
   'kernels'
 FROM load
 CROSS JOIN top_stage
@@ -61,7 +67,8 @@ UNION ALL
 SELECT
   'tiny_kernels', (coalesce(launching_dur, 0) + coalesce(residual_dur, 0)) * tiny_stages / stages / 2,
   'Most stages are shorter than the cost of launching them. Fuse them, or use larger batches.',
-  format('{} of {} stages run for under 10 us, {} in all', _count_text(tiny_stages), _count_text(stages), _duration_text(tiny_dur)),
+  format('{} of {} stages run for under 10 us, {} in all', _count_text(tiny_stages), _count_text(stages),
+    _duration_text(tiny_dur)),
   'kernels'
 FROM load
 WHERE tiny_stages >= 50 AND tiny_stages >= 0.5 * stages AND busy_dur < 0.7 * working_dur

@@ -4,7 +4,8 @@ WITH leak AS (
 ),
 -- PyTorch's blocks come from a pool already, and what onnxruntime allocates is up to its cache.
 churn AS (
-  SELECT sum(remade_bytes) AS bytes, arg_max({'size': size, 'made': made, 'most_alive': most_alive}, remade_bytes) AS worst
+  SELECT
+    sum(remade_bytes) AS bytes, arg_max({'size': size, 'made': made, 'most_alive': most_alive}, remade_bytes) AS worst
   FROM buffer_churn
   WHERE usage <> 'block' AND made >= 10 * most_alive
     AND NOT EXISTS (SELECT 1 FROM _cache_behaviour WHERE mode <> 'jsep')
@@ -15,7 +16,8 @@ SELECT
     WHEN 'collected' THEN 'Buffers are left to the garbage collector run after run, so memory builds up until it comes. Destroy them.'
     ELSE 'Run after run allocates buffers that are never freed.'
   END AS summary,
-  format('{} left {} of {} in all ({})', _counted(runs, 'run'), _counted(buffers, 'buffer'), _bytes_text(bytes), _name_text(coalesce(made_by, usage))) AS evidence,
+  format('{} left {} of {} in all ({})', _counted(runs, 'run'), _counted(buffers, 'buffer'), _bytes_text(bytes),
+    _name_text(coalesce(made_by, usage))) AS evidence,
   'buffer_leaks' AS next_query
 FROM leak
 UNION ALL

@@ -38,7 +38,8 @@ UNION ALL
 SELECT
   'sync_bound', dur,
   'A queue stands idle while its work waits for signals.',
-  format('{} on {} waited for {} in all, with nothing ahead on the queue', _counted(stages, 'stage'), _name_text(label), _duration_text(dur)),
+  format('{} on {} waited for {} in all, with nothing ahead on the queue', _counted(stages, 'stage'), _name_text(label),
+    _duration_text(dur)),
   'sync_stalls'
 FROM stalled
 JOIN _queue AS queue ON queue.id = queue_id

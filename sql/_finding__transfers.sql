@@ -3,7 +3,10 @@ WITH pageable AS (
   SELECT sum(count) AS copies, sum(dur) AS dur, sum(bytes) AS bytes FROM transfers WHERE is_pageable
 ),
 collective AS (
-  SELECT sum(count) AS calls, sum(dur) AS dur, sum(exposed_dur) AS exposed_dur FROM communication GROUP BY gpu_id ORDER BY 3 DESC LIMIT 1
+  SELECT sum(count) AS calls, sum(dur) AS dur, sum(exposed_dur) AS exposed_dur
+  FROM communication
+  GROUP BY gpu_id
+  ORDER BY 3 DESC LIMIT 1
 )
 SELECT
   'pageable_copies' AS finding, dur,
@@ -18,7 +21,8 @@ UNION ALL
 SELECT
   'exposed_communication', exposed_dur,
   'Collectives run with no compute beside them.',
-  format('{} took {}, and compute hid {} of that', _counted(calls, 'collective'), _duration_text(dur), _share_text(dur - exposed_dur, dur)),
+  format('{} took {}, and compute hid {} of that', _counted(calls, 'collective'), _duration_text(dur),
+    _share_text(dur - exposed_dur, dur)),
   'communication'
 FROM collective
 CROSS JOIN _steady_load

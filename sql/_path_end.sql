@@ -28,8 +28,10 @@ ending AS (
 WITH ending AS (
   SELECT
     ts, end_ts,
-    (SELECT coalesce(first(utid ORDER BY call.ts DESC, utid), -1) FROM _host_call AS call WHERE call.ts < span.end_ts) AS utid,
-    (SELECT first(id ORDER BY work.ts, queue_id) FROM _work AS work WHERE work.ts < span.end_ts AND work.end_ts >= span.end_ts) AS stage_id
+    (SELECT coalesce(first(utid ORDER BY call.ts DESC, utid), -1) FROM _host_call AS call
+      WHERE call.ts < span.end_ts) AS utid,
+    (SELECT first(id ORDER BY work.ts, queue_id) FROM _work AS work
+      WHERE work.ts < span.end_ts AND work.end_ts >= span.end_ts) AS stage_id
   FROM _window AS span
 ),
   -- else

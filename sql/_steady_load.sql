@@ -26,7 +26,10 @@ idle AS (
   GROUP BY ugpu
 ),
 spanned AS (
-  SELECT ugpu, sum(_overlap(whole.ts, whole.end_ts, span.ts, span.end_ts)) AS span_dur FROM _gpu_span AS whole CROSS JOIN span GROUP BY ugpu
+  SELECT ugpu, sum(_overlap(whole.ts, whole.end_ts, span.ts, span.end_ts)) AS span_dur
+  FROM _gpu_span AS whole
+  CROSS JOIN span
+  GROUP BY ugpu
 )
 SELECT
   ugpu, span_dur, span_dur - coalesce(idle_dur, 0) AS busy_dur,

@@ -26,7 +26,9 @@ chosen AS (
 span AS (
   SELECT id, ts, CASE WHEN dur < 0 THEN trace_end_ts ELSE ts + dur END AS end_ts FROM chosen CROSS JOIN bound
   UNION ALL
-  SELECT NULL, error('no phase or host slice is called ' || $phase::VARCHAR || '; the analysis `phases` lists them')::BIGINT, 0
+  SELECT
+    NULL, error('no phase or host slice is called ' || $phase::VARCHAR
+      || '; the analysis `phases` lists them')::BIGINT, 0
   WHERE NOT EXISTS (SELECT 1 FROM chosen)
 ),
   -- else
@@ -37,14 +39,17 @@ span AS (
 clipped AS (
   SELECT
     id AS phase_id,
-    greatest(ts, from_ts, max(end_ts) OVER (ORDER BY ts, end_ts DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) AS ts,
+    greatest(ts, from_ts, max(end_ts)
+      OVER (ORDER BY ts, end_ts DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) AS ts,
     least(end_ts, to_ts) AS end_ts
   FROM span
   CROSS JOIN bound
 )
 SELECT * FROM clipped WHERE ts < end_ts
 UNION ALL
-SELECT NULL, error(format('nothing lies in that time; the trace runs from {} to {}, and +2ms counts from its start', start_ts, end_ts))::BIGINT, 0
+SELECT
+  NULL, error(format('nothing lies in that time; the trace runs from {} to {}, and +2ms counts from its start',
+    start_ts, end_ts))::BIGINT, 0
 FROM trace_bounds
 WHERE coalesce($from_ts::VARCHAR, $to_ts::VARCHAR) IS NOT NULL AND NOT EXISTS (SELECT 1 FROM clipped WHERE ts < end_ts)
 -- else

@@ -13,7 +13,8 @@
 -- limit: what a program still needs when the trace ends is listed too; `piles_up` marks the likely leaks
 WITH unfreed AS (
   SELECT
-    coalesce(label, op) AS made_by, coalesce(_usage_names(buffer.kind, usage), buffer.kind) AS usage, role, size, create_ts,
+    coalesce(label, op) AS made_by, coalesce(_usage_names(buffer.kind, usage), buffer.kind) AS usage, role, size,
+    create_ts,
     CASE freed_by WHEN 'collector' THEN 'collected' WHEN 'exit' THEN 'gone with its page' ELSE 'alive' END AS fate,
     CASE WHEN made < run.ends THEN run.id END AS run_id
   FROM _chosen_buffer AS buffer
@@ -21,7 +22,8 @@ WITH unfreed AS (
   WHERE freed_by IS NULL OR freed_by IN ('collector', 'exit')
 )
 SELECT
-  made_by, usage, role, fate, count(*) AS buffers, TRY_CAST(sum(size) AS BIGINT) AS bytes, count(DISTINCT run_id) AS runs,
+  made_by, usage, role, fate, count(*) AS buffers, TRY_CAST(sum(size) AS BIGINT) AS bytes,
+  count(DISTINCT run_id) AS runs,
   count(DISTINCT run_id) >= greatest(3, (SELECT count(*) FROM _memory_run) // 2 + 1) AS piles_up,
   max(create_ts) AS last_ts
 FROM unfreed

@@ -19,7 +19,8 @@ WITH version AS (
 ),
 refusal AS (
   SELECT (SELECT min(str_value) FROM metadata WHERE name = 'tpext_file') || CASE
-    WHEN NOT EXISTS (SELECT 1 FROM _memory_run) THEN ' marks no runs. Call performance.measure(''run'', {start}) after each session.run'
+    WHEN NOT EXISTS (SELECT 1 FROM _memory_run)
+      THEN ' marks no runs. Call performance.measure(''run'', {start}) after each session.run'
     WHEN mode IS NULL THEN ' shows no buffers of onnxruntime-web in its runs. Use its WebGPU provider'
     WHEN mode = 'jsep' THEN ' behaves like the default bundle, whose cache is fixed. Import onnxruntime-web/webgpu'
     WHEN mode = 'bucket' THEN ' behaves like bucket, which hides the requests. Use onnxruntime-web 1.29 or later (1.26 and 1.27 silently ignore the option)'

@@ -24,5 +24,6 @@ SELECT
 FROM clock_alignment AS clock
 JOIN _chosen_stage AS stage ON stage.clock_id = clock.id
 LEFT JOIN launch_latency ON launch_latency.stage_id = stage.id
-GROUP BY clock.id, clock.domain, clock.status, clock.method, clock.offset_ns, clock.lower_ns, clock.upper_ns, clock.resolution_ns
+GROUP BY clock.id, clock.domain, clock.status, clock.method, clock.offset_ns, clock.lower_ns, clock.upper_ns,
+  clock.resolution_ns
 ORDER BY min(stage.ts), clock.id;

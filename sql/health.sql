@@ -15,7 +15,9 @@ WITH subjects(position, subject, all_is_well) AS (
     (5, 'waits', 'every recorded wait names its signal'),
     (6, 'overhead', 'the profiler recorded no cost of its own')
 )
-SELECT subject, coalesce(status, 'ok') AS status, count::BIGINT AS count, TRY_CAST(dur AS BIGINT) AS dur, coalesce(detail, all_is_well) AS detail
+SELECT
+  subject, coalesce(status, 'ok') AS status, count::BIGINT AS count, TRY_CAST(dur AS BIGINT) AS dur,
+  coalesce(detail, all_is_well) AS detail
 FROM _check
 RIGHT JOIN subjects USING (subject)
 ORDER BY list_position(['fault', 'note'], _check.status) NULLS LAST, position, detail;

@@ -37,7 +37,10 @@ gap AS MATERIALIZED (
   SELECT *, row_number() OVER () AS id FROM _split_gaps('piece') WHERE dur >= $min_dur::BIGINT
 ),
 host_part AS (
-  SELECT gap.id, utid, gap.ts, gap.ts + host_dur AS end_ts FROM gap JOIN host_launch ON host_launch.id = launch_id WHERE host_dur > 0
+  SELECT gap.id, utid, gap.ts, gap.ts + host_dur AS end_ts
+  FROM gap
+  JOIN host_launch ON host_launch.id = launch_id
+  WHERE host_dur > 0
 )
 SELECT
   queue.label AS queue, gap.ts, gap.dur,

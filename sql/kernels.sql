@@ -21,7 +21,8 @@ WITH total AS (
   GROUP BY name, kind
 )
 SELECT
-  name AS stage_name, kind, count, TRY_CAST(total_dur AS BIGINT) AS dur, total_dur / nullif(sum(total_dur) OVER (), 0) AS share,
+  name AS stage_name, kind, count, TRY_CAST(total_dur AS BIGINT) AS dur,
+  total_dur / nullif(sum(total_dur) OVER (), 0) AS share,
   min, quantiles[1] AS p50, quantiles[2] AS p95, quantiles[3] AS p99, max
 FROM total
 ORDER BY dur DESC, stage_name, kind;

@@ -28,7 +28,8 @@ outlier AS (
 SELECT
   stage_name, latency, p50,
   CASE cause_dur
-    WHEN host_call_dur THEN 'host_call' WHEN queued_dur THEN 'queued' WHEN sync_wait_dur THEN 'sync_wait' ELSE 'residual'
+    WHEN host_call_dur THEN 'host_call' WHEN queued_dur THEN 'queued' WHEN sync_wait_dur THEN 'sync_wait'
+      ELSE 'residual'
   END AS cause,
   cause_dur, slice.name AS blocker, queue.label AS queue, launch_ts, stage_id,
   CASE WHEN latency_min IS DISTINCT FROM latency_max THEN latency_min END AS latency_min,

@@ -14,7 +14,9 @@
 -- limit: a wait that never stalled in this run may still be needed for the program to be correct
 -- limit: barriers that the API puts in by itself are left out
 WITH wait AS (
-  SELECT edge.*, set_up_ts - signal_ts AS slack, slack >= $min_slack::BIGINT AS is_needless, call.end_ts - call.ts AS call_dur
+  SELECT
+    edge.*, set_up_ts - signal_ts AS slack, slack >= $min_slack::BIGINT AS is_needless,
+    call.end_ts - call.ts AS call_dur
   FROM _chosen_edge AS edge
   LEFT JOIN _host_wait AS call ON call.id = wait_id
   WHERE is_binding AND NOT (edge.primitive = 'barrier' AND evidence <> 'stated')

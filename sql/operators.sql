@@ -15,7 +15,8 @@
 -- limit: PyTorch records shapes only with record_shapes=True
 WITH launch AS (
   SELECT launch_id, op, slice.name, slice.dur, slice.arg_set_id, slice.parent_id, stages, gpu_dur
-  FROM (SELECT launch_id, op, count(*) AS stages, sum(greatest(stage_dur, 0)) AS gpu_dur FROM _chosen_latency GROUP BY ALL)
+  FROM (SELECT launch_id, op, count(*) AS stages,
+    sum(greatest(stage_dur, 0)) AS gpu_dur FROM _chosen_latency GROUP BY ALL)
   JOIN slice ON slice.id = launch_id
 ),
 -- if $by = annotation
@@ -25,7 +26,8 @@ enclosing AS (
 -- An annotation inside another of its name is not counted again.
 owner AS (
   SELECT * FROM _stacks_of('enclosing')
-  WHERE NOT _is_op_category(category) AND coalesce(category, '') NOT IN ('python_function', 'cuda_runtime', 'cuda_driver')
+  WHERE NOT _is_op_category(category)
+    AND coalesce(category, '') NOT IN ('python_function', 'cuda_runtime', 'cuda_driver')
   QUALIFY row_number() OVER (PARTITION BY id, name ORDER BY depth) = 1
 ),
 call AS (
@@ -45,7 +47,9 @@ owner AS (
 call AS (
   SELECT owned.name, slice.dur, slice.arg_set_id, stages, gpu_dur
   FROM (
-    SELECT coalesce(op, launch.name) AS name, coalesce(frame_id, launch_id) AS id, sum(stages) AS stages, sum(gpu_dur) AS gpu_dur
+    SELECT
+      coalesce(op, launch.name) AS name, coalesce(frame_id, launch_id) AS id, sum(stages) AS stages,
+      sum(gpu_dur) AS gpu_dur
     FROM launch
     LEFT JOIN owner ON owner.id = launch.parent_id AND owner.name = launch.op
     GROUP BY ALL
@@ -64,7 +68,8 @@ input AS (
 shaped AS (
   SELECT call.*, shape
   FROM call
-  LEFT JOIN (SELECT arg_set_id, string_agg(dimensions, ' ' ORDER BY position) AS shape FROM input GROUP BY arg_set_id) USING (arg_set_id)
+  LEFT JOIN (SELECT arg_set_id,
+    string_agg(dimensions, ' ' ORDER BY position) AS shape FROM input GROUP BY arg_set_id) USING (arg_set_id)
 )
 -- else
 shaped AS (

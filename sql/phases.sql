@@ -14,7 +14,10 @@
 -- column stage_dur (ns): their total time, whenever they ran
 -- limit: a phase that never ended is left out
 WITH span AS (
-  SELECT _series.*, 0 AS lane FROM _series ASOF JOIN _window ON _window.ts <= _series.ts WHERE _series.end_ts <= _window.end_ts
+  SELECT _series.*, 0 AS lane
+  FROM _series
+  ASOF JOIN _window ON _window.ts <= _series.ts
+  WHERE _series.end_ts <= _window.end_ts
 ),
 busy AS (
   SELECT * FROM _any_gpu_busy
@@ -29,7 +32,9 @@ begun AS (
 ),
 -- Running totals, so that a phase is the difference of two rows however many others overlap it.
 so_far AS (
-  SELECT ts, sum(count(stage_dur)) OVER by_time AS stages, sum(sum(stage_dur)) OVER by_time AS stage_dur, sum(sum(blocked_dur)) OVER by_time AS blocked_dur
+  SELECT
+    ts, sum(count(stage_dur)) OVER by_time AS stages, sum(sum(stage_dur)) OVER by_time AS stage_dur,
+    sum(sum(blocked_dur)) OVER by_time AS blocked_dur
   FROM begun
   GROUP BY ts
   WINDOW by_time AS (ORDER BY ts)

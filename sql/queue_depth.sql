@@ -39,10 +39,13 @@ stretch AS (
 )
 -- else
 grid AS (
-  SELECT min(ts) AS first_ts, max(end_ts) AS last_ts, (last_ts - first_ts - 1) // greatest($bins::BIGINT, 1) + 1 AS width FROM piece
+  SELECT
+    min(ts) AS first_ts, max(end_ts) AS last_ts, (last_ts - first_ts - 1) // greatest($bins::BIGINT, 1) + 1 AS width
+  FROM piece
 ),
 binned AS (
-  SELECT *, first_ts + width * unnest(generate_series((ts - first_ts) // width, (end_ts - 1 - first_ts) // width)) AS bin_ts
+  SELECT
+    *, first_ts + width * unnest(generate_series((ts - first_ts) // width, (end_ts - 1 - first_ts) // width)) AS bin_ts
   FROM piece
   CROSS JOIN grid
   WHERE depth > 0

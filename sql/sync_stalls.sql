@@ -15,7 +15,8 @@
 -- column wait_id: the waiter's slice
 -- column signal_id: the signal's slice
 SELECT
-  waiter, waiter_queue, signal, signal_queue, primitive, direction, stall_dur, is_binding, evidence, ts, wait_id, signal_id
+  waiter, waiter_queue, signal, signal_queue, primitive, direction, stall_dur, is_binding, evidence, ts, wait_id,
+  signal_id
 FROM _chosen_edge
 WHERE coalesce(stall_dur, 0) >= $min_dur::BIGINT
 ORDER BY stall_dur DESC NULLS LAST, ts, signal_ts DESC, wait_id, signal_id;

@@ -12,7 +12,8 @@
 -- limit: direction and pinning are read from the name
 WITH total AS (
   SELECT
-    kind, name, lower(regexp_replace(name, '(?i)(h|d|p)(?:ost|evice|eer)?[ _]?(?:to|2|->)[ _]?(h|d|p)', '\1>\2', 'g')) AS plain,
+    kind, name, lower(regexp_replace(name, '(?i)(h|d|p)(?:ost|evice|eer)?[ _]?(?:to|2|->)[ _]?(h|d|p)', '\1>\2',
+      'g')) AS plain,
     count(*) AS count, TRY_CAST(sum(bytes) AS BIGINT) AS total_bytes, TRY_CAST(sum(dur) AS BIGINT) AS total_dur,
     sum(bytes) FILTER (dur > 0) * 1e9 / sum(dur) FILTER (dur > 0 AND bytes IS NOT NULL) AS bandwidth,
     max(bytes * 1e9 / nullif(dur, 0)) AS max_bandwidth

@@ -49,10 +49,15 @@ level AS (
   WINDOW in_order AS (PARTITION BY ugpu ORDER BY ts ROWS UNBOUNDED PRECEDING)
 ),
 share AS (
-  SELECT ugpu, CASE queues WHEN 1 THEN queue_id END AS only_queue_id, sum(dur) AS dur FROM level WHERE queues > 0 AND dur > 0 GROUP BY ALL
+  SELECT ugpu, CASE queues WHEN 1 THEN queue_id END AS only_queue_id, sum(dur) AS dur
+  FROM level
+  WHERE queues > 0 AND dur > 0
+  GROUP BY ALL
 ),
 total AS (
-  SELECT ugpu, NULL AS queue_id, sum(dur) AS busy_dur, sum(dur) FILTER (only_queue_id IS NULL) AS overlap_dur FROM share GROUP BY ugpu
+  SELECT ugpu, NULL AS queue_id, sum(dur) AS busy_dur, sum(dur) FILTER (only_queue_id IS NULL) AS overlap_dur
+  FROM share
+  GROUP BY ugpu
   UNION ALL
   SELECT busy.ugpu, queue_id, busy.dur, busy.dur - coalesce(share.dur, 0)
   FROM (SELECT ugpu, queue_id, sum(end_ts - ts) AS dur FROM running GROUP BY ALL) AS busy

@@ -34,6 +34,4 @@ def rows(trace, query, **parameters):
 def run_cli(*args, **options):
     """Runs the command line as a process."""
     command = [sys.executable, "-m", "tpext", *map(str, args)]
-    return subprocess.run(
-        command, **{"capture_output": True, "text": True, "cwd": ROOT, "timeout": 120} | options
-    )
+    return subprocess.run(command, **{"capture_output": True, "text": True, "cwd": ROOT, "timeout": 120} | options)

@@ -15,9 +15,7 @@ class Program:
         self.events.append(event | {"ts": ts, "dur": end - ts, "args": args})
 
     def on_gpu(self, cat, name, ts, end, stream, **args):
-        self.span(
-            cat, name, ts, end, 0, stream, device=0, stream=stream, correlation=self.correlation, **args
-        )
+        self.span(cat, name, ts, end, 0, stream, device=0, stream=stream, correlation=self.correlation, **args)
 
     def call(self, name, dur):
         self.correlation += 1

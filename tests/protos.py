@@ -3,6 +3,7 @@
 from functools import cache
 
 from google.protobuf import descriptor_pool, message_factory, text_format
+
 from tpext.sources.perfetto.descriptors import full_schema
 
 

@@ -102,18 +102,12 @@ def random_trace(seed):
             packets.append(f"timestamp: {ts} track_event {{ type: 2 track_uuid: {side + 1} }}")
         else:
             depths[side] += 1
-            ends = (
-                f"terminating_flow_ids: {open_flows.pop(0)}" if open_flows and chance.random() < 0.3 else ""
-            )
+            ends = f"terminating_flow_ids: {open_flows.pop(0)}" if open_flows and chance.random() < 0.3 else ""
             open_flows += [n] * (chance.random() < 0.3)
-            value = chance.choice(
-                ["int_value: 7", "double_value: 2.5", 'string_value: "9x"', "bool_value: 1"]
-            )
+            value = chance.choice(["int_value: 7", "double_value: 2.5", 'string_value: "9x"', "bool_value: 1"])
             event = f'type: 1 track_uuid: {side + 1} name: "s{n}" debug_annotations {{ name: "v" {value} }}'
             event += f" {ends}"
-            packets.append(
-                f"timestamp: {ts} track_event {{ {event} {f'flow_ids: {n}' * (n in open_flows)} }}"
-            )
+            packets.append(f"timestamp: {ts} track_event {{ {event} {f'flow_ids: {n}' * (n in open_flows)} }}")
     return trace_bytes("".join(f"packet {{ trusted_packet_sequence_id: 1 {packet} }}" for packet in packets))
 
 
@@ -147,6 +141,4 @@ def test_query(both, query):
     ["a PARTITIONED part, b PARTITIONED part", "a PARTITIONED part, b0", "a0, b PARTITIONED part", "a0, b0"],
 )
 def test_span_join(both, operator, tables):
-    assert_same(
-        both, f"DROP TABLE IF EXISTS j; CREATE VIRTUAL TABLE j USING {operator}({tables}); SELECT * FROM j"
-    )
+    assert_same(both, f"DROP TABLE IF EXISTS j; CREATE VIRTUAL TABLE j USING {operator}({tables}); SELECT * FROM j")

@@ -28,9 +28,7 @@ def test_sync_stalls_gives_the_waits_that_the_program_made(file):
 
 def test_the_wait_that_was_planted_as_needless():
     with load(FIXTURES / "torch_multistream_events.json.gz") as trace:
-        [(waiter, count)] = rows(
-            trace, "SELECT waiter, count FROM needless_syncs WHERE direction = 'gpu_to_gpu'"
-        )
+        [(waiter, count)] = rows(trace, "SELECT waiter, count FROM needless_syncs WHERE direction = 'gpu_to_gpu'")
     assert "cos_kernel" in waiter and count == 3
 
 

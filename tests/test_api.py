@@ -35,9 +35,7 @@ def test_paths_bytes_and_files_give_the_same_rows(trace):
 
 def test_parameters_are_values_and_never_sql(trace):
     text = "'; DROP TABLE slice; --"
-    assert rows(trace, "SELECT $text, $n + 1, len($ids)", text=text, n=2**62, ids=[1, 2]) == [
-        (text, 2**62 + 1, 2)
-    ]
+    assert rows(trace, "SELECT $text, $n + 1, len($ids)", text=text, n=2**62, ids=[1, 2]) == [(text, 2**62 + 1, 2)]
     with pytest.raises(tpext.QueryError, match="needs a value for the parameter n"):
         trace.query("SELECT $n")
     with pytest.raises(tpext.QueryError, match="no parameter m"):

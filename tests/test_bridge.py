@@ -116,9 +116,7 @@ def test_values_arrive_exactly(trace):
 
 
 def test_every_table_and_analysis_runs(trace):
-    assert (
-        trace.connection.sql("SELECT tid FROM host_launch JOIN thread USING (utid)").fetchall() == [(99,)] * 2
-    )
+    assert trace.connection.sql("SELECT tid FROM host_launch JOIN thread USING (utid)").fetchall() == [(99,)] * 2
     assert rows(trace, "diagnose")
 
 

@@ -35,9 +35,7 @@ def cell(value):
     return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
 
-@pytest.mark.parametrize(
-    "path", sorted(CASES.rglob("*.case")), ids=lambda path: str(path.relative_to(CASES))[:-5]
-)
+@pytest.mark.parametrize("path", sorted(CASES.rglob("*.case")), ids=lambda path: str(path.relative_to(CASES))[:-5])
 def test_case(path):
     sections = re.findall(r"^--- (\w+) ?(.*)\n((?:(?!--- ).*\n)*)", path.read_text("utf-8"), re.M)
     inputs = [content(name, body.encode()) for kind, name, body in sections if kind == "input"]

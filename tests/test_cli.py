@@ -61,10 +61,7 @@ def test_a_file_in_the_working_directory_wins_and_takes_parameters(tmp_path):
     (tmp_path / "latency.sql").write_bytes(sql.encode("utf-16"))
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
     assert run_cli("query", "latency.sql", TRACE, "--format", "csv", **options).stdout == "n\n39\n"
-    assert (
-        run_cli("query", "latency.sql", TRACE, "--format", "csv", "--param", "over=1s", **options).stdout
-        == "n\n0\n"
-    )
+    assert run_cli("query", "latency.sql", TRACE, "--format", "csv", "--param", "over=1s", **options).stdout == "n\n0\n"
 
 
 @pytest.mark.parametrize(
@@ -92,9 +89,7 @@ def test_bad_input_gives_one_line_and_exit_1(query, content, words, tmp_path):
     assert words in done.stderr
 
 
-@pytest.mark.parametrize(
-    "args", [[], ["query"], ["frobnicate"], ["query", "latency", TRACE, "--threads", "0"]]
-)
+@pytest.mark.parametrize("args", [[], ["query"], ["frobnicate"], ["query", "latency", TRACE, "--threads", "0"]])
 def test_bad_usage_exits_2(args):
     assert run_cli(*args).returncode == 2
 
@@ -103,8 +98,7 @@ def test_trace_text_stays_text(tmp_path):
     path = tmp_path / 'it\'s a "trace".pb'
     names = [r"\033[2J\n|x|", "=1+1", "<img src=x>'; DROP TABLE slice; --"]
     events = (
-        f'packet {{ timestamp: {i} track_event {{ type: 3 track_uuid: 1 name: "{n}" }} }}'
-        for i, n in enumerate(names)
+        f'packet {{ timestamp: {i} track_event {{ type: 3 track_uuid: 1 name: "{n}" }} }}' for i, n in enumerate(names)
     )
     path.write_bytes(trace_bytes(" ".join(events)))
 
@@ -161,9 +155,7 @@ def start(*args, **streams):
 
 
 def test_a_closed_pipe_is_quiet():
-    with start(
-        "query", "FROM range(1000000)", TRACE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    ) as process:
+    with start("query", "FROM range(1000000)", TRACE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
@@ -194,10 +186,7 @@ def test_the_bar_fills_with_the_bytes_read():
 
 def test_standard_input_is_a_trace():
     with TRACE.open("rb") as stdin:
-        assert (
-            run_cli("query", TOTALS, "-", "--format", "csv", stdin=stdin).stdout
-            == "stages,latency\n39,56447063\n"
-        )
+        assert run_cli("query", TOTALS, "-", "--format", "csv", stdin=stdin).stdout == "stages,latency\n39,56447063\n"
 
 
 def test_the_reference_path_gives_the_same_rows_and_says_so():

@@ -7,9 +7,7 @@ from helpers import FIXTURES, ROOT
 
 from tpext.cli import main
 
-BEFORE, AGAIN, AFTER = (
-    FIXTURES / f"torch_regress_{name}.json.gz" for name in ("before", "before_again", "after")
-)
+BEFORE, AGAIN, AFTER = (FIXTURES / f"torch_regress_{name}.json.gz" for name in ("before", "before_again", "after"))
 
 
 @pytest.fixture
@@ -124,8 +122,7 @@ def test_a_change_within_the_spread_does_not_fail(diff, steps):
 
 def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
     base, new = (
-        [steps([100] + [start, start + 80, start + 20, start + 60] * 20) for _ in range(2)]
-        for start in (60, 80)
+        [steps([100] + [start, start + 80, start + 20, start + 60] * 20) for _ in range(2)] for start in (60, 80)
     )
     assert diff(base[0], new[0], "--fail-on", "step.p50>+15%")[0] == 0
     status, text = diff(tmp_path / "[01].json", "--vs", *new, "--fail-on", "step.p50>+15%")
@@ -135,9 +132,7 @@ def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
 
 def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
     slower = profile(tmp_path / "new.json", latency=200, slack=5)
-    status, text = diff(
-        profile(tmp_path / "base.json", 100, slack=5), slower, "--fail-on", "latency.p95>+15%"
-    )
+    status, text = diff(profile(tmp_path / "base.json", 100, slack=5), slower, "--fail-on", "latency.p95>+15%")
     assert status == 0
     assert "+100 us (+100.0%), but that is within the clock bounds" in text
 
@@ -162,9 +157,7 @@ def test_what_cannot_be_compared_is_an_error(diff, steps):
     assert diff(base, other, "--any-work")[0] == 0
 
 
-@pytest.mark.parametrize(
-    "limit", ["step.p50", "stpe.p50>+1%", "step>2ms", "step>+2MB", "syncs>+2ms", "step<5%"]
-)
+@pytest.mark.parametrize("limit", ["step.p50", "stpe.p50>+1%", "step>2ms", "step>+2MB", "syncs>+2ms", "step<5%"])
 def test_a_bad_limit_is_bad_usage(diff, limit):
     assert diff("a", "b", "--fail-on", limit)[0] == 2
 

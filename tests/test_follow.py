@@ -9,9 +9,7 @@ from tpext.decode.frame import ColumnType
 
 def matches(decoder, rows):
     columns = [("id", ColumnType.INT, list(range(len(rows))))]
-    columns += [
-        (name, ColumnType.INT, [row[i] for row in rows]) for i, name in enumerate(("is_item", "key", "ts"))
-    ]
+    columns += [(name, ColumnType.INT, [row[i] for row in rows]) for i, name in enumerate(("is_item", "key", "ts"))]
     return decoder.follow(decoder.frame(columns)).values("match_id")
 
 

@@ -56,9 +56,7 @@ def test_a_stack_is_followed_for_512_frames():
     assert stacks[599] == " > ".join(["..."] + ["op"] * 512)
 
 
-@pytest.mark.parametrize(
-    ("depth", "key"), [(200, "debug.a" + "[0]" * 200), (50_000, "debug.a")], ids=["200", "more"]
-)
+@pytest.mark.parametrize(("depth", "key"), [(200, "debug.a" + "[0]" * 200), (50_000, "debug.a")], ids=["200", "more"])
 def test_json_too_deep_for_keys_stays_text(depth, key):
     annotation = encode(10, "a") + encode(9, "[" * depth + '"[[["' + "]" * depth)
     with load(encode(1, encode(8, 1) + encode(11, encode(9, 3) + encode(4, annotation))) * 2) as trace:
@@ -122,9 +120,7 @@ _NESTED = "packet { timestamp: 1 track_event { debug_annotations {" + "array_val
 )
 def test_a_refusal_names_the_limit_and_its_flag(limit, text):
     data = gzip.compress(trace_bytes(text * 2))
-    refusal = pytest.raises(
-        tpext.InputError, match=f"exceeds the limit {limit}=8; raise it with --limit {limit}=N"
-    )
+    refusal = pytest.raises(tpext.InputError, match=f"exceeds the limit {limit}=8; raise it with --limit {limit}=N")
     with refusal, load(data, limits={limit: 8}) as trace:
         rows(trace, "SELECT * FROM sync_edge, args")
 

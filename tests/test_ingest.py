@@ -74,9 +74,7 @@ def test_analyses_and_perfetto_sql_run_on_each_trace(job):
     with load(dataset) as traces, load(files) as plain:
         for query in ("latency", "utilization", "SELECT trace_dur() / 7"):
             assert traces.query(query) == plain.query(query)
-        followed = (
-            "SELECT count(*) FROM launches JOIN slice ON slice.id = stage_id AND slice.trace = launches.trace"
-        )
+        followed = "SELECT count(*) FROM launches JOIN slice ON slice.id = stage_id AND slice.trace = launches.trace"
         assert rows(traces, followed) == [(6,)]
         assert rows(traces, "SELECT 1 AS a, iif(1, 2, 3) AS a") == [(file, 1, 2) for file in files]
         with pytest.raises(tpext.QueryError, match=r"^latency: \S*rank0\.json: no phase"):

@@ -31,7 +31,9 @@ def test_a_wheel_runs_the_main_job(compiler, decoder, tmp_path):
         # -S and a plain path, so that no editable install of the checkout can stand in.
         paths = os.pathsep.join([str(site), *(path for path in sys.path if path.endswith("site-packages"))])
         command = [sys.executable, "-S", "-m", "tpext", *args, FIXTURES / "perfetto_multistream.pftrace"]
-        return subprocess.run(command, cwd=tmp_path, env=environment | {"PYTHONPATH": paths}, capture_output=True, text=True)
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment | {"PYTHONPATH": paths}, capture_output=True, text=True
+        )
 
     done = run("query", "latency.sql")
     assert "6.36 us" in done.stdout

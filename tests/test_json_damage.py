@@ -57,9 +57,7 @@ def lines_of(data):
 
 
 def with_prefixes(data):
-    return (
-        b"x" * 70_000 + b"\n" + b"".join(b"ort.js:6 " + line + b" \nnoise {]\n" for line in data.splitlines())
-    )
+    return b"x" * 70_000 + b"\n" + b"".join(b"ort.js:6 " + line + b" \nnoise {]\n" for line in data.splitlines())
 
 
 @pytest.mark.parametrize(

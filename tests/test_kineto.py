@@ -25,9 +25,7 @@ TOTALS = """
 SELECT (SELECT count(*) FROM gpu_render_stage), (SELECT count(*) FROM gpu_queue),
   count(*), min(latency), max(latency), sum(latency)
 FROM launch_latency"""
-CAUSES = (
-    "SELECT sum(host_call_dur), sum(queued_dur), sum(sync_wait_dur), sum(residual_dur) FROM launch_latency"
-)
+CAUSES = "SELECT sum(host_call_dur), sum(queued_dur), sum(sync_wait_dur), sum(residual_dur) FROM launch_latency"
 STREAM_WAITS = """
 SELECT [signal.submission_id, waiter.submission_id] FROM sync_edge
 JOIN gpu_render_stage signal ON signal.id = signal_id JOIN gpu_render_stage waiter ON waiter.id = wait_id

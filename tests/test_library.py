@@ -56,9 +56,7 @@ def test_diagnose_leaves_args_unbuilt():
 def test_no_two_macros_share_a_name():
     """They are shared by all scopes, and the first would silently win. The dialect has its own database."""
     paths = (path for path in SQL.rglob("*.sql") if "compat" not in path.parts)
-    names = [
-        name for path in paths for name in re.findall(r"^CREATE MACRO (\w+)", path.read_text("utf-8"), re.M)
-    ]
+    names = [name for path in paths for name in re.findall(r"^CREATE MACRO (\w+)", path.read_text("utf-8"), re.M)]
     assert sorted(names) == sorted(set(names))
 
 

@@ -48,18 +48,14 @@ def test_every_log_equals_an_independent_count():
         (FIXTURES / "encoder_1.31_{}.jsonl.gz", "1.31.1", ["bucket"], "simple"),
         (FIXTURES / "encoder_1.30_{}.jsonl.gz", 1.3, ["bucket"], "simple"),
         pytest.param(BUFFERS / "minilm_{}.jsonl", 1.31, ["bucket", "simple"], "bucket", marks=needs_shared),
-        pytest.param(
-            BUFFERS / "minilm_1.29_{}.jsonl", 1.29, ["bucket", "simple"], "bucket", marks=needs_shared
-        ),
+        pytest.param(BUFFERS / "minilm_1.29_{}.jsonl", 1.29, ["bucket", "simple"], "bucket", marks=needs_shared),
     ],
 )
 def test_the_replay_predicts_real_recordings_to_the_byte(pattern, version, modes, choice):
     replay = query(str(pattern).format("lazyRelease"), "cache_modes", onnxruntime=version)
     sql = "SELECT phase, peak_bytes, new_bytes, new_buffers FROM memory WHERE phase LIKE 'run%'"
     for mode in modes:
-        assert [row[1:5] for row in replay if row[0] == mode] == query(
-            str(pattern).format(mode), sql, storage=True
-        )
+        assert [row[1:5] for row in replay if row[0] == mode] == query(str(pattern).format(mode), sql, storage=True)
     assert (replay[-1][0], replay[-1][-1]) == (choice, "choose")
 
 
@@ -129,9 +125,7 @@ def test_diagnose_names_the_mode_to_choose_and_says_when_bucket_is_in_use():
 
 
 def test_diagnose_finds_churn():
-    life = (
-        '{"event":"create","time":N,"id":N,"size":1000000,"usage":32}\n{"event":"destroy","time":N,"id":N}\n'
-    )
+    life = '{"event":"create","time":N,"id":N,"size":1000000,"usage":32}\n{"event":"destroy","time":N,"id":N}\n'
     log = "".join(life.replace("N", str(n)) for n in range(12))
     assert (
         "11 MB was allocated again; 12 buffers of 1 MB were made where 1 would do"

@@ -41,9 +41,7 @@ def test_an_offset_corrects_an_epoch_and_moves_no_other_file(tmp_path):
         assert rows(trace, STARTS) == [("a", 1000), ("b", 11_005), ("c", 31_000)]
 
 
-@pytest.mark.parametrize(
-    ("given", "message"), [("c.json", "not among the traces"), ("a.json", "names several")]
-)
+@pytest.mark.parametrize(("given", "message"), [("c.json", "not among the traces"), ("a.json", "names several")])
 def test_an_offset_for_no_single_file_is_refused(tmp_path, given, message):
     with pytest.raises(tpext.Error, match=message):
         load([write(tmp_path / "x/a.json"), write(tmp_path / "y/a.json")], merge=True, offsets={given: 1})

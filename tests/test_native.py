@@ -93,9 +93,7 @@ def test_retime(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_join_and_shapes(seed):
     rng = random.Random(seed)
-    left = random_table(
-        rng, {"key": lambda: maybe(rng, number(rng, 9)), "size": lambda: maybe(rng, rng.randrange(2))}
-    )
+    left = random_table(rng, {"key": lambda: maybe(rng, number(rng, 9)), "size": lambda: maybe(rng, rng.randrange(2))})
     right = random_table(
         rng, {"other": lambda: maybe(rng, number(rng, 9)), "name": lambda: maybe(rng, rng.choice("ab"))}
     )
@@ -133,20 +131,14 @@ def damaged(rng, data):
     data = bytearray(data)
     for _ in range(rng.randrange(4)):
         at = rng.randrange(len(data))
-        data[at : at + rng.randrange(2)] = rng.randbytes(rng.randrange(2)) or bytes(
-            [data[at] ^ 1 << rng.randrange(8)]
-        )
+        data[at : at + rng.randrange(2)] = rng.randbytes(rng.randrange(2)) or bytes([data[at] ^ 1 << rng.randrange(8)])
     return bytes(data[: rng.choice([None, None, rng.randrange(len(data))])])
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_shred(seed, monkeypatch):
     rng = random.Random(seed)
-    whole = (
-        (FIXTURES / "perfetto_multistream.pftrace").read_bytes()[:2500]
-        if seed % 5 == 0
-        else trace_bytes(RICH)
-    )
+    whole = (FIXTURES / "perfetto_multistream.pftrace").read_bytes()[:2500] if seed % 5 == 0 else trace_bytes(RICH)
     data, plan, depth = damaged(rng, whole), fields.plan(late=seed % 3 == 0), rng.choice([2, 100, 100])
 
     def run():
@@ -161,8 +153,6 @@ def test_shred(seed, monkeypatch):
 def test_a_frame_of_many_batches_outlives_its_python_object():
     count = 200_000
     values = [None if i % 1000 == 7 else i**2 for i in range(count)]
-    table = pa.table(
-        frame_of({"n": int, "text": str}, ((value, f"t{i % 300}") for i, value in enumerate(values)))
-    )
+    table = pa.table(frame_of({"n": int, "text": str}, ((value, f"t{i % 300}") for i, value in enumerate(values))))
     assert table["n"].to_pylist() == values
     assert table["text"][count - 1].as_py() == f"t{(count - 1) % 300}"

@@ -31,13 +31,9 @@ def check_clocks(trace, want):
     assert rows(trace, "SELECT count(*) FROM launch_latency WHERE latency >= 0") == [(want["stages"],)]
     found = rows(trace, "SELECT offset_ns, lower_ns + 1000, upper_ns - 1000 FROM clock_alignment")
     if len(found) == 1:
-        assert found == [
-            (want["applied_offset_per_run_ns"][0], want["offset_lower_ns"], want["offset_upper_ns"])
-        ]
+        assert found == [(want["applied_offset_per_run_ns"][0], want["offset_lower_ns"], want["offset_upper_ns"])]
     else:
-        runs = zip(
-            want.get("applied_offset_per_run_ns", []), want.get("offset_bounds_per_run_ns", []), strict=True
-        )
+        runs = zip(want.get("applied_offset_per_run_ns", []), want.get("offset_bounds_per_run_ns", []), strict=True)
         assert found == [(offset, *bounds) for offset, bounds in runs]
 
 

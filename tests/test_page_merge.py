@@ -8,9 +8,7 @@ from helpers import SHARED, load, needs_shared, rows
 pytestmark = needs_shared
 
 BROWSER = SHARED / "traces/browser"
-COUNTS = (
-    "SELECT name FROM stats WHERE value > 0 AND (name LIKE '%unpaired' OR name = 'tpext_no_shared_clock')"
-)
+COUNTS = "SELECT name FROM stats WHERE value > 0 AND (name LIKE '%unpaired' OR name = 'tpext_no_shared_clock')"
 
 
 def views(bundle):
@@ -23,9 +21,7 @@ def test_each_kernel_is_one_stage_from_its_node_to_its_readback(bundle, kernels,
     first_begin = next(int(line["begin_ns"]) for line in map(json.loads, log) if "begin_ns" in line)
     with load(views(bundle), merge=True) as trace:
         assert rows(trace, COUNTS) == []
-        assert rows(trace, "SELECT count(*), count(op) FROM launch_latency WHERE latency > 0") == [
-            (54, kernels)
-        ]
+        assert rows(trace, "SELECT count(*), count(op) FROM launch_latency WHERE latency > 0") == [(54, kernels)]
         dawn = "SELECT count(*) FROM flow JOIN slice ON slice.id = slice_in WHERE name = 'Queue::Submit'"
         assert rows(trace, dawn) == [(submits,)]
         awaited = "SELECT mode(name) FROM sync_edge JOIN gpu_render_stage ON id = signal_id"

@@ -31,8 +31,7 @@ def test_our_field_list_agrees_with_perfettos_schema():
     def check(name, descriptor):
         checked.add((name, descriptor.full_name))
         known = {
-            field.number: field
-            for field in (*descriptor.fields, *descriptor.file.pool.FindAllExtensions(descriptor))
+            field.number: field for field in (*descriptor.fields, *descriptor.file.pool.FindAllExtensions(descriptor))
         }
         for ours in fields.messages()[name]:
             theirs = known[ours.number]
@@ -77,9 +76,7 @@ def test_compressed_packets_are_read_in_place(field, compress, expected):
     packets = list(trace_class.FromString(MULTISTREAM).packet)
     packed = trace_class(packet=packets[:5])
     for start in range(5, len(packets), 100):
-        packed.packet.add(
-            **{field: compress(trace_class(packet=packets[start : start + 100]).SerializeToString())}
-        )
+        packed.packet.add(**{field: compress(trace_class(packet=packets[start : start + 100]).SerializeToString())})
     with load(packed.SerializeToString()) as trace:
         assert rows(trace, LATENCIES) == expected
 
@@ -129,9 +126,7 @@ def test_a_traces_own_extension_descriptors_name_its_arguments():
         b"\x48\x03\x58\x01" + b"\xc2\xb2\x04\x04\x08\x02\x08\x05"
     )  # an instant; load { cores: [2, 5] }
     with load(trace.SerializeToString()) as loaded:
-        assert rows(
-            loaded, "SELECT key, flat_key, int_value FROM slice JOIN args USING (arg_set_id) ORDER BY key"
-        ) == [
+        assert rows(loaded, "SELECT key, flat_key, int_value FROM slice JOIN args USING (arg_set_id) ORDER BY key") == [
             ("load.cores[0]", "load.cores", 2),
             ("load.cores[1]", "load.cores", 5),
         ]

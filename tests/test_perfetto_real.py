@@ -45,9 +45,7 @@ def test_gpu_tables_equal_expected(name):
             expected["latency_ns"][key] for key in ("min", "median_high", "max", "sum")
         )
         sums = ", ".join(f"sum({cause}_dur)" for cause in expected["cause_sums_ns"])
-        assert rows(trace, f"SELECT {sums} FROM launch_latency") == [
-            tuple(expected["cause_sums_ns"].values())
-        ]
+        assert rows(trace, f"SELECT {sums} FROM launch_latency") == [tuple(expected["cause_sums_ns"].values())]
         pairs = """SELECT signal.submission_id, waiter.submission_id FROM sync_edge
             JOIN gpu_render_stage signal ON signal.id = signal_id
             JOIN gpu_render_stage waiter ON waiter.id = wait_id ORDER BY ALL"""

@@ -193,9 +193,7 @@ def test_a_saved_database_runs_scripts_and_stays_as_it_is(tmp_path):
 
 def test_threads_share_a_trace(trace):
     with ThreadPoolExecutor(4) as pool:
-        found = list(
-            pool.map(lambda n: trace.query("SELECT CAST($n AS INT) / 2", n=f"{n}x")[0][0].as_py(), range(8))
-        )
+        found = list(pool.map(lambda n: trace.query("SELECT CAST($n AS INT) / 2", n=f"{n}x")[0][0].as_py(), range(8)))
     assert found == [0, 0, 1, 1, 2, 2, 3, 3]
 
 

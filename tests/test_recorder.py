@@ -153,9 +153,7 @@ def test_render_page_gives_its_stages_and_edges(render):
 
 
 def test_reads_and_writes_come_from_the_shader_under_an_automatic_layout(compute):
-    uses = [
-        (p["label"], compute.named(p["reads"]), compute.named(p["writes"])) for p in compute.events("pass")
-    ]
+    uses = [(p["label"], compute.named(p["reads"]), compute.named(p["writes"])) for p in compute.events("pass")]
     assert uses[:3] == [("first", ["a"], ["b"]), ("second", ["b"], ["c"]), ("aside", ["x"], ["y"])]
 
 
@@ -163,9 +161,7 @@ def test_render_page_has_textures_draws_and_bundles(render):
     sizes = {line["label"]: line["size"] for line in render.events("create")}
     assert sizes["shadow"] == 32 * 32 * 4
     assert sizes["scene"] == (64 * 16 + 32 * 8 + 16 * 4) * 4
-    passes = [
-        (p["calls"], render.named(p["reads"]), render.named(p["writes"])) for p in render.events("pass")
-    ]
+    passes = [(p["calls"], render.named(p["reads"]), render.named(p["writes"])) for p in render.events("pass")]
     assert passes == [(5, ["vertices"], ["shadow"]), (2, ["shadow", "vertices"], ["scene"])] * 2
     assert [line["cause"] for line in render.events("destroy")] == ["device"] * 5
 
@@ -245,9 +241,7 @@ def test_a_page_can_import_the_recorder_and_save_its_file(tmp_path):
     from playwright.sync_api import sync_playwright
 
     (tmp_path / "recorder.js").write_bytes(SCRIPT.read_bytes())
-    script = (
-        "import './recorder.js'; device.createBuffer({size: 48, usage: 64}); tpextRecorder.save('my.jsonl');"
-    )
+    script = "import './recorder.js'; device.createBuffer({size: 48, usage: 64}); tpextRecorder.save('my.jsonl');"
     with reachable(page_with(tmp_path, script)) as url, sync_playwright() as playwright:
         flags = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=system_browser(), args=flags).new_page()

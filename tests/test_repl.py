@@ -20,9 +20,7 @@ UP, ENDLESS = "\x1b[A", "SELECT count(*) FROM range(1000000000000) WHERE hash(ra
 
 class Terminal:
     def __init__(self, state):
-        environment = {
-            key: value for key, value in os.environ.items() if key not in ("LESS", "LINES", "COLUMNS")
-        }
+        environment = {key: value for key, value in os.environ.items() if key not in ("LESS", "LINES", "COLUMNS")}
         environment |= {"TERM": "xterm", "XDG_STATE_HOME": str(state), "PAGER": "more"}
         self.screen = pyte.Screen(100, 30)
         self._stream = pyte.ByteStream(self.screen)
@@ -182,9 +180,7 @@ def test_piped_input_is_a_script(piped):
 
 
 def test_a_script_stops_at_its_first_error_and_names_the_line(piped, tmp_path):
-    (tmp_path / "inner.sql").write_bytes(
-        "SELECT 1 AS a;\r\n-- why\r\nSELECT nope;\r\nSELECT 2;".encode("utf-16")
-    )
+    (tmp_path / "inner.sql").write_bytes("SELECT 1 AS a;\r\n-- why\r\nSELECT nope;\r\nSELECT 2;".encode("utf-16"))
     status, out, error = piped(".format csv\n.read inner.sql\nSELECT 3;")
     assert (status, out) == (1, "a\n1\n")
     assert error.startswith("tpext: error: <stdin>:2: inner.sql:3: ")

@@ -89,9 +89,7 @@ def point(page, row, microseconds):
     """Where a time lies on the first lane of the row with this label."""
     start, end = view_of(page)
     label, whole = page.locator(".row", has_text=row).bounding_box(), page.locator(".timeline").bounding_box()
-    return whole["x"] + (microseconds - start) / (end - start) * whole["width"], label["y"] + label[
-        "height"
-    ] + 8
+    return whole["x"] + (microseconds - start) / (end - start) * whole["width"], label["y"] + label["height"] + 8
 
 
 def arrows(page):

@@ -54,9 +54,9 @@ def test_tables_and_analyses_are_those_of_the_trace(saved):
 
 def test_any_client_finds_plain_tables_with_their_meanings(saved):
     with duckdb.connect(saved, read_only=True) as plain:
-        assert plain.sql(
-            "SELECT tags.storage_version FROM duckdb_databases() WHERE path NOTNULL"
-        ).fetchall() == [("v1.0.0+",)]
+        assert plain.sql("SELECT tags.storage_version FROM duckdb_databases() WHERE path NOTNULL").fetchall() == [
+            ("v1.0.0+",)
+        ]
         assert plain.sql("FROM duckdb_views() WHERE NOT internal").fetchall() == []
         comments = dict(plain.sql("SELECT table_name, comment FROM duckdb_tables()").fetchall())
     assert comments["sync_edge"] == contract.public_tables()["sync_edge"].meaning
@@ -139,9 +139,7 @@ def test_several_traces_keep_apart_or_merge(tmp_path):
     with load(files) as original, load(tmp_path / "apart") as trace:
         for query in ("latency", "stragglers", "SELECT count(*) FROM slice"):
             assert rows(trace, query) == rows(original, query)
-        joined = (
-            "SELECT slice.trace, count(*) FROM slice JOIN track ON track.id = track_id GROUP BY 1 ORDER BY 1"
-        )
+        joined = "SELECT slice.trace, count(*) FROM slice JOIN track ON track.id = track_id GROUP BY 1 ORDER BY 1"
         assert rows(trace, joined) == [(files[0], 5), (files[1], 5)]
     with duckdb.connect(tmp_path / "apart", read_only=True) as plain:
         assert plain.sql(joined).fetchall() == [(files[0], 5), (files[1], 5)]

@@ -32,9 +32,7 @@ values = st.recursive(
     | st.integers(-(2**65), 2**65)
     | st.floats(allow_nan=False, allow_infinity=False)
     | st.text(),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "name", 'é"', ""]), inner)
-    ),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["a", "name", 'é"', ""]), inner),
     max_leaves=6,
 )
 events = st.fixed_dictionaries(
@@ -66,9 +64,7 @@ def everything(frame):
 
 def leaves(value):
     if isinstance(value, dict | list):
-        return [
-            leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)
-        ]
+        return [leaf for item in (value.values() if isinstance(value, dict) else value) for leaf in leaves(item)]
     return [] if value is None else [value]
 
 
@@ -116,13 +112,9 @@ def test_times_are_exact(decoder, text):
 
 
 @both
-@pytest.mark.parametrize(
-    "name", ['say "hi"', 'odd " one', 'f("a", "b")', "C:\\new\\dir\\", "two\nlines", '"']
-)
+@pytest.mark.parametrize("name", ['say "hi"', 'odd " one', 'f("a", "b")', "C:\\new\\dir\\", "two\nlines", '"'])
 def test_a_string_with_nothing_escaped_is_repaired(decoder, name):
-    frame, tally = tokenize(
-        decoder, f'[{{"ph":"X","name":"{name}","ts":1}},{{"ph":"X","name":"a\\nb"}}]'.encode()
-    )
+    frame, tally = tokenize(decoder, f'[{{"ph":"X","name":"{name}","ts":1}},{{"ph":"X","name":"a\\nb"}}]'.encode())
     assert rows_of(frame, "name", "ts") == [(name, 1000), ("a\nb", None)]
     assert (tally.repaired, tally.broken) == (1, 0)
 

@@ -23,11 +23,7 @@ def shared_text(name):
 @needs_shared
 @pytest.mark.parametrize(
     "line",
-    [
-        line
-        for line in csv.reader(shared_text("trace_processor_counts.csv").splitlines())
-        if ".json" in line[0]
-    ],
+    [line for line in csv.reader(shared_text("trace_processor_counts.csv").splitlines()) if ".json" in line[0]],
     ids=lambda line: line[0],
 )
 def test_counts_equal_trace_processors(line):

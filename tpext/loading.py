@@ -32,9 +32,7 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     options = options.for_files([name_of(file) for file in files])
     memory.set_limit(options.memory_limit)
     stored = [_find_stored(file) for file in files]
-    decoding = _Background(
-        lambda: [found or _decode(file, options) for found, file in zip(stored, files, strict=True)]
-    )
+    decoding = _Background(lambda: [found or _decode(file, options) for found, file in zip(stored, files, strict=True)])
 
     from tpext.engine.builder import connect
 

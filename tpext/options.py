@@ -78,10 +78,6 @@ def _file_meant(given: str, names: Sequence[str]) -> str:
         name for name in names if os.path.basename(name) == given
     }
     if len(matches) != 1:
-        cause = (
-            "names several traces; give its path"
-            if matches
-            else f"is not among the traces: {', '.join(names)}"
-        )
+        cause = "names several traces; give its path" if matches else f"is not among the traces: {', '.join(names)}"
         raise UsageError(f"the offset's file {given} {cause}")
     return matches.pop()

@@ -43,9 +43,7 @@ class Session:
         if not self.traces.is_dataset:
             self._cursors = [new_cursor(database.connection) for database in self.databases]
 
-    def run(
-        self, query: str | os.PathLike[str] | Analysis, arguments: Mapping[str, Any] | None = None
-    ) -> "Result":
+    def run(self, query: str | os.PathLike[str] | Analysis, arguments: Mapping[str, Any] | None = None) -> "Result":
         """Runs a .sql file, an analysis or SQL text on each trace, or on all at once."""
         if not self.databases:
             raise Error("the trace is closed")
@@ -73,8 +71,7 @@ class Session:
             return Result(analysis, [self.traces.run_on_each(statement, notes)])
         try:
             relations = [
-                one.execute(statement, cursor)
-                for one, cursor in zip(self.databases, self._cursors, strict=True)
+                one.execute(statement, cursor) for one, cursor in zip(self.databases, self._cursors, strict=True)
             ]
         except QueryError:
             # A database saved from several traces has a column `trace`, which no one of them has.

@@ -49,9 +49,7 @@ def facts(database: "Database") -> Iterator[tuple[str, str]]:
         yield "GPU clocks", f"{count:,} {status}{shifted}{known}"
     for name, note in rows("SELECT name, note FROM capability WHERE NOT recorded ORDER BY name"):
         yield f"no {name.replace('_', ' ')}", note
-    for name, key, value, severity in rows(
-        "SELECT name, key, value, severity FROM stats WHERE value <> 0 ORDER BY id"
-    ):
+    for name, key, value, severity in rows("SELECT name, key, value, severity FROM stats WHERE value <> 0 ORDER BY id"):
         yield severity.replace("_", " "), f"{name}{f' ({key})' if key else ''}: {value:,}"
 
 
@@ -64,9 +62,7 @@ def html(databases: "Sequence[Database]") -> str:
     tables = []
     for member in databases[:_MOST_SHOWN]:
         with member.borrowed() as database:
-            lines = "".join(
-                f"<tr>{cell('th', label)}{cell('td', text)}</tr>" for label, text in facts(database)
-            )
+            lines = "".join(f"<tr>{cell('th', label)}{cell('td', text)}</tr>" for label, text in facts(database))
         tables.append(f"<table>{cell('caption', member.name)}{lines}</table>")
     if len(databases) > _MOST_SHOWN:
         tables.append(f"<p>and {len(databases) - _MOST_SHOWN:,} more; <code>trace_info</code> lists them</p>")

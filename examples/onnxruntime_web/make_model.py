@@ -24,9 +24,7 @@ def layer(i: int) -> str:
     shapes = {"wq": (WIDTH, WIDTH), "wk": (WIDTH, WIDTH), "wv": (WIDTH, WIDTH)}
     shapes |= {"wup": (WIDTH, 4 * WIDTH), "wdown": (4 * WIDTH, WIDTH)}
     # Equal constants would be folded into one weight.
-    weights = (
-        weight(f"{w}{i}", *shape, (1 + i * 5 + n) / 1000) for n, (w, shape) in enumerate(shapes.items())
-    )
+    weights = (weight(f"{w}{i}", *shape, (1 + i * 5 + n) / 1000) for n, (w, shape) in enumerate(shapes.items()))
     return f"""{"".join(weights)}
         [query{i}] q{i} = MatMul(x{i}, wq{i})
         [key{i}] k{i} = MatMul(x{i}, wk{i})

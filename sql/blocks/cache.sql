@@ -50,7 +50,10 @@ WITH counted AS (
   )
 ),
 destroyed_in_run AS (
-  SELECT counted.* FROM counted ASOF JOIN _memory_run AS run ON run.begins <= moment WHERE step = -1 AND moment < run.ends
+  SELECT counted.*
+  FROM counted
+  ASOF JOIN _memory_run AS run ON run.begins <= moment
+  WHERE step = -1 AND moment < run.ends
 )
 SELECT CASE
   WHEN NOT coalesce(bool_or(usage IN (140, 396)), false) THEN NULL
@@ -84,7 +87,8 @@ SELECT DISTINCT mode, size, kept, flushed, 2 FROM request WHERE flushed IS NOT N
 -- the free list and destroys those that do not fit.
 CREATE MACRO _cache_changes(waits_for_submit) AS TABLE
 WITH pool AS (
-  SELECT mode, size, kept, list(action ORDER BY moment, action) AS actions, list(moment ORDER BY moment, action) AS moments
+  SELECT
+    mode, size, kept, list(action ORDER BY moment, action) AS actions, list(moment ORDER BY moment, action) AS moments
   FROM _cache_steps(waits_for_submit)
   WHERE kept > 0
   GROUP BY ALL
@@ -100,7 +104,9 @@ folded AS (
   END, {'free': 0, 'waiting': 0, 'changes': []::BIGINT[][]}) AS state
   FROM pool
 )
-SELECT mode, size, unnest(list_transform(state.changes, lambda change: {'moment': moments[change[1]], 'buffers': change[2]}), recursive := true)
+SELECT
+  mode, size, unnest(list_transform(state.changes, lambda change: {'moment': moments[change[1]], 'buffers': change[2]}),
+    recursive := true)
 FROM folded
 UNION ALL
 -- Above the largest bucket nothing is kept, and `lazyRelease` is the recording itself.
@@ -120,7 +126,10 @@ run AS (
   SELECT name, begins, ends, row_number() OVER (ORDER BY begins) AS number FROM _memory_run
 ),
 change AS (
-  SELECT mode, size, moment, buffers FROM _cache_changes(waits_for_submit) JOIN modes USING (mode) WHERE moment IS NOT NULL
+  SELECT mode, size, moment, buffers
+  FROM _cache_changes(waits_for_submit)
+  JOIN modes USING (mode)
+  WHERE moment IS NOT NULL
   UNION ALL
   SELECT mode, size, moment, CASE WHEN is_new THEN 1 ELSE -1 END
   FROM _buffer_change
@@ -145,7 +154,8 @@ by_size AS (
   GROUP BY ALL
 )
 SELECT
-  mode, number, name AS run, max(peak)::BIGINT AS peak_bytes, sum(made * size)::BIGINT AS new_bytes, sum(made)::BIGINT AS new_buffers,
+  mode, number, name AS run, max(peak)::BIGINT AS peak_bytes, sum(made * size)::BIGINT AS new_bytes,
+  sum(made)::BIGINT AS new_buffers,
   list(remade || ' x ' || size ORDER BY remade * size DESC, size) FILTER (remade > 0) AS churn
 FROM by_size
 GROUP BY mode, number, name;
@@ -163,7 +173,8 @@ total AS (
 ),
 ranked AS (
   SELECT *, row_number() OVER (
-    ORDER BY keeps_growing, peak > 1.05 * (SELECT min(peak) FROM total WHERE NOT keeps_growing), later_bytes, mode = 'lazyRelease', peak, mode
+    ORDER BY keeps_growing, peak > 1.05 * (SELECT min(peak) FROM total WHERE NOT keeps_growing), later_bytes,
+      mode = 'lazyRelease', peak, mode
   ) AS rank
   FROM total
 )
@@ -180,9 +191,11 @@ later AS (
 )
 SELECT
   'cache_mode' AS finding,
-  format('This page runs onnxruntime with the buffer cache lazyRelease. Set storageBufferCacheMode to {}.', best.mode) AS summary,
+  format('This page runs onnxruntime with the buffer cache lazyRelease. Set storageBufferCacheMode to {}.',
+    best.mode) AS summary,
   array_to_string(list(
-    format('{} would peak at {} and allocate {} after the first run', total.mode, _bytes_text(total.mode_peak), _bytes_text(total.later_bytes))
+    format('{} would peak at {} and allocate {} after the first run', total.mode, _bytes_text(total.mode_peak),
+      _bytes_text(total.later_bytes))
     ORDER BY total.rank
   ), '; ') AS evidence,
   'cache_modes' AS next_query

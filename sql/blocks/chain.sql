@@ -5,7 +5,8 @@
 -- Launches and waits, each with the one before it in its process.
 CREATE TABLE _host_call AS
 WITH call AS (
-  SELECT id, coalesce(utid, -1) AS utid, ts, ts + greatest(dur, 0) AS end_ts, ts AS order_ts, false AS is_wait FROM host_launch
+  SELECT id, coalesce(utid, -1) AS utid, ts, ts + greatest(dur, 0) AS end_ts, ts AS order_ts, false AS is_wait
+  FROM host_launch
   UNION ALL
   SELECT id, utid, ts, end_ts, end_ts, true FROM _host_wait
 )
@@ -21,7 +22,8 @@ WINDOW in_order AS (PARTITION BY upid ORDER BY order_ts, is_wait DESC, call.id);
 -- A wait held its thread up if its signal came during it, and the thread launched nothing meanwhile.
 CREATE VIEW _wake_up AS
 SELECT
-  -1 - 2 * wait.id AS id, wait.id AS slice_id, wait.utid, wait.end_ts AS ts, signal.id AS parent_id, signal.ts AS from_ts,
+  -1 - 2 * wait.id AS id, wait.id AS slice_id, wait.utid, wait.end_ts AS ts, signal.id AS parent_id,
+  signal.ts AS from_ts,
   least(signal.end_ts, wait.end_ts) AS ready_ts, 'gpu' AS lead_kind, signal.id AS lead_id, 'wake_up' AS gap_kind
 FROM _work AS signal
 JOIN _host_wait AS wait ON wait.signal_id = signal.id
@@ -52,7 +54,9 @@ QUALIFY row_number() OVER (PARTITION BY utid, ts ORDER BY ready_ts DESC NULLS LA
 -- follow the last stage of that launch that ended before it.
 CREATE VIEW _graph_step AS
 WITH forked AS (
-  SELECT * FROM _work WHERE launch_id IN (SELECT launch_id FROM _work GROUP BY launch_id HAVING min(queue_id) < max(queue_id))
+  SELECT *
+  FROM _work
+  WHERE launch_id IN (SELECT launch_id FROM _work GROUP BY launch_id HAVING min(queue_id) < max(queue_id))
 ),
 ended AS (
   SELECT launch_id, end_ts, max(id) AS id FROM forked WHERE dur > 0 GROUP BY launch_id, end_ts
@@ -123,7 +127,8 @@ WITH after_host AS (
   SELECT id, NULL, ts, ts, previous_utid, ts, NULL FROM _host_moment WHERE previous_utid IS NOT NULL
 )
 SELECT
-  after_host.id, after_host.slice_id, earlier.id AS parent_id, earlier.ts AS from_ts, after_host.ready_ts, after_host.ts,
+  after_host.id, after_host.slice_id, earlier.id AS parent_id, earlier.ts AS from_ts, after_host.ready_ts,
+  after_host.ts,
   'host' AS lead_kind, after_host.utid AS lead_id, after_host.gap_kind
 FROM after_host
 ASOF LEFT JOIN _host_moment AS earlier ON earlier.utid = after_host.utid AND earlier.ts <= after_host.host_ts
@@ -140,4 +145,6 @@ FROM _stage_cause AS stage
 LEFT JOIN _stage_cause AS blocker ON blocker.id = stage.blocker_id
 WHERE stage.utid IS NULL
 UNION ALL
-SELECT id, slice_id, parent_id, from_ts, ready_ts, ts, lead_kind, lead_id, gap_kind FROM _host_moment WHERE previous_utid IS NULL;
+SELECT id, slice_id, parent_id, from_ts, ready_ts, ts, lead_kind, lead_id, gap_kind
+FROM _host_moment
+WHERE previous_utid IS NULL;

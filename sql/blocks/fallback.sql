@@ -6,7 +6,9 @@ SELECT * FROM slice WHERE category = 'Node' AND EXISTS (SELECT 1 FROM gpu_render
 
 -- when: _node_beside_gpu
 CREATE TABLE _fallback_node AS
-SELECT regexp_replace(name, '_kernel_time$', '') AS name, ts, greatest(dur, 0) AS dur, bool_or(key = 'args.op_name') AS is_copy
+SELECT
+  regexp_replace(name, '_kernel_time$', '') AS name, ts, greatest(dur, 0) AS dur,
+  bool_or(key = 'args.op_name') AS is_copy
 FROM _node_beside_gpu
 JOIN args USING (arg_set_id)
 WHERE (key = 'args.provider' AND string_value = 'CPUExecutionProvider')

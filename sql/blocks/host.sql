@@ -116,7 +116,8 @@ WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
   SELECT id, ts, end_ts, CASE WHEN fills THEN slice_id ELSE parent_id END, fills, frames + 1
   FROM (
     SELECT climb.*, slice.parent_id,
-      slice.dur < 0 OR _overlap(climb.ts, climb.end_ts, slice.ts, slice.ts + slice.dur) >= (end_ts - climb.ts) / 2 AS fills
+      slice.dur < 0 OR _overlap(climb.ts, climb.end_ts, slice.ts,
+        slice.ts + slice.dur) >= (end_ts - climb.ts) / 2 AS fills
     FROM climb
     JOIN slice ON slice.id = climb.slice_id
     WHERE NOT is_found AND frames <= _most_frames()

@@ -18,7 +18,8 @@ WITH reached AS (
 piece AS (
   SELECT lane, greatest(ts, reach) AS ts, end_ts FROM reached WHERE end_ts > greatest(ts, reach)
 )
-SELECT *, (sum(end_ts - ts) OVER (PARTITION BY lane ORDER BY ts ROWS UNBOUNDED PRECEDING))::BIGINT - (end_ts - ts) AS covered
+SELECT
+  *, (sum(end_ts - ts) OVER (PARTITION BY lane ORDER BY ts ROWS UNBOUNDED PRECEDING))::BIGINT - (end_ts - ts) AS covered
 FROM piece;
 
 -- For each of `spans` (id, lane, ts, end_ts): how much of it the pieces of a union cover.
@@ -45,14 +46,17 @@ ranged AS (
   ASOF JOIN numbered AS opening ON opening.end_ts > whole.ts
   ASOF JOIN numbered AS closing ON closing.ts < whole.end_ts
 )
-SELECT ranged.* EXCLUDE (window_number) REPLACE (greatest(ranged.ts, numbered.ts) AS ts, least(ranged.end_ts, numbered.end_ts) AS end_ts)
+SELECT
+  ranged.* EXCLUDE (window_number) REPLACE (greatest(ranged.ts, numbered.ts) AS ts,
+    least(ranged.end_ts, numbered.end_ts) AS end_ts)
 FROM ranged
 JOIN numbered USING (window_number);
 
 -- Each of `points` (ts) with the `span_id` of each of `spans` (id, ts, end_ts) that holds it. Spans may overlap.
 CREATE MACRO _points_in(points, spans) AS TABLE
 WITH cut AS (
-  SELECT ts, row_number() OVER (ORDER BY ts) AS number FROM (SELECT DISTINCT unnest([ts, end_ts]) AS ts FROM query_table(spans))
+  SELECT ts, row_number() OVER (ORDER BY ts) AS number
+  FROM (SELECT DISTINCT unnest([ts, end_ts]) AS ts FROM query_table(spans))
 ),
 piece AS (
   SELECT span.id, unnest(range(opening.number, closing.number)) AS number

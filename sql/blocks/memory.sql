@@ -28,7 +28,8 @@ QUALIFY (end_seq IS NOT NULL) = bool_or(end_seq IS NOT NULL) OVER ();
 CREATE MACRO _usage_names(kind, usage) AS CASE WHEN usage IS NOT NULL THEN array_to_string(list_filter(
   CASE kind
     WHEN 'texture' THEN ['COPY_SRC', 'COPY_DST', 'TEXTURE_BINDING', 'STORAGE_BINDING', 'RENDER_ATTACHMENT']
-    ELSE ['MAP_READ', 'MAP_WRITE', 'COPY_SRC', 'COPY_DST', 'INDEX', 'VERTEX', 'UNIFORM', 'STORAGE', 'INDIRECT', 'QUERY_RESOLVE']
+    ELSE ['MAP_READ', 'MAP_WRITE', 'COPY_SRC', 'COPY_DST', 'INDEX', 'VERTEX', 'UNIFORM', 'STORAGE', 'INDIRECT',
+      'QUERY_RESOLVE']
   END,
   lambda name, position: (usage >> (position - 1)) & 1 = 1
 ), ' ') END;
@@ -62,6 +63,7 @@ FROM timed
 ASOF LEFT JOIN creation ON creation.begins <= made;
 
 CREATE VIEW _buffer_change AS
-SELECT made AS moment, create_ts AS ts, size AS bytes, true AS is_new, id, size, usage, kind, role, is_storage FROM _buffer
+SELECT made AS moment, create_ts AS ts, size AS bytes, true AS is_new, id, size, usage, kind, role, is_storage
+FROM _buffer
 UNION ALL
 SELECT freed, destroy_ts, -size, false, id, size, usage, kind, role, is_storage FROM _buffer WHERE freed IS NOT NULL;

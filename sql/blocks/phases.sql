@@ -4,7 +4,8 @@
 -- median of all but the first.
 CREATE TABLE _series AS
 WITH member AS (
-  SELECT *, regexp_replace(name, '\d+', '', 'g') AS stem, row_number() OVER (PARTITION BY kind, stem ORDER BY ts, id) AS nth
+  SELECT
+    *, regexp_replace(name, '\d+', '', 'g') AS stem, row_number() OVER (PARTITION BY kind, stem ORDER BY ts, id) AS nth
   FROM phase
   WHERE dur >= 0
 ),

@@ -20,7 +20,8 @@ CREATE MACRO _count_text(number) AS format('{:,}', number::BIGINT);
 
 -- A C++ kernel loses its return type, namespaces and arguments.
 CREATE MACRO _name_text(name) AS coalesce(left(CASE
-  WHEN regexp_matches(name, '^void |\w<.*>\(') THEN regexp_extract(replace(name, '(anonymous namespace)::', ''), '(\w+)[<(]', 1)
+  WHEN regexp_matches(name, '^void |\w<.*>\(')
+    THEN regexp_extract(replace(name, '(anonymous namespace)::', ''), '(\w+)[<(]', 1)
   ELSE name
 END, 60), 'an unnamed slice');
 

@@ -4,7 +4,8 @@ CREATE MACRO _typeof(x) AS list_transform([x], lambda v:
   CASE WHEN v IS NULL THEN 'null' WHEN v.is_text THEN 'text' WHEN v.is_real THEN 'real' ELSE 'integer' END
 )[1];
 
-CREATE MACRO _sign(x) AS list_transform([perfetto_sql._number_if_whole(x)], lambda n: if(n.is_text, NULL, sign(n.r)::BIGINT))[1];
+CREATE MACRO _sign(x) AS
+  list_transform([perfetto_sql._number_if_whole(x)], lambda n: if(n.is_text, NULL, sign(n.r)::BIGINT))[1];
 
 -- Only ASCII letters change case.
 CREATE MACRO _lower(x) AS translate(x, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz');
@@ -12,8 +13,10 @@ CREATE MACRO _lower(x) AS translate(x, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghij
 CREATE MACRO _upper(x) AS translate(x, 'abcdefghijklmnopqrstuvwxyz', 'ABCDEFGHIJKLMNOPQRSTUVWXYZ');
 
 -- The real's exact decimal expansion is rounded, so 1.15 gives 1.1. printf does that, but rounds a true tie to even.
-CREATE MACRO _round(x, digits) AS list_transform([{x: x, n: if(digits < 0, 0, if(digits > 30, 30, digits))}], lambda v: CASE
-  WHEN v.x * 2 ** (v.n + 1) = trunc(v.x * 2 ** (v.n + 1)) THEN if(v.x * 2 ** v.n = trunc(v.x * 2 ** v.n), v.x, round(v.x, v.n::INTEGER))
+CREATE MACRO _round(x, digits) AS
+  list_transform([{x: x, n: if(digits < 0, 0, if(digits > 30, 30, digits))}], lambda v: CASE
+  WHEN v.x * 2 ** (v.n + 1) = trunc(v.x * 2 ** (v.n + 1))
+    THEN if(v.x * 2 ** v.n = trunc(v.x * 2 ** v.n), v.x, round(v.x, v.n::INTEGER))
   ELSE printf('%.' || v.n || 'f', v.x)::DOUBLE
 END)[1];
 
@@ -41,7 +44,8 @@ CREATE MACRO _unhex(x) AS perfetto_sql._signed(('0x' || regexp_replace(trim(x), 
 
 -- The first group, or the whole match where there is none.
 CREATE MACRO _regexp_extract(x, pattern) AS
-if(regexp_matches(x, pattern), coalesce(nullif(regexp_extract(x, '(' || pattern || ')()', 2), ''), regexp_extract(x, pattern)), NULL);
+if(regexp_matches(x, pattern),
+  coalesce(nullif(regexp_extract(x, '(' || pattern || ')()', 2), ''), regexp_extract(x, pattern)), NULL);
 
 CREATE MACRO _json_extract(x, path) AS list_transform([json_extract(x, path)], lambda j: CASE json_type(j)
   WHEN 'NULL' THEN NULL

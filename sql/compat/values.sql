@@ -28,7 +28,8 @@ CREATE MACRO _any_to_text(x) AS list_transform([x], lambda v:
 
 -- Towards zero, and no further than 64 bits reach.
 CREATE MACRO _real_to_int(x) AS
-coalesce(TRY_CAST(trunc(x) AS BIGINT), CASE sign(x) WHEN 1 THEN 9223372036854775807 WHEN -1 THEN -9223372036854775808 END)::BIGINT;
+coalesce(TRY_CAST(trunc(x) AS BIGINT),
+  CASE sign(x) WHEN 1 THEN 9223372036854775807 WHEN -1 THEN -9223372036854775808 END)::BIGINT;
 
 -- 15 digits if they give the same real back, else 17. There is always a point, and an exponent from 1e17 on.
 CREATE MACRO _real_to_text(x) AS list_transform([x], lambda v: CASE
@@ -52,7 +53,8 @@ CREATE MACRO _blob_to_text(x) AS decode(x);
 
 CREATE MACRO _number(x) AS list_transform([x], lambda a: CASE
   WHEN NOT a.is_text THEN a
-  WHEN regexp_full_match(perfetto_sql._leading_number(a.t), '[+-]?\d*') AND abs(perfetto_sql._text_to_real(a.t)) <= 2 ** 63
+  WHEN regexp_full_match(perfetto_sql._leading_number(a.t), '[+-]?\d*')
+    AND abs(perfetto_sql._text_to_real(a.t)) <= 2 ** 63
     THEN perfetto_sql._int_to_any(perfetto_sql._text_to_int(a.t))
   ELSE perfetto_sql._real_to_any(perfetto_sql._text_to_real(a.t))
 END)[1];

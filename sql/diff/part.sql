@@ -1,4 +1,5 @@
--- Each amount that a run spends, and on what. `low` and `high` are what the clocks allow, and NULL if they set no bound.
+-- Each amount that a run spends, and on what. `low` and `high` are what the clocks allow, and NULL if they set no
+-- bound.
 WITH blocking AS (
   SELECT run_id, self_dur, concat_ws(' in ', name, caller) AS name
   FROM run_call
@@ -26,7 +27,10 @@ SELECT *, value AS low, value AS high FROM exact
 UNION ALL
 SELECT
   run_id, 'stall', 'stage', name, stall_dur,
-  CASE WHEN latency IS NULL THEN stall_dur WHEN latency_min IS NOT NULL THEN greatest(stall_dur + latency_min - latency, 0) END,
+  CASE
+    WHEN latency IS NULL THEN stall_dur
+    WHEN latency_min IS NOT NULL THEN greatest(stall_dur + latency_min - latency, 0)
+  END,
   CASE WHEN latency IS NULL THEN stall_dur ELSE stall_dur + latency_max - latency END
 FROM run_stage
 JOIN sync_edge ON wait_id = run_stage.id

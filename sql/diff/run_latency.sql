@@ -1,6 +1,8 @@
 -- Each run's latencies in a few figures: of all its stages, and the median of each name and operator.
 WITH launched AS (
-  SELECT run_id, unnest([NULL, 'stage', 'operator']) AS subject, unnest([NULL, name, op]) AS name, latency, latency_min, latency_max
+  SELECT
+    run_id, unnest([NULL, 'stage', 'operator']) AS subject, unnest([NULL, name, op]) AS name, latency, latency_min,
+    latency_max
   FROM run_stage
   WHERE latency IS NOT NULL
 ),
@@ -16,5 +18,6 @@ ranked AS (
 )
 SELECT run_id, measure, subject, name, value[place] AS value, low[place] AS low, high[place] AS high
 FROM ranked
-CROSS JOIN (VALUES ('latency.p50', 1), ('latency.p95', 2), ('latency.p99', 3), ('latency.max', 4)) AS figure(measure, place)
+CROSS JOIN (VALUES ('latency.p50', 1), ('latency.p95', 2), ('latency.p99', 3), ('latency.max', 4)) AS figure(measure,
+  place)
 WHERE subject IS NULL OR place = 1;

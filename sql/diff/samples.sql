@@ -13,7 +13,8 @@ whole AS (
 per_run AS (
   SELECT
     run_id, measure, subject, name, sum(value) AS value,
-    CASE WHEN count(low) = count(*) THEN sum(low) END AS low, CASE WHEN count(high) = count(*) THEN sum(high) END AS high
+    CASE WHEN count(low) = count(*) THEN sum(low) END AS low,
+    CASE WHEN count(high) = count(*) THEN sum(high) END AS high
   FROM counted
   WHERE value IS NOT NULL
   GROUP BY run_id, measure, subject, name
@@ -22,7 +23,8 @@ per_run AS (
 )
 SELECT
   measure, subject, name,
-  list(value::BIGINT ORDER BY run_id) AS values, list(low::BIGINT ORDER BY run_id) AS lows, list(high::BIGINT ORDER BY run_id) AS highs
+  list(value::BIGINT ORDER BY run_id) AS values, list(low::BIGINT ORDER BY run_id) AS lows,
+  list(high::BIGINT ORDER BY run_id) AS highs
 FROM per_run
 GROUP BY measure, subject, name
 ORDER BY measure, subject, name;

@@ -7,7 +7,9 @@ WITH stage AS (
   LEFT JOIN gpu_queue AS queue ON queue.id = work.queue_id
 ),
 added AS (
-  SELECT number, id, ts, dur, name, category, 'GPU: ' || queue_name AS track_name, queue_id, upid FROM stage WHERE $flows
+  SELECT number, id, ts, dur, name, category, 'GPU: ' || queue_name AS track_name, queue_id, upid
+  FROM stage
+  WHERE $flows
   UNION ALL BY NAME
   -- A flow cannot touch a render stage, so it goes to a mark at the stage's start.
   SELECT number, id, ts, 0 AS dur, name, 'tpext' AS category, 'Arrows: ' || queue_name AS track_name, true AS is_mark
@@ -23,7 +25,8 @@ added AS (
 laned AS (
   SELECT
     *, row_number() OVER onward AS place,
-    ts < max(CASE WHEN dur < 0 THEN 9223372036854775807 ELSE ts + dur END) OVER (onward ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS is_overlapping
+    ts < max(CASE WHEN dur < 0 THEN 9223372036854775807 ELSE ts + dur END)
+      OVER (onward ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS is_overlapping
   FROM added
   WINDOW onward AS (PARTITION BY track_name, queue_id, upid ORDER BY ts, dur, number)
 )

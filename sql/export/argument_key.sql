@@ -3,6 +3,8 @@
 WITH named AS (
   SELECT key, regexp_replace(key, '^(args|debug)\.', '') AS name FROM (SELECT DISTINCT key FROM args)
 )
-SELECT *, regexp_full_match(key, '(context_id|render_(target|pass|subpasses|stage_category)|command_buffer|submission_id|hw_queue_id|upid)(_name)?') AS is_built_in
+SELECT
+  *, regexp_full_match(key,
+    '(context_id|render_(target|pass|subpasses|stage_category)|command_buffer|submission_id|hw_queue_id|upid)(_name)?') AS is_built_in
 FROM named
 WHERE NOT regexp_matches(name, '^(tpext_|gpu_correlation\.|(gpu_api|correlation_id|wait_primitive)$)');

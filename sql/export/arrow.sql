@@ -2,7 +2,9 @@
 -- for a stage, a host wait must end after its signal starts, and a host signal has no form at all.
 -- The others are plain flows.
 WITH edge AS (
-  SELECT launch_id AS from_id, stage_id AS to_id, CASE WHEN is_primary THEN 'launch' END AS form, 0 AS place, NULL AS primitive
+  SELECT
+    launch_id AS from_id, stage_id AS to_id, CASE WHEN is_primary THEN 'launch' END AS form, 0 AS place,
+    NULL AS primitive
   FROM kept_link
   UNION ALL
   SELECT signal_id, wait_id, direction, place, primitive FROM kept_wait

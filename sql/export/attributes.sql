@@ -1,5 +1,7 @@
 -- What belongs to the trace as a whole, as JSON. Times are written aligned, so clock bounds are given from there.
-SELECT 'tpext.queues' AS key, to_json(list({'id': id, 'name': name, 'kind': kind, 'gpu_id': gpu_id} ORDER BY id)) AS string_value
+SELECT
+  'tpext.queues' AS key, to_json(list({'id': id, 'name': name, 'kind': kind, 'gpu_id': gpu_id}
+    ORDER BY id)) AS string_value
 FROM gpu_queue
 HAVING count(*) > 0
 UNION ALL

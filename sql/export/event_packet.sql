@@ -1,7 +1,8 @@
 -- Begins, ends, instants and counter values. Of events with one time, ends come first, innermost first.
 WITH annotated AS (
   SELECT number, list_sort(list({
-    '_position': position, 'name_iid': interned.iid, 'int_value': int_value, 'double_value': real_value, 'string_value': argument.text
+    '_position': position, 'name_iid': interned.iid, 'int_value': int_value, 'double_value': real_value,
+    'string_value': argument.text
   })) AS annotations
   FROM argument
   JOIN interned ON interned.field = 'debug_annotation_names' AND interned.text = argument.name
@@ -19,7 +20,8 @@ SELECT linked.ts AS timestamp, 1 AS turn, coalesce(linked.number, 0) AS position
   'debug_annotations': annotations, 'correlation_id_str': colour.seed, 'flow_ids': flow_ids,
   'gpu_api': CASE WHEN NOT $flows THEN list_position(['opengl', 'vulkan', 'opencl', 'cuda', 'hip'], launch.api) END,
   'gpu_correlation': CASE WHEN submitted IS NOT NULL OR (linked.dur <= 0 AND awaited IS NOT NULL) THEN {
-    'render_stage_submission_event_ids': submitted, 'render_stage_wait_event_ids': CASE WHEN linked.dur <= 0 THEN awaited END
+    'render_stage_submission_event_ids': submitted,
+    'render_stage_wait_event_ids': CASE WHEN linked.dur <= 0 THEN awaited END
   } END
 } AS track_event
 FROM linked
@@ -37,5 +39,6 @@ SELECT ts + dur AS timestamp, 0 AS turn, -number AS position, {
 FROM linked
 WHERE dur > 0
 UNION ALL BY NAME
-SELECT ts AS timestamp, 2 AS turn, position, {'type': 4, 'track_uuid': uuid, 'double_counter_value': value} AS track_event
+SELECT
+  ts AS timestamp, 2 AS turn, position, {'type': 4, 'track_uuid': uuid, 'double_counter_value': value} AS track_event
 FROM sample;

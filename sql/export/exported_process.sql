@@ -7,5 +7,8 @@ WITH known AS (
 )
 SELECT
   upid, name, hash('process ' || upid) AS uuid, row_number() OVER (ORDER BY upid) AS context,
-  CASE WHEN pid BETWEEN 1 AND 1999999999 AND row_number() OVER (PARTITION BY pid ORDER BY upid) = 1 THEN pid ELSE 2000000000 + context END AS pid
+  CASE
+    WHEN pid BETWEEN 1 AND 1999999999 AND row_number() OVER (PARTITION BY pid ORDER BY upid) = 1 THEN pid
+    ELSE 2000000000 + context
+  END AS pid
 FROM known;

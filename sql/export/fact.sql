@@ -32,7 +32,8 @@ described AS (
   SELECT
     slice.number, slice.is_stage, slice.number AS id,
     nullif(concat_ws(',',
-      CASE WHEN slice.is_stage THEN 'stage' END, CASE WHEN launch.id IS NOT NULL THEN 'launch' END, CASE WHEN submit.id IS NOT NULL THEN 'submit' END
+      CASE WHEN slice.is_stage THEN 'stage' END, CASE WHEN launch.id IS NOT NULL THEN 'launch' END,
+      CASE WHEN submit.id IS NOT NULL THEN 'submit' END
     ), '') AS role,
     stage.kind, coalesce(stage.queue_id, submit.queue_id) AS queue, stage.event_id, stage.submission_id, stage.bytes,
     CASE WHEN slice.is_stage AND slice.dur < 0 THEN true END AS unfinished,

@@ -10,15 +10,20 @@ used_thread AS (
 used_process AS (
   SELECT *
   FROM exported_process
-  WHERE upid IN (SELECT upid FROM place UNION ALL SELECT upid FROM used_thread UNION ALL SELECT upid FROM gpu_render_stage)
+  WHERE upid IN (SELECT upid FROM place UNION ALL SELECT upid FROM used_thread UNION ALL SELECT upid
+    FROM gpu_render_stage)
 )
 SELECT 0 AS part, {
   'event_names': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned WHERE field = 'event_names'),
-  'event_categories': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned WHERE field = 'event_categories'),
-  'debug_annotation_names': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned WHERE field = 'debug_annotation_names'),
+  'event_categories': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned
+    WHERE field = 'event_categories'),
+  'debug_annotation_names': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned
+    WHERE field = 'debug_annotation_names'),
   'graphics_contexts': (SELECT list({'iid': context, 'pid': pid} ORDER BY context) FROM used_process WHERE NOT $flows),
   'gpu_specifications': (
-    SELECT list({'iid': iid, 'name': name, 'category': CASE WHEN NOT is_queue THEN list_position(['render', 'compute'], name) END} ORDER BY iid)
+    SELECT
+      list({'iid': iid, 'name': name,
+        'category': CASE WHEN NOT is_queue THEN list_position(['render', 'compute'], name) END} ORDER BY iid)
     FROM stage_spec
   )
 } AS interned_data
@@ -26,12 +31,15 @@ UNION ALL BY NAME
 SELECT 1 AS part, context AS position, {'uuid': uuid, 'process': {'pid': pid, 'process_name': name}} AS track_descriptor
 FROM used_process
 UNION ALL BY NAME
-SELECT 2 AS part, utid AS position, {'uuid': uuid, 'thread': {'pid': pid, 'tid': tid, 'thread_name': name}} AS track_descriptor
+SELECT
+  2 AS part, utid AS position,
+  {'uuid': uuid, 'thread': {'pid': pid, 'tid': tid, 'thread_name': name}} AS track_descriptor
 FROM used_thread
 UNION ALL BY NAME
 SELECT 3 AS part, row_number() OVER (ORDER BY track_name, track_key) AS position, {
   'uuid': uuid, 'name': track_name, 'description': description, 'counter': counter,
-  'parent_uuid': CASE WHEN utid IS NOT NULL THEN hash('thread ' || utid) WHEN upid IS NOT NULL THEN hash('process ' || upid) END
+  'parent_uuid': CASE WHEN utid IS NOT NULL THEN hash('thread ' || utid)
+    WHEN upid IS NOT NULL THEN hash('process ' || upid) END
 } AS track_descriptor
 FROM place
 WHERE track_key IS NOT NULL;

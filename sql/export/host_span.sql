@@ -1,8 +1,10 @@
--- Slices that are not GPU work, each on a track like its own. `track_key` tells tracks apart, and is NULL for a thread's own.
+-- Slices that are not GPU work, each on a track like its own. `track_key` tells tracks apart, and is NULL for a
+-- thread's own.
 WITH place AS (
   SELECT
     track.id, track.name, thread_track.utid, process_track.upid,
-    track.type = 'thread_execution' AND row_number() OVER (PARTITION BY thread_track.utid, track.type ORDER BY track.id) = 1 AS is_threads_own
+    track.type = 'thread_execution'
+      AND row_number() OVER (PARTITION BY thread_track.utid, track.type ORDER BY track.id) = 1 AS is_threads_own
   FROM track
   LEFT JOIN thread_track ON thread_track.id = track.id
   LEFT JOIN process_track ON process_track.id = track.id
@@ -13,7 +15,8 @@ SELECT
   CASE
     -- The end of its parent would close a slice that never ended.
     WHEN own.dur < 0 AND parent.dur >= 0 THEN 'open ' || own.number
-    WHEN launch.utid IS NOT NULL AND launch.utid IS DISTINCT FROM place.utid THEN 'track ' || place.id || ' of ' || launch.utid
+    WHEN launch.utid IS NOT NULL AND launch.utid IS DISTINCT FROM place.utid THEN 'track ' || place.id || ' of '
+      || launch.utid
     WHEN NOT is_threads_own OR place.utid IS NULL THEN 'track ' || place.id
   END AS track_key
 FROM kept_slice AS own

@@ -15,7 +15,8 @@ every AS (
   WHERE NOT starts_with(coalesce(track.description, ''), 'tpext:')
   UNION ALL BY NAME
   SELECT
-    'memory' AS track_key, 'Live GPU buffers' AS track_name, 'bytes' AS unit, 'tpext: the bytes of all live buffers' AS description,
+    'memory' AS track_key, 'Live GPU buffers' AS track_name, 'bytes' AS unit,
+    'tpext: the bytes of all live buffers' AS description,
     ts, live_bytes AS value, row_number() OVER () AS position
   FROM memory_timeline
   UNION ALL BY NAME

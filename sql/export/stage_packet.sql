@@ -14,7 +14,8 @@ listed AS (
 )
 SELECT slice.ts AS timestamp, 3 AS turn, slice.number AS position, {
   'event_id': slice.number, 'duration': greatest(slice.dur, 0), 'name_iid': named.iid,
-  'hw_queue_iid': queue.iid, 'stage_iid': kind.iid, 'gpu_id': TRY_CAST(queue.gpu_id AS INTEGER), 'context': owner.context,
+  'hw_queue_iid': queue.iid, 'stage_iid': kind.iid, 'gpu_id': TRY_CAST(queue.gpu_id AS INTEGER),
+  'context': owner.context,
   'submission_id': TRY_CAST(stage.submission_id AS UINTEGER), 'event_wait_ids': awaited, 'extra_data': extra_data
 } AS gpu_render_stage_event
 FROM kept_slice AS slice

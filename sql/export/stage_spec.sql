@@ -1,6 +1,8 @@
 -- Queues and kinds of stage, which Perfetto numbers together.
 WITH used AS (
-  SELECT DISTINCT stage.queue_id, stage.kind FROM gpu_render_stage AS stage WHERE id IN (SELECT id FROM kept_slice) AND NOT $flows
+  SELECT DISTINCT stage.queue_id, stage.kind
+  FROM gpu_render_stage AS stage
+  WHERE id IN (SELECT id FROM kept_slice) AND NOT $flows
 ),
 spec AS (
   SELECT DISTINCT true AS is_queue, queue_id, coalesce(queue.name, 'queue ' || queue_id, 'queue') AS name, queue.gpu_id

@@ -7,10 +7,13 @@ WITH page AS (
   SELECT id, ts, row_number() OVER (ORDER BY ts, id) AS nth FROM files.submit WHERE seq IS NOT NULL
 ),
 dawn AS (
-  SELECT id, ts, row_number() OVER (ORDER BY ts, id) AS nth FROM files.slice WHERE name = 'Queue::Submit' AND category = 'gpu.dawn'
+  SELECT id, ts, row_number() OVER (ORDER BY ts, id) AS nth
+  FROM files.slice
+  WHERE name = 'Queue::Submit' AND category = 'gpu.dawn'
 )
 -- The page's clock may be ahead by one step of 100 us.
-SELECT page.id AS submit_id, dawn.id, dawn.ts, bool_and(coalesce(dawn.ts >= page.ts - 100000, false)) OVER () AS is_paired
+SELECT
+  page.id AS submit_id, dawn.id, dawn.ts, bool_and(coalesce(dawn.ts >= page.ts - 100000, false)) OVER () AS is_paired
 FROM page
 FULL JOIN dawn USING (nth)
 WHERE EXISTS (SELECT 1 FROM dawn);

@@ -17,7 +17,9 @@ HAVING count(*) = 2 AND host_file <> gpu_file;
 -- Nothing says which of several belong together.
 -- when: half
 CREATE VIEW stats__halves AS
-SELECT 'tpext_link_ambiguous' AS name, sum(size) FILTER (NOT is_host) AS value FROM half HAVING count(*) > 2 AND bool_or(is_host);
+SELECT 'tpext_link_ambiguous' AS name, sum(size) FILTER (NOT is_host) AS value
+FROM half
+HAVING count(*) > 2 AND bool_or(is_host);
 
 -- when: linkable
 CREATE TABLE dispatch AS

@@ -27,18 +27,25 @@ FROM paired
 LEFT JOIN files.stage ON stage.id = paired.pass_id;
 
 -- Order alone would pair any two files, so the durations must agree too; a profile rounds them to microseconds.
--- A kernel that is its whole pass takes that pass's times. Others keep their spacing, and start no sooner than their pass.
+-- A kernel that is its whole pass takes that pass's times. Others keep their spacing, and start no sooner than their
+-- pass.
 -- when: candidate_twin
 CREATE TABLE twin AS
 SELECT *,
-  CASE WHEN is_borrowed AND calls = 1 THEN pass_ts ELSE kernel_ts + max(pass_ts - kernel_ts) FILTER (is_first) OVER () END AS raw_ts,
+  CASE
+    WHEN is_borrowed AND calls = 1 THEN pass_ts
+    ELSE kernel_ts + max(pass_ts - kernel_ts) FILTER (is_first) OVER ()
+  END AS raw_ts,
   CASE WHEN is_borrowed AND calls = 1 THEN pass_dur ELSE kernel_dur END AS dur
 FROM candidate_twin
-QUALIFY bool_and(kernels_dur BETWEEN CASE WHEN is_borrowed THEN pass_dur - 1000 ELSE pass_dur // 2 - 1000000 END AND pass_dur + 1000) OVER ();
+QUALIFY bool_and(kernels_dur BETWEEN CASE WHEN is_borrowed THEN pass_dur - 1000 ELSE pass_dur // 2 - 1000000 END
+  AND pass_dur + 1000) OVER ();
 
 -- when: twin
 CREATE TABLE twin_node AS
-SELECT twin.*, node.id AS node_id, node.ts AS node_ts, node.file AS node_file, encoding.ts AS encoded_ts, encoding.file AS page_file, submit.ts AS submit_ts
+SELECT
+  twin.*, node.id AS node_id, node.ts AS node_ts, node.file AS node_file, encoding.ts AS encoded_ts,
+  encoding.file AS page_file, submit.ts AS submit_ts
 FROM twin
 JOIN linked.link ON link.stage_id = twin.id AND link.is_primary
 JOIN files.slice AS node ON node.id = link.launch_id

@@ -32,7 +32,8 @@ SELECT rowid AS id, * FROM _given_arg;
 CREATE VIEW args AS
 SELECT
   * REPLACE (
-    coalesce(flat_key, CASE WHEN contains(key, '[') THEN regexp_replace(key, '\[\d+\]', '', 'g') ELSE key END) AS flat_key,
+    coalesce(flat_key, CASE WHEN contains(key, '[') THEN regexp_replace(key, '\[\d+\]', '', 'g')
+      ELSE key END) AS flat_key,
     coalesce(value_type, CASE
       WHEN int_value IS NOT NULL THEN 'int'
       WHEN real_value IS NOT NULL THEN 'real'

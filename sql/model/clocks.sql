@@ -3,7 +3,8 @@
 
 -- kernel: gather
 CREATE TABLE _clock AS
-SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns), CASE WHEN policy NOT IN ('stated', 'settled') THEN true END AS is_open
+SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns),
+CASE WHEN policy NOT IN ('stated', 'settled') THEN true END AS is_open
 FROM staged.clock;
 
 CREATE VIEW _open_clock AS
@@ -76,7 +77,8 @@ judged AS (
   SELECT *, CASE
     WHEN least_ns > most_ns + 2 * resolution_ns THEN 'inconsistent'
     -- Only absurd times ask for a shift that takes others out of range.
-    WHEN NOT (_is_time(first_ts + coalesce(least_ns, most_ns)) AND _is_time(last_ts + coalesce(least_ns, most_ns))) THEN 'inconsistent'
+    WHEN NOT (_is_time(first_ts + coalesce(least_ns, most_ns)) AND _is_time(last_ts + coalesce(least_ns, most_ns)))
+      THEN 'inconsistent'
     WHEN least_ns IS NULL AND most_ns IS NULL THEN 'unanchored'
     WHEN least_ns IS NULL OR most_ns IS NULL THEN 'one_sided'
     ELSE 'bounded'
@@ -139,7 +141,9 @@ SELECT * FROM _shifted_segment;
 
 -- An export was aligned before it was written, and says how far its times can be trusted.
 CREATE VIEW _segment__settled AS
-SELECT id, domain, resolution_ns, method, status, lower_ns, upper_ns, 0 AS offset_ns FROM _clock WHERE policy = 'settled';
+SELECT id, domain, resolution_ns, method, status, lower_ns, upper_ns, 0 AS offset_ns
+FROM _clock
+WHERE policy = 'settled';
 
 CREATE TABLE clock_alignment AS
 SELECT * FROM _segment ORDER BY id;

@@ -11,14 +11,17 @@ SELECT * FROM staged.wait;
 -- kernel: join
 CREATE TABLE _wait_with_stage AS
 SELECT
-  wait.signal_id, wait.wait_id, wait.via_id, wait.primitive, wait.direction, wait.host_ts, wait.host_dur, wait.method, wait.evidence,
+  wait.signal_id, wait.wait_id, wait.via_id, wait.primitive, wait.direction, wait.host_ts, wait.host_dur, wait.method,
+  wait.evidence,
   stage.ts AS stage_ts, stage.dur AS stage_dur
 FROM _wait AS wait
 LEFT JOIN _placed_stage AS stage ON stage.id = wait.signal_id;
 
 -- Waits with the end of their signal, on the aligned clock.
 CREATE VIEW _signal AS
-SELECT *, CASE WHEN direction = 'host_to_gpu' THEN host_ts + greatest(host_dur, 0) WHEN stage_dur >= 0 THEN stage_ts + stage_dur END AS signal_ts
+SELECT
+  *, CASE WHEN direction = 'host_to_gpu' THEN host_ts + greatest(host_dur, 0)
+    WHEN stage_dur >= 0 THEN stage_ts + stage_dur END AS signal_ts
 FROM _wait_with_stage;
 
 -- For each stage: the last signal that it waited for, and the first host wait that it released.
@@ -50,7 +53,8 @@ LEFT JOIN staged.submit AS submit ON submit.id = link.submit_id
 LEFT JOIN _stage_sync AS sync ON sync.stage_id = stage.id;
 
 CREATE VIEW _handed_stage AS
-SELECT *, coalesce(submit_ts + greatest(submit_dur, 0), launch_ts + greatest(launch_dur, 0)) AS handed_ts FROM _timeline;
+SELECT *, coalesce(submit_ts + greatest(submit_dur, 0), launch_ts + greatest(launch_dur, 0)) AS handed_ts
+FROM _timeline;
 
 CREATE VIEW launch_latency AS
 WITH moment AS (
@@ -66,8 +70,10 @@ SELECT
   launch_id, moment.id AS stage_id, launch_name, name AS stage_name, op, track AS queue_id,
   launch_ts, ts AS stage_ts, dur AS stage_dur,
   ts - launch_ts AS latency,
-  try(latency + CASE WHEN status = 'exact' THEN 0 WHEN status <> 'inconsistent' THEN lower_ns - offset_ns END) AS latency_min,
-  try(latency + CASE WHEN status = 'exact' THEN 0 WHEN status <> 'inconsistent' THEN upper_ns - offset_ns END) AS latency_max,
+  try(latency + CASE WHEN status = 'exact' THEN 0
+    WHEN status <> 'inconsistent' THEN lower_ns - offset_ns END) AS latency_min,
+  try(latency + CASE WHEN status = 'exact' THEN 0
+    WHEN status <> 'inconsistent' THEN upper_ns - offset_ns END) AS latency_max,
   handed - launch_ts AS host_call_dur,
   free - handed AS queued_dur,
   signalled - free AS sync_wait_dur,
@@ -92,15 +98,19 @@ WITH waiter AS (
 )
 SELECT
   signal_id, wait_id, via_id, coalesce(primitive, 'unknown') AS primitive, direction, method, evidence,
-  CASE WHEN signal_ts IS NOT NULL AND ready_ts IS NOT NULL THEN greatest(least(signal_ts, resumed_ts) - ready_ts, 0) END AS stall_dur,
-  signal_ts IS NOT NULL AND row_number() OVER (PARTITION BY wait_id ORDER BY signal_ts DESC NULLS LAST, signal_id DESC, via_id) = 1 AS is_binding
+  CASE
+    WHEN signal_ts IS NOT NULL AND ready_ts IS NOT NULL THEN greatest(least(signal_ts, resumed_ts) - ready_ts, 0)
+  END AS stall_dur,
+  signal_ts IS NOT NULL AND row_number()
+    OVER (PARTITION BY wait_id ORDER BY signal_ts DESC NULLS LAST, signal_id DESC, via_id) = 1 AS is_binding
 FROM waiter
 ORDER BY wait_id, signal_id, via_id;
 
 CREATE VIEW _stats__latency AS
 SELECT
   unnest(['tpext_negative_latency', 'tpext_clock_inconsistent']) AS name,
-  unnest([(SELECT count(*) FROM _timeline WHERE ts < launch_ts), (SELECT count(*) FROM clock_alignment WHERE status = 'inconsistent')]) AS value;
+  unnest([(SELECT count(*) FROM _timeline WHERE ts < launch_ts),
+    (SELECT count(*) FROM clock_alignment WHERE status = 'inconsistent')]) AS value;
 
 CREATE VIEW _stats__waits AS
 SELECT 'tpext_wait_unresolved' AS name, count(*) AS value FROM sync_edge WHERE signal_id IS NULL;

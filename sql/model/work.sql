@@ -6,7 +6,10 @@ WITH claimed AS (
   SELECT *, file > min(file) OVER (PARTITION BY gpu_id) AND gpu_id IS NOT NULL AS is_taken FROM staged.queue
 )
 SELECT * REPLACE (
-  CASE WHEN is_taken THEN max(gpu_id) OVER () + dense_rank() OVER (PARTITION BY is_taken ORDER BY file, gpu_id) ELSE gpu_id END AS gpu_id
+  CASE
+    WHEN is_taken THEN max(gpu_id) OVER () + dense_rank() OVER (PARTITION BY is_taken ORDER BY file, gpu_id)
+    ELSE gpu_id
+  END AS gpu_id
 )
 FROM claimed
 ORDER BY id;

@@ -6,7 +6,8 @@
 SELECT
   floor(log10(greatest(latency, 100)) * 10)::BIGINT AS bin,
   CASE greatest(host_call_dur, queued_dur, sync_wait_dur, residual_dur)
-    WHEN host_call_dur THEN 'host_call' WHEN queued_dur THEN 'queued' WHEN sync_wait_dur THEN 'sync_wait' ELSE 'residual'
+    WHEN host_call_dur THEN 'host_call' WHEN queued_dur THEN 'queued' WHEN sync_wait_dur THEN 'sync_wait'
+      ELSE 'residual'
   END AS cause,
   count(*) AS count
 FROM launch_latency

@@ -5,7 +5,10 @@ SELECT
   (SELECT count(*) FROM gpu_render_stage) AS stages,
   (SELECT count(*) FROM slice) AS slices,
   (SELECT quantile_disc(latency, 0.5) FROM launch_latency) AS latency,
-  (SELECT CASE WHEN count(latency_min) = count(*) THEN quantile_disc(latency_min, 0.5) END FROM launch_latency) AS latency_min,
-  (SELECT CASE WHEN count(latency_max) = count(*) THEN quantile_disc(latency_max, 0.5) END FROM launch_latency) AS latency_max,
+  (SELECT CASE WHEN count(latency_min) = count(*) THEN quantile_disc(latency_min, 0.5) END
+    FROM launch_latency) AS latency_min,
+  (SELECT CASE WHEN count(latency_max) = count(*) THEN quantile_disc(latency_max, 0.5) END
+    FROM launch_latency) AS latency_max,
   (SELECT count(*) FILTER (evidence = 'guessed') FROM correlation_edge) AS guessed,
-  (SELECT string_agg(DISTINCT replace(status, '_', '-'), ', ' ORDER BY replace(status, '_', '-')) FROM clock_alignment) AS clocks;
+  (SELECT string_agg(DISTINCT replace(status, '_', '-'), ', ' ORDER BY replace(status, '_', '-'))
+    FROM clock_alignment) AS clocks;

@@ -6,7 +6,8 @@ WITH linked AS (
   UNION ALL SELECT unnest([signal_id, wait_id]) FROM sync_edge
 ),
 placed AS (
-  SELECT id, ts, dur, 0 AS depth, true AS is_stage, coalesce(queue_id, -1) AS row_id, true AS is_linked FROM gpu_render_stage
+  SELECT id, ts, dur, 0 AS depth, true AS is_stage, coalesce(queue_id, -1) AS row_id, true AS is_linked
+  FROM gpu_render_stage
   UNION ALL
   SELECT id, ts, dur, depth, false, track_id, id IN (SELECT id FROM linked) IS TRUE AS is_linked
   FROM slice

@@ -3,7 +3,9 @@
 WITH grid AS (
   SELECT min(ts) AS zero, (max(end_ts) - zero) // $bins + 1 AS width FROM shown_row
 )
-SELECT is_stage, row_id, zero + (ts - zero) // width * width AS ts, width AS dur, least(sum(greatest(dur, 0)) / width, 1) AS share
+SELECT
+  is_stage, row_id, zero + (ts - zero) // width * width AS ts, width AS dur,
+  least(sum(greatest(dur, 0)) / width, 1) AS share
 FROM shown_span
 SEMI JOIN shown_row USING (is_stage, row_id)
 CROSS JOIN grid

@@ -49,9 +49,7 @@ def top_parser() -> argparse.ArgumentParser:
 def command_parser(command: str) -> argparse.ArgumentParser:
     """Only the chosen command's module is imported."""
     module = import_module(f"tpext.cli.{command}")
-    parser = argparse.ArgumentParser(
-        prog=f"tpext {command}", description=COMMANDS[command], allow_abbrev=False
-    )
+    parser = argparse.ArgumentParser(prog=f"tpext {command}", description=COMMANDS[command], allow_abbrev=False)
     parser.set_defaults(run=module.run)
     module.add_arguments(parser)
     return parser

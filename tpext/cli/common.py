@@ -121,9 +121,7 @@ def _timestamp(text: str) -> int | str:
 
 def add_window_arguments(parser: argparse.ArgumentParser, title: str) -> None:
     group = parser.add_argument_group(title)
-    group.add_argument(
-        "--phase", metavar="NAME", help="only in the phases of this name or kind; * and ? are wildcards"
-    )
+    group.add_argument("--phase", metavar="NAME", help="only in the phases of this name or kind; * and ? are wildcards")
     group.add_argument(
         "--from",
         dest="from_ts",
@@ -136,9 +134,7 @@ def add_window_arguments(parser: argparse.ArgumentParser, title: str) -> None:
 
 def window_of(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `_window` that were given."""
-    return {
-        name: value for name in ("phase", "from_ts", "to_ts") if (value := getattr(args, name)) is not None
-    }
+    return {name: value for name in ("phase", "from_ts", "to_ts") if (value := getattr(args, name)) is not None}
 
 
 def load_options(args: argparse.Namespace) -> "Options":

@@ -41,9 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--any-work", action="store_true", help="compare traces that ran different GPU work")
     parser.add_argument("--top", type=_count, default=9, metavar="N", help="changes to list (default: 9)")
-    parser.add_argument(
-        "--format", choices=_FORMATS, help="default: by the name of the output file, else table"
-    )
+    parser.add_argument("--format", choices=_FORMATS, help="default: by the name of the output file, else table")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
     common.add_load_arguments(parser)
 

@@ -26,9 +26,7 @@ def run(args: argparse.Namespace) -> int:
         from tpext.export import write_trace
 
         if len(session.databases) > 1:
-            raise Error(
-                f"{args.traces[0]}: holds {len(session.databases)} traces, and an export is one timeline"
-            )
+            raise Error(f"{args.traces[0]}: holds {len(session.databases)} traces, and an export is one timeline")
         with atomic_path(args.output) as draft, open(draft, "wb") as file:
             write_trace(session.databases[0], file, common.window_of(args), args.flows, not args.no_args)
     return 0

@@ -13,15 +13,11 @@ from tpext.formats import BINARY_FORMATS, FORMATS, write_binary, write_text
 if TYPE_CHECKING:
     from tpext.engine.result import Result
 
-_SUFFIXES = {".md": "markdown", ".ndjson": "jsonl", ".feather": "arrow"} | {
-    f".{form}": form for form in FORMATS
-}
+_SUFFIXES = {".md": "markdown", ".ndjson": "jsonl", ".feather": "arrow"} | {f".{form}": form for form in FORMATS}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--format", choices=FORMATS, help="default: by the name of the output file, else table"
-    )
+    parser.add_argument("--format", choices=FORMATS, help="default: by the name of the output file, else table")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
 
 
@@ -33,9 +29,7 @@ def add_file_argument(parser: argparse.ArgumentParser, kind: str) -> None:
             raise argparse.ArgumentTypeError(f"expected the name of a {kind} file")
         return text
 
-    parser.add_argument(
-        "-o", "--output", required=True, type=path, metavar="FILE", help=f"the {kind} file to write"
-    )
+    parser.add_argument("-o", "--output", required=True, type=path, metavar="FILE", help=f"the {kind} file to write")
 
 
 def format_for(path: str | None) -> str:

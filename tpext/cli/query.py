@@ -8,9 +8,7 @@ from tpext.formats import BINARY_FORMATS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "query", metavar="QUERY", help="a .sql file, a stock name (see `tpext list`) or SQL text"
-    )
+    parser.add_argument("query", metavar="QUERY", help="a .sql file, a stock name (see `tpext list`) or SQL text")
     common.add_traces(parser)
     parser.add_argument(
         "--param",

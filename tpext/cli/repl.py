@@ -18,9 +18,7 @@ def run(args: argparse.Namespace) -> int:
     from tpext.repl.shell import Quit, Shell
 
     if "-" in args.traces:
-        raise UsageError(
-            "the shell reads its statements from standard input, so a trace cannot come from there"
-        )
+        raise UsageError("the shell reads its statements from standard input, so a trace cannot come from there")
     shell = Shell(args)
     try:
         if shell.is_interactive:

@@ -109,7 +109,5 @@ class Plan:
 
         messages = [MessagePlan(sorted(rules), tag) for rules, tag in self.messages]
         depth = min(max_depth, DEEPEST_NESTING)
-        frames, counts = core.shred(
-            data, list(self.tables.values()), messages, depth, progress or array("q", [0])
-        )
+        frames, counts = core.shred(data, list(self.tables.values()), messages, depth, progress or array("q", [0]))
         return dict(zip(self.tables, frames, strict=True)), dict(zip(COUNTS, array("q", counts), strict=True))

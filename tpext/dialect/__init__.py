@@ -78,9 +78,7 @@ class Dialects:
         last, self._last = self._last, "perfetto" if is_declared or sign else "duckdb"
         if self._last != last and not is_declared:
             how = f"as PerfettoSQL, since it uses {sign}" if sign else "as DuckDB SQL, unlike the one before"
-            notes.append(
-                f"this query ran {how}; the two differ in /, LIKE and row order, so choose a dialect"
-            )
+            notes.append(f"this query ran {how}; the two differ in /, LIKE and row order, so choose a dialect")
         return self._last
 
     def _own_name(self, sql: str, text: str) -> str | None:

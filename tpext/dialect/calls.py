@@ -99,9 +99,7 @@ def _extract_arg(arguments: Sequence[Value], scope: Scope) -> Value:
     kind = scope.catalog.arg_kind(key.constant) if isinstance(key.constant, str) else Kind.ANY
     if kind is Kind.NULL:
         return NULL
-    found = [
-        Value(f"{alias}.{column}", one) for one, column in _ARG_COLUMNS.items() if kind in (one, Kind.ANY)
-    ]
+    found = [Value(f"{alias}.{column}", one) for one, column in _ARG_COLUMNS.items() if kind in (one, Kind.ANY)]
     value = functions.coalesce(NULL, *found)
     match = f"{alias}.arg_set_id = {convert(arg_set, Kind.INT)} AND {alias}.key = {convert(key, Kind.TEXT)}"
     return Value(f"(SELECT any_value({value.sql}) FROM main.args AS {alias} WHERE {match})", kind)
@@ -120,9 +118,7 @@ def _sort_terms(terms: Iterable[exp.Expr], scope: Scope) -> list[Key]:
 
 
 def _reads_only_outer_columns(node: exp.Expr, rows: Scope) -> bool:
-    names = [
-        (one.table.lower(), one.name.lower()) for one in node.find_all(exp.Column) if one.name[:1] != "$"
-    ]
+    names = [(one.table.lower(), one.name.lower()) for one in node.find_all(exp.Column) if one.name[:1] != "$"]
     is_own = any(rows.column(table, name) or name in rows.aliases for table, name in names)
     return bool(names) and not is_own and not node.find(exp.Select)
 

@@ -44,9 +44,7 @@ class Definition(NamedTuple):
         """The declared columns, picked by name."""
         if not self.columns:
             return relation
-        values = {
-            one.name.lower(): value for one, value in zip(relation.columns, relation.values("r"), strict=True)
-        }
+        values = {one.name.lower(): value for one, value in zip(relation.columns, relation.values("r"), strict=True)}
         if missing := [name for name in self.columns if name.lower() not in values]:
             raise QueryError(f"{self.name} declares the column {missing[0]}, which its query does not give")
         picked = [values[name.lower()] for name in self.columns]
@@ -97,9 +95,7 @@ class Catalog:
     ) -> Iterator[tuple[exp.Expr, Scope]]:
         """A function's body, and a scope in which its parameters have these values."""
         what = "table function" if gives_table else "function"
-        fitting = {
-            key: one for key, one in self.functions.items() if (one.columns is not None) == gives_table
-        }
+        fitting = {key: one for key, one in self.functions.items() if (one.columns is not None) == gives_table}
         if (function := fitting.get(name)) is None:
             raise _unknown(what, name, [*fitting, *built_in])
         if len(arguments) != len(function.parameters):

@@ -238,9 +238,7 @@ def _match(node: exp.Expr, scope: Scope) -> Value:
 _RULES: dict[type, Callable[[Any, Scope], Value]] = {
     **dict.fromkeys(_PLAIN, _plain),
     **dict.fromkeys(_COMPARISONS, _comparison),
-    **dict.fromkeys(
-        _ARITHMETIC, lambda node, scope: arithmetic(_ARITHMETIC[type(node)], *_operands(node, scope))
-    ),
+    **dict.fromkeys(_ARITHMETIC, lambda node, scope: arithmetic(_ARITHMETIC[type(node)], *_operands(node, scope))),
     **dict.fromkeys((exp.Like, exp.Glob, exp.RegexpLike, exp.Escape), _match),
     **dict.fromkeys((exp.Anonymous, exp.Filter, exp.Window), lambda node, scope: calls.evaluate(node, scope)),
     **dict.fromkeys((exp.Subquery, exp.Values), first_value),

@@ -133,9 +133,7 @@ def _keeping_type(name: str) -> Callable[[Value], Value]:
 
 
 def _length(value: Value) -> Value:
-    return Value(
-        f"octet_length({value.sql})" if value.kind is BLOB else f"length({convert(value, TEXT)})", INT
-    )
+    return Value(f"octet_length({value.sql})" if value.kind is BLOB else f"length({convert(value, TEXT)})", INT)
 
 
 def _like(pattern: Value, text: Value, escape: Value | None = None) -> Value:

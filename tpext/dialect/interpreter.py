@@ -93,9 +93,7 @@ class Interpreter:
         for column, value in zip(relation.columns, values, strict=True):
             kinds = present.get(value.sql, {value.kind})
             kind = next((one for one in (Kind.BLOB, Kind.TEXT, Kind.REAL) if one in kinds), Kind.INT)
-            outputs.append(
-                f"({convert(value, kind)})::{kind.value} AS {sqltext.identifier(column.name or ' ')}"
-            )
+            outputs.append(f"({convert(value, kind)})::{kind.value} AS {sqltext.identifier(column.name or ' ')}")
         return f"SELECT {', '.join(outputs)} {source}{order_by(relation.keys('r'))}"
 
     def _include(self, module: str) -> None:

@@ -31,9 +31,7 @@ def _overlap(first: str, second: str, partition: Sequence[str]) -> str:
 
 def _common_span(tables: Sequence[str]) -> str:
     start = f"max({', '.join(f'{table}.ts' for table in tables)})"
-    return (
-        f"{start} AS ts, min({', '.join(f'{table}.ts + {table}.dur' for table in tables)}) - {start} AS dur"
-    )
+    return f"{start} AS ts, min({', '.join(f'{table}.ts + {table}.dur' for table in tables)}) - {start} AS dur"
 
 
 def _intersect(arguments: list[str]) -> str:
@@ -76,9 +74,7 @@ def span_join(operator: str, arguments: Sequence[str], columns_of: Callable[[str
         raise QueryError(f"{operator} needs both tables partitioned by the same column")
     if shared := set(left.columns) & set(right.columns):
         raise QueryError(f"{operator}: both tables have the column {min(shared)}")
-    values = " UNION ".join(
-        f"SELECT {side.partition} AS part FROM {side.table}" for side in sides if side.partition
-    )
+    values = " UNION ".join(f"SELECT {side.partition} AS part FROM {side.table}" for side in sides if side.partition)
     ctes = [f"__parts AS (SELECT DISTINCT part FROM ({values or 'SELECT 0 AS part'}) WHERE part IS NOT NULL)"]
     ctes.append(f"__a AS ({_spans(left, with_gaps=operator == 'SPAN_OUTER_JOIN')})")
     ctes.append(f"__b AS ({_spans(right, with_gaps=operator != 'SPAN_JOIN')})")
@@ -94,9 +90,7 @@ def span_join(operator: str, arguments: Sequence[str], columns_of: Callable[[str
 
 def _side(argument: str, operator: str, columns_of: Callable[[str], list[str]]) -> _Side:
     if not (match := _SPAN_TABLE.fullmatch(argument.lower())):
-        raise QueryError(
-            f"{operator} takes `table` or `table PARTITIONED column`, not {script.excerpt(argument)}"
-        )
+        raise QueryError(f"{operator} takes `table` or `table PARTITIONED column`, not {script.excerpt(argument)}")
     table, partition = match.groups()
     columns = columns_of(table)
     needed = ["ts", "dur", partition] if partition else ["ts", "dur"]
@@ -113,10 +107,7 @@ def _spans(side: _Side, with_gaps: bool) -> str:
     if not with_gaps:
         return spans
     parts = "__parts" if side.partition else "(SELECT 0 AS part)"
-    edges = (
-        f"SELECT ts, ts + dur AS stop, __part FROM ({spans}) "
-        f"UNION ALL SELECT {_LAST_TS}, NULL, part FROM {parts}"
-    )
+    edges = f"SELECT ts, ts + dur AS stop, __part FROM ({spans}) UNION ALL SELECT {_LAST_TS}, NULL, part FROM {parts}"
     gaps = (
         "SELECT ifnull(max(stop) OVER (PARTITION BY __part ORDER BY ts "
         f"ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), 0) AS start, ts, __part FROM ({edges})"

@@ -79,9 +79,7 @@ def _join(join: exp.Join, scope: Scope, later: list[exp.Expr]) -> str:
                 raise
             later.append(on)  # it may name a table further right
     if join.side in ("RIGHT", "FULL"):  # the right table's unmatched rows come last
-        scope.order[:1] = [
-            key._replace(direction=key.direction.split()[0] + " NULLS LAST") for key in scope.order[:1]
-        ]
+        scope.order[:1] = [key._replace(direction=key.direction.split()[0] + " NULLS LAST") for key in scope.order[:1]]
     source, condition = f"({relation.sql}) AS {alias}", " AND ".join(conditions) or "true"
     if _is_call(join.this):  # DuckDB takes few conditions on an outer lateral join
         return f" {join.side} JOIN LATERAL (SELECT * FROM {source} WHERE {condition}) AS {alias} ON true"

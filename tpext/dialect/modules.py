@@ -27,9 +27,7 @@ def providers() -> dict[str, str]:
 def matching(pattern: str) -> list[str]:
     """The modules that INCLUDE means by `a.b` or `a.*`."""
     names = [name for name in sources() if name != PRELUDE]
-    found = [
-        name for name in names if name == pattern or (pattern[-1] == "*" and name.startswith(pattern[:-1]))
-    ]
+    found = [name for name in names if name == pattern or (pattern[-1] == "*" and name.startswith(pattern[:-1]))]
     if not found:
         hint = did_you_mean(pattern, names, cutoff=0.85) or f"; it has {', '.join(names)}"
         raise QueryError(f"PerfettoSQL in tpext has no module {pattern}{hint}")

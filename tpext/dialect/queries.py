@@ -28,9 +28,7 @@ def translate(node: exp.Expr, scope: Scope) -> Relation:
     if not isinstance(node, exp.Select | exp.SetOperation):
         raise unsupported(node)
     ctes = _With(node.args.get("with_"), scope)
-    relation = (
-        select.translate(node, ctes.scope) if isinstance(node, exp.Select) else _compound(node, ctes.scope)
-    )
+    relation = select.translate(node, ctes.scope) if isinstance(node, exp.Select) else _compound(node, ctes.scope)
     relation = _limited(relation, node, scope)
     return relation._replace(sql=ctes.sql() + relation.sql)
 
@@ -72,9 +70,7 @@ def _limited(relation: Relation, node: exp.Expr, scope: Scope) -> Relation:
     if not clauses:
         return relation
     alias = scope.catalog.new_alias()
-    return relation._replace(
-        sql=f"SELECT * FROM ({relation.sql}) AS {alias}{order_by(relation.keys(alias))}{clauses}"
-    )
+    return relation._replace(sql=f"SELECT * FROM ({relation.sql}) AS {alias}{order_by(relation.keys(alias))}{clauses}")
 
 
 def _common_columns(arms: Sequence[Relation]) -> list[Column]:
@@ -110,19 +106,13 @@ def _compound(node: exp.SetOperation, scope: Scope) -> Relation:
         union = Relation(f" {node.key.upper()} ".join(_arm(arm, columns, alias) for arm in arms), columns, [])
         keys = [Key(identity(value)) for value in union.values(alias)]
     elif isinstance(node, exp.Union):
-        parts = [
-            _arm(arm, columns, alias, [Key(str(n)), Key(sort_key(arm.keys(alias)))])
-            for n, arm in enumerate(arms)
-        ]
+        parts = [_arm(arm, columns, alias, [Key(str(n)), Key(sort_key(arm.keys(alias)))]) for n, arm in enumerate(arms)]
         union = Relation(" UNION ALL ".join(parts), columns, [ASCENDING] * 2)
         keys = union.keys(alias)
     else:
         raise unsupported(node)
     terms = node.args["order"].expressions if node.args.get("order") else []
-    order = [
-        expressions.sort_term(_result_column(term.this, node, union.values(alias), arms), term)
-        for term in terms
-    ]
+    order = [expressions.sort_term(_result_column(term.this, node, union.values(alias), arms), term) for term in terms]
     return project(_names(union), union.values(alias), order + keys, f"FROM ({union.sql}) AS {alias}")
 
 
@@ -167,9 +157,7 @@ class _With:
         relation = self._recursion(cte, alias) if is_recursive else _named(translate(body, self.scope), cte)
         self._definitions.append(f"{alias} AS ({relation.sql})")
         if is_recursive:  # the rows of each round follow those of the round before
-            return project(
-                _names(relation), relation.values(alias), [Key("row_number() OVER ()")], f"FROM {alias}"
-            )
+            return project(_names(relation), relation.values(alias), [Key("row_number() OVER ()")], f"FROM {alias}")
         return relation._replace(sql=f"SELECT * FROM {alias}")
 
     def _recursion(self, cte: exp.CTE, alias: str) -> Relation:
@@ -187,8 +175,7 @@ class _With:
             steps = [translate(node, scope) for node in nodes if _reads(node, cte.alias)]
             columns = _common_columns([itself, *steps])
         start, step = (
-            " UNION ALL ".join(_arm(arm, columns, f"{alias}_part") for arm in arms)
-            for arms in (starts, steps)
+            " UNION ALL ".join(_arm(arm, columns, f"{alias}_part") for arm in arms) for arms in (starts, steps)
         )
         operator = "UNION" if cte.this.args.get("distinct") else "UNION ALL"
         return Relation(f"({start}) {operator} ({step})", columns, [])

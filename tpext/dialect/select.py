@@ -31,9 +31,7 @@ def translate(select: exp.Select, outer: Scope) -> Relation:
     refuse_clauses(select, _CLAUSES | {"with_", "limit", "offset"})
     scope = outer.nested()
     scope.aliases = {
-        one.alias.lower(): one.this
-        for one in reversed(select.expressions)
-        if one.alias and isinstance(one, exp.Alias)
+        one.alias.lower(): one.this for one in reversed(select.expressions) if one.alias and isinstance(one, exp.Alias)
     }
     scope.windows = {window.name.lower(): window for window in select.args.get("windows") or ()}
     rest = joins.rows(select, scope)

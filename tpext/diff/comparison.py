@@ -33,9 +33,7 @@ class Comparison:
         base, new = self.base, self.new
         if (base.kind == "trace") != (new.kind == "trace"):
             raise self._refusal(f"only {(new if base.kind == 'trace' else base).label} marks runs or steps")
-        if all(
-            side.kind == "trace" and side.lacks("stages") and side.lacks("allocated") for side in (base, new)
-        ):
+        if all(side.kind == "trace" and side.lacks("stages") and side.lacks("allocated") for side in (base, new)):
             raise self._refusal("they hold no runs, GPU work or buffers")
         if any_work:
             return

@@ -61,7 +61,5 @@ def _amount(quantity: str, unit: str, metric: Metric) -> float:
         amount = parse_duration(quantity) if metric.unit == "ns" else parse_bytes(quantity)
     if amount is None:
         example = {"ns": "2ms", "bytes": "50MB", "count": "3"}[metric.unit]
-        raise UsageError(
-            f"--fail-on: {metric.name} changes by amounts like +{example} or +15%, not {quantity}"
-        )
+        raise UsageError(f"--fail-on: {metric.name} changes by amounts like +{example} or +15%, not {quantity}")
     return amount

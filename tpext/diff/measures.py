@@ -66,9 +66,7 @@ def _all_metrics() -> dict[str, Metric]:
     metrics = {measure: Metric(measure) for measure in MEASURES}
     for measure in [measure for measure in MEASURES if "." not in measure]:
         metrics |= {f"{measure}.{statistic}": Metric(measure, statistic) for statistic in STATISTICS}
-    return metrics | {
-        name.replace("step", "run"): metrics[name] for name in metrics if name.startswith("step")
-    }
+    return metrics | {name.replace("step", "run"): metrics[name] for name in metrics if name.startswith("step")}
 
 
 METRICS = _all_metrics()

@@ -17,9 +17,7 @@ _NAME_WIDTH = 80
 _MANY_TIMES = 9
 
 
-def write_text(
-    comparison: Comparison, outcomes: Sequence[Outcome], top: int, is_markdown: bool, out: IO[str]
-) -> None:
+def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, is_markdown: bool, out: IO[str]) -> None:
     def paragraph(lines: Sequence[str]) -> None:
         for line in map(printable, lines):
             out.write(f"- {escape_markdown(line)}\n" if is_markdown else f"{line}\n")
@@ -72,9 +70,7 @@ def _moved(change: Change) -> str:
 def _cells(change: Change) -> list[str]:
     unit = change.metric.unit
     sides = ((change.base, change.base_spread), (change.new, change.new_spread))
-    figures = [
-        _amount(value, unit) + (f" ±{_amount(spread, unit)}" if spread else "") for value, spread in sides
-    ]
+    figures = [_amount(value, unit) + (f" ±{_amount(spread, unit)}" if spread else "") for value, spread in sides]
     return [*figures, _moved(change)]
 
 

@@ -41,8 +41,7 @@ class Builder:
         self.macros: dict[str, Step] = {}
         self.connection, self.cursor = connection, new_cursor(connection)
         self.cursor.execute(
-            "CREATE SCHEMA private; USE private; SET enable_progress_bar = false;"
-            "SET streaming_buffer_size = '16MB'"
+            "CREATE SCHEMA private; USE private; SET enable_progress_bar = false;SET streaming_buffer_size = '16MB'"
         )
         self._progress = options.progress
         self._made_macros: set[str] = set()

@@ -76,9 +76,7 @@ class Database(ABC):
                 elif name in self._builder.macros:
                     self._builder.macro(name, self._model.resolve)
 
-    def execute(
-        self, statement: Statement, cursor: duckdb.DuckDBPyConnection | None = None
-    ) -> duckdb.DuckDBPyRelation:
+    def execute(self, statement: Statement, cursor: duckdb.DuckDBPyConnection | None = None) -> duckdb.DuckDBPyRelation:
         """A statement's rows, on a cursor of their own. A query runs when they are read."""
         self.build(sqltext.words(statement.sql))
         self._options.progress.start("running the query")
@@ -99,9 +97,7 @@ class Database(ABC):
         with self._building():
             rows = self._model.rows("SELECT name, note FROM capability WHERE NOT recorded") if needs else []
         notes = dict(rows)
-        return [
-            f"{self.name}: no {need.replace('_', ' ')}: {notes[need]}" for need in needs if need in notes
-        ][:1]
+        return [f"{self.name}: no {need.replace('_', ' ')}: {notes[need]}" for need in needs if need in notes][:1]
 
     def close(self) -> None:
         with self._lock:
@@ -126,9 +122,7 @@ class Database(ABC):
 class DecodedDatabase(Database):
     """A file, or several merged, whose tables the model builds."""
 
-    def __init__(
-        self, connection: duckdb.DuckDBPyConnection, parts: Sequence[Part], options: Options
-    ) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, parts: Sequence[Part], options: Options) -> None:
         super().__init__(" + ".join(part.name for part in parts), options)
         self._connection, self._parts = connection, parts
         self._notices = Notices(parts, self._builder.scopes)
@@ -161,9 +155,7 @@ def query_errors() -> Iterator[None]:
 
 
 def raise_if_interrupted(error: Exception) -> None:
-    if isinstance(error, duckdb.InterruptException) or str(error).endswith(
-        ("Interrupted!", "Query interrupted")
-    ):
+    if isinstance(error, duckdb.InterruptException) or str(error).endswith(("Interrupted!", "Query interrupted")):
         raise KeyboardInterrupt from None
 
 

@@ -29,9 +29,7 @@ def run(sql: str, frame_with: Callable[[str, list[str]], Frame]) -> Frame:
     def columns_of(table: str, alias: str, keys: list[str]) -> Frame:
         own = [column.removeprefix(f"{alias}.") for column in wanted if column.startswith(f"{alias}.")]
         frame = frame_with(table, list(dict.fromkeys(keys + own)))
-        return core.select(
-            frame, [(key, "key") for key in keys] + [(name, f"{alias}.{name}") for name in own]
-        )
+        return core.select(frame, [(key, "key") for key in keys] + [(name, f"{alias}.{name}") for name in own])
 
     result = columns_of(first[1], first[2], [])
     for table, alias, key, left_key in joins:

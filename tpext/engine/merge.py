@@ -27,9 +27,7 @@ def place(
     for index, part in enumerate(parts):
         if part.name in options.offsets:
             timeline.shifts[index] = timeline.by_first_epoch(index) + options.offsets[part.name]
-    waiting = [
-        index for index, part in enumerate(parts) if part.has_host_clock and index not in timeline.shifts
-    ]
+    waiting = [index for index, part in enumerate(parts) if part.has_host_clock and index not in timeline.shifts]
     if waiting:
         timeline.put(waiting[0], timeline.by_first_epoch(waiting[0]))
     while waiting := [index for index in waiting if index not in timeline.shifts]:
@@ -50,9 +48,7 @@ def _is_usable(shift: int | None) -> TypeGuard[int]:
 class _Timeline:
     def __init__(self, parts: Sequence[Part], scopes: Sequence[Scope]) -> None:
         self.shifts: dict[int, int] = {}
-        self._epochs = [
-            part.epoch_ns if 0 <= (part.epoch_ns or 0) <= LARGEST_TIME else None for part in parts
-        ]
+        self._epochs = [part.epoch_ns if 0 <= (part.epoch_ns or 0) <= LARGEST_TIME else None for part in parts]
         self.anchors = [_anchors(scope) if len(scopes) > 1 else {} for scope in scopes]
         self._zero: int | None = None  # the Unix time of the timeline's zero
 

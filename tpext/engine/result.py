@@ -72,9 +72,7 @@ class Result:
         )
         return pa.RecordBatchReader.from_batches(schema, self._batches(readers, schema))
 
-    def _batches(
-        self, readers: "list[pa.RecordBatchReader]", schema: "pa.Schema"
-    ) -> "Iterator[pa.RecordBatch]":
+    def _batches(self, readers: "list[pa.RecordBatchReader]", schema: "pa.Schema") -> "Iterator[pa.RecordBatch]":
         import pyarrow as pa
 
         try:

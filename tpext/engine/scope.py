@@ -71,11 +71,7 @@ class Scope:
     def build(self, step: Step) -> str:
         """A view is pasted into the queries that read it, which saves a statement."""
         query = self.resolve(step.body)
-        return (
-            f"({query}\n)"
-            if step.kind == "VIEW"
-            else self.builder.table(f"private.{self.name}_{step.name}", query)
-        )
+        return f"({query}\n)" if step.kind == "VIEW" else self.builder.table(f"private.{self.name}_{step.name}", query)
 
     def frame(self, name: str) -> Frame:
         """A decoded table, or the result of a step with a kernel."""
@@ -159,11 +155,7 @@ class Scope:
     def _part_is_filled(self, part: str, column: str) -> bool:
         if self._is_frame(part):
             frame = self.frame(part)
-            return (
-                any(is_set for name, _, is_set in frame.describe() if name == column)
-                if column
-                else bool(len(frame))
-            )
+            return any(is_set for name, _, is_set in frame.describe() if name == column) if column else bool(len(frame))
         return self.builder.is_filled(self.part(part), column)
 
     def is_at_hand(self, name: str) -> bool:
@@ -178,9 +170,7 @@ class Scope:
         return any(part in self._relations or part in self._decoded for part in self.parts(name))
 
     def _choose(self, name: str) -> Step | None:
-        return next(
-            (step for step in self.steps[name] if not step.when or any(map(self.has, step.when))), None
-        )
+        return next((step for step in self.steps[name] if not step.when or any(map(self.has, step.when))), None)
 
     def _locate(self, name: str) -> "tuple[Scope, str]":
         scope, _, local = name.partition(".")

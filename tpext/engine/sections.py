@@ -26,9 +26,7 @@ def keep(sql: str, values: Mapping[str, Any]) -> str:
     for line in sql.split("\n"):
         mark = _MARK.fullmatch(line)
         if mark and mark["tests"]:
-            applies.append(
-                any(_holds(values.get(name), word) for name, word in re.findall(_TEST, mark["tests"]))
-            )
+            applies.append(any(_holds(values.get(name), word) for name, word in re.findall(_TEST, mark["tests"])))
         elif mark and applies:
             applied = applies.pop()
             applies += [not applied] if mark["word"] == "else" else []

@@ -16,9 +16,7 @@ _RELATION = re.compile(
 )
 _TOKEN = re.compile(rf"{_COMMENT}|{_STRING}|({_QUOTED}|\w+|[;(])")
 _ANY_RELATION = re.compile(rf"{_COMMENT}|{_STRING}|\b(?:from|join)\s+({_QUOTED}|\w+)(?![\w.(])", re.I)
-_ANY_CTE = re.compile(
-    rf"({_QUOTED}|\b\w+)\s*(?:\([\w\s,]*\))?\s+as\s*(?:(?:not\s+)?materialized\s*)?\(", re.I
-)
+_ANY_CTE = re.compile(rf"({_QUOTED}|\b\w+)\s*(?:\([\w\s,]*\))?\s+as\s*(?:(?:not\s+)?materialized\s*)?\(", re.I)
 _CTE = re.compile(r"\b(\w+)(?:\([\w\s,]*\))?(?: USING KEY \([\w\s,]*\))? AS (?:(?:NOT )?MATERIALIZED )?\(")
 
 
@@ -75,9 +73,7 @@ def parameters(sql: str) -> set[str]:
 
 def fill_parameters(sql: str, expressions: Mapping[str, str]) -> str:
     """Replaces each `$name` that `expressions` has."""
-    return _PARAMETER.sub(
-        lambda match: f"({expressions[match[1]]})" if match[1] in expressions else match[0], sql
-    )
+    return _PARAMETER.sub(lambda match: f"({expressions[match[1]]})" if match[1] in expressions else match[0], sql)
 
 
 def literal(value: Value) -> str:

@@ -78,9 +78,7 @@ def with_defaults(analysis: Analysis, declared: Mapping[str, Parameter], argumen
     return sqltext.fill_parameters(sections.keep(analysis.sql, values), defaults)
 
 
-def check_arguments(
-    analysis: Analysis, library: Library, wanted: set[str], arguments: Mapping[str, Any]
-) -> None:
+def check_arguments(analysis: Analysis, library: Library, wanted: set[str], arguments: Mapping[str, Any]) -> None:
     """Refuses an argument that is neither read nor declared."""
     for name in sorted(arguments.keys() - wanted):
         known = sorted(wanted | all_parameters(analysis, library).keys())
@@ -93,9 +91,7 @@ def _default_value(expression: str) -> Any:
     return {"null": None, "false": False}.get(expression.lower(), expression.strip("'"))
 
 
-def _check_choices(
-    analysis: Analysis, declared: Mapping[str, Parameter], arguments: Mapping[str, Any]
-) -> None:
+def _check_choices(analysis: Analysis, declared: Mapping[str, Parameter], arguments: Mapping[str, Any]) -> None:
     for name in analysis.parameters.keys() & arguments.keys():
         if (choices := declared[name].choices) and arguments[name] not in choices:
             subject = analysis.name or "the query"

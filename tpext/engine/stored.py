@@ -34,9 +34,7 @@ def no_rows(table: contract.Table) -> str:
 
 def recorded_counts(database: Database) -> dict[str, int]:
     """The counts in `stats`, by name."""
-    return dict(
-        database.rows("SELECT name, sum(value) FROM stats WHERE value <> 0 GROUP BY name ORDER BY name")
-    )
+    return dict(database.rows("SELECT name, sum(value) FROM stats WHERE value <> 0 GROUP BY name ORDER BY name"))
 
 
 def model_macros() -> list[Step]:

@@ -18,9 +18,7 @@ _PACKETS_PER_WRITE = 65536
 _ORDER = ("_part", "timestamp", "_turn", "_position")
 
 
-def write_trace(
-    database: Database, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool
-) -> None:
+def write_trace(database: Database, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool) -> None:
     """With `flows`, stages are track events and arrows are plain flows, which any Perfetto shows."""
     queries = Queries(database, "export")
     queries.check_window(window)

@@ -28,9 +28,7 @@ def plain(value: Any) -> Any:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def write_csv(
-    names: Sequence[str], rows: Iterable[Sequence[Any]], out: IO[str], is_terminal: bool = False
-) -> None:
+def write_csv(names: Sequence[str], rows: Iterable[Sequence[Any]], out: IO[str], is_terminal: bool = False) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def cell(value: Any) -> Any:

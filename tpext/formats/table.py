@@ -61,24 +61,17 @@ def _without_arguments(name: str) -> str:
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
-    )
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
 
 def _is_numeric(rows: Sequence[Sequence[Any]], column: int) -> bool:
-    return any(
-        isinstance(row[column], int | float | Decimal) and not isinstance(row[column], bool) for row in rows
-    )
+    return any(isinstance(row[column], int | float | Decimal) and not isinstance(row[column], bool) for row in rows)
 
 
 def _cells(row: Sequence[Any], units: Sequence[str | None], widest: int) -> list[str]:
     """Only columns of unit `name`, or of no known unit, are shortened; `text` is prose and stays whole."""
     cells = (format_value(value, unit) for value, unit in zip(row, units, strict=True))
-    return [
-        shorten(cell, widest) if unit in (None, "name") else cell
-        for cell, unit in zip(cells, units, strict=True)
-    ]
+    return [shorten(cell, widest) if unit in (None, "name") else cell for cell, unit in zip(cells, units, strict=True)]
 
 
 def write_table(
@@ -111,10 +104,7 @@ def write_table(
 
     def line(cells: Sequence[str]) -> str:
         pads = (" " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True))
-        padded = (
-            pad + cell if right else cell + pad
-            for cell, pad, right in zip(cells, pads, to_right, strict=True)
-        )
+        padded = (pad + cell if right else cell + pad for cell, pad, right in zip(cells, pads, to_right, strict=True))
         return _GAP.join(padded).rstrip() + "\n"
 
     out.write(line(list(compress(header, in_line))))
@@ -123,9 +113,7 @@ def write_table(
         cells = _cells(row, units, widest)
         out.write(line(list(compress(cells, in_line))))
         if not all(in_line):
-            prose = (
-                pair for pair, fits in zip(zip(header, cells, strict=True), in_line, strict=True) if not fits
-            )
+            prose = (pair for pair, fits in zip(zip(header, cells, strict=True), in_line, strict=True) if not fits)
             out.writelines(_paragraph(name, cell, terminal_width) for name, cell in prose if cell)
 
 
@@ -151,6 +139,4 @@ def write_markdown(
     sample = list(islice(rest, _SAMPLE_ROWS))
     out.write(line(escape_markdown(printable(name)) for name in names))
     out.write(line("---:" if _is_numeric(sample, column) else "---" for column in range(len(names))))
-    out.writelines(
-        line(map(escape_markdown, _cells(row, units, _WIDEST_NAME))) for row in chain(sample, rest)
-    )
+    out.writelines(line(map(escape_markdown, _cells(row, units, _WIDEST_NAME))) for row in chain(sample, rest))

@@ -109,9 +109,7 @@ class Capture:
             return
         try:
             if name not in self._files:
-                self._files[name] = self._paths[name].open(
-                    "w", encoding="utf-8", errors="replace", newline=""
-                )
+                self._files[name] = self._paths[name].open("w", encoding="utf-8", errors="replace", newline="")
             self._files[name].write(text)
             self._files[name].flush()
         except OSError as error:

@@ -75,9 +75,7 @@ class _Session:
         self._capture = Capture(options.output, lambda: self._end("finished"))
         self._targets: list[Target] = []
         settings = {"timestamps": options.timestamps, "clockMark": options.chromium_trace is not None}
-        self._script = (
-            f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
-        )
+        self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
 
     async def run(self, url: str, on_start: Callable[[str], None]) -> Result:
         with self._ending_on_signals(), contextlib.closing(self._capture):

@@ -116,9 +116,7 @@ class Target:
             case "Runtime.exceptionThrown":
                 details = params["exceptionDetails"]
                 thrown = details.get("exception", {})
-                self._listener.page_error(
-                    str(thrown.get("description") or thrown.get("value") or details["text"])
-                )
+                self._listener.page_error(str(thrown.get("description") or thrown.get("value") or details["text"]))
             case "Runtime.executionContextCreated":
                 if params["context"].get("auxData", {}).get("isDefault", True):
                     self._contexts.add(params["context"]["id"])
@@ -128,9 +126,7 @@ class Target:
                 self._forget(self._contexts)
             case "Debugger.paused":
                 # A debugger that stayed on would keep WebAssembly from being optimised.
-                self._in_background(
-                    ("Runtime.evaluate", {"expression": self._script}), ("Debugger.disable", {})
-                )
+                self._in_background(("Runtime.evaluate", {"expression": self._script}), ("Debugger.disable", {}))
             case "Target.attachedToTarget":
                 self._adopt(params["sessionId"], params["targetInfo"]["type"].endswith("worker"))
             case "Target.detachedFromTarget" if params["sessionId"] in self._children:
@@ -148,9 +144,7 @@ class Target:
             return await reply
 
         child = self._children[session_id] = Target(send, self._script, self._listener)
-        child._in_background(
-            *_LISTEN, *(_PAUSE if is_worker else ()), ("Runtime.runIfWaitingForDebugger", {})
-        )
+        child._in_background(*_LISTEN, *(_PAUSE if is_worker else ()), ("Runtime.runIfWaitingForDebugger", {}))
 
     def _on_message(self, message: Message) -> None:
         if "method" in message:

@@ -51,9 +51,7 @@ def show(result: "Result", form: str) -> None:
             names.insert(column + 1, "")
             units.insert(column + 1, "name")
             bars = _bars([row[column] or 0 for row in head])
-            head = [
-                [*row[: column + 1], bar, *row[column + 1 :]] for row, bar in zip(head, bars, strict=True)
-            ]
+            head = [[*row[: column + 1], bar, *row[column + 1 :]] for row, bar in zip(head, bars, strict=True)]
         count = 0
 
         def counted() -> Iterable[Sequence[Any]]:

@@ -122,9 +122,7 @@ class _Completer(Completer):
             is_module = re.search(r"\bmodule\s+[\w.]*$", before, re.I)
             word = re.split(r"[^\w.]" if is_module else r"\W", before)[-1]
             choices = (
-                _plain(modules.matching("*"))
-                if is_module
-                else self._for_sql(before.removesuffix(word), document.text)
+                _plain(modules.matching("*")) if is_module else self._for_sql(before.removesuffix(word), document.text)
             )
         for name, meaning in dict(choices).items():
             if name.lower().startswith(word.lower()):

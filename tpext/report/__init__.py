@@ -23,9 +23,7 @@ def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: S
     for queries in sources:
         queries.check_window(window)
     names = _short_names([database.name for database in databases])
-    summaries = [
-        panels.gather(queries) | {"name": name} for queries, name in zip(sources, names, strict=True)
-    ]
+    summaries = [panels.gather(queries) | {"name": name} for queries, name in zip(sources, names, strict=True)]
     stages = _MOST_STAGES // len(sources)
     while stages >= _FEWEST_STAGES:
         traces = [
@@ -44,6 +42,4 @@ def _short_names(names: Sequence[str]) -> list[str]:
     files = [file for name in names for file in name.split(" + ")]
     above = (f"{parent}{os.sep}" for parent in PurePath(files[0]).parents)
     folder = next((path for path in above if all(file.startswith(path) for file in files)), "")
-    return [
-        panels.text_of(" + ".join(file.removeprefix(folder) for file in name.split(" + "))) for name in names
-    ]
+    return [panels.text_of(" + ".join(file.removeprefix(folder) for file in name.split(" + "))) for name in names]

@@ -38,9 +38,7 @@ def render(traces: Sequence[Mapping[str, Any]], queries: Mapping[str, Any]) -> b
 def _chart_library() -> str:
     """plotly.js as its makers ship it. Their Python package is not imported."""
     package = find_spec("plotly")
-    path = (
-        Path(package.origin).parent / "package_data" / "plotly.min.js" if package and package.origin else None
-    )
+    path = Path(package.origin).parent / "package_data" / "plotly.min.js" if package and package.origin else None
     if not path or not path.is_file():
         raise Error("a report needs the package plotly; install it with `pip install plotly`")
     return path.read_text("utf-8")

@@ -46,9 +46,7 @@ def unzstd(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, b
 
     def pieces() -> Iterator[_Piece]:
         try:
-            yield from _streams(
-                packed, zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj, _ZSTD_STEP
-            )
+            yield from _streams(packed, zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj, _ZSTD_STEP)
         except zstandard.ZstdError:
             raise _DamagedError from None
 
@@ -83,9 +81,7 @@ def _unzip(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, b
             with zipfile.ZipFile(io.BytesIO(packed)) as archive:
                 members = [member for member in archive.namelist() if not _is_clutter(member)]
                 if len(members) != 1:
-                    raise InputError(
-                        name, f"the zip file holds {len(members)} files; unzip it and name the trace"
-                    )
+                    raise InputError(name, f"the zip file holds {len(members)} files; unzip it and name the trace")
                 entry = archive.getinfo(members[0])
                 if entry.compress_type == zipfile.ZIP_BZIP2:  # which zipfile cannot unpack a little at a time
                     raise InputError(name, "the zip file is packed with bzip2; unzip it and name the trace")

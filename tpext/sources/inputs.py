@@ -95,9 +95,7 @@ def open_input(source: Openable, limits: Limits) -> Input:
     if encoding := text_encoding(file.head):
         file.replace(file.view()[3:] if encoding == "utf-8-sig" else _transcode(file, encoding))
     if not file.size:
-        raise InputError(
-            name, "the file is empty; a program that is killed leaves one, having written nothing"
-        )
+        raise InputError(name, "the file is empty; a program that is killed leaves one, having written nothing")
     return file
 
 

@@ -164,6 +164,4 @@ def _write(database: "Database", job: Job) -> None:
                 rows = f'SELECT {literal(job.trace)} AS trace, * FROM main."{table.name}"'
                 cursor.execute(f"COPY ({rows}) TO {literal(draft)} (FORMAT parquet, COMPRESSION zstd)")
     columns = {table.name: [column.name for column in table.columns] for table in filled}
-    folder.commit(
-        Entry(job.trace, job.source, job.stamp, database.is_aligned, columns, recorded_counts(database))
-    )
+    folder.commit(Entry(job.trace, job.source, job.stamp, database.is_aligned, columns, recorded_counts(database)))

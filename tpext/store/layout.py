@@ -134,10 +134,7 @@ class Folder:
     def _list(self, *names: str) -> list[str]:
         self.system.invalidate_cache()
         try:
-            return [
-                posixpath.basename(path.rstrip("/"))
-                for path in self.system.ls(self.path(*names), detail=False)
-            ]
+            return [posixpath.basename(path.rstrip("/")) for path in self.system.ls(self.path(*names), detail=False)]
         except FileNotFoundError:
             return []
 
@@ -173,10 +170,7 @@ def _is_sound(entry: Entry) -> bool:
         all(isinstance(text, str) for text in (entry.trace, entry.source, entry.stamp))
         and entry.stamp.isalnum()
         and isinstance(entry.columns, dict)
-        and all(
-            isinstance(names, list) and all(isinstance(n, str) for n in names)
-            for names in entry.columns.values()
-        )
+        and all(isinstance(names, list) and all(isinstance(n, str) for n in names) for names in entry.columns.values())
         and isinstance(entry.counts, dict)
         and all(isinstance(count, int) for count in entry.counts.values())
     )

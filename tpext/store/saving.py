@@ -129,9 +129,7 @@ def _write_analyses(session: Session, draft: str) -> list[str]:
     return warnings
 
 
-def _copy_answer(
-    cursor: duckdb.DuckDBPyConnection, analysis: Analysis, comment: str, has_several: bool
-) -> None:
+def _copy_answer(cursor: duckdb.DuckDBPyConnection, analysis: Analysis, comment: str, has_several: bool) -> None:
     table = identifier(analysis.name)
     columns = "*" if has_several or analysis.compares_traces else "* EXCLUDE (trace)"
     cursor.execute(f"CREATE TABLE draft.{table} AS SELECT {columns} FROM memory.main.{table}")

@@ -15,7 +15,8 @@ WHERE stage.id NOT IN (SELECT pass_id FROM merged.twin);
 -- when: merged.twin
 CREATE VIEW slice AS
 SELECT slice.* REPLACE (
-  coalesce(twin.raw_ts, slice.ts) AS ts, coalesce(twin.dur, slice.dur) AS dur, coalesce(pass.track_id, slice.track_id) AS track_id
+  coalesce(twin.raw_ts, slice.ts) AS ts, coalesce(twin.dur, slice.dur) AS dur,
+  coalesce(pass.track_id, slice.track_id) AS track_id
 )
 FROM linked.slice
 LEFT JOIN merged.twin USING (id)
@@ -24,7 +25,9 @@ WHERE slice.id NOT IN (SELECT pass_id FROM merged.twin);
 
 -- when: merged.twin
 CREATE VIEW gpu_slice AS
-SELECT detail.* REPLACE (coalesce(twin.queue_id, hw_queue_id) AS hw_queue_id, coalesce(twin.submission_id, detail.submission_id) AS submission_id)
+SELECT
+  detail.* REPLACE (coalesce(twin.queue_id, hw_queue_id) AS hw_queue_id,
+    coalesce(twin.submission_id, detail.submission_id) AS submission_id)
 FROM linked.gpu_slice AS detail
 LEFT JOIN merged.twin USING (id);
 

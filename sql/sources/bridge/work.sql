@@ -66,7 +66,11 @@ WHERE NOT leaves_gpu;
 CREATE VIEW launch AS
 SELECT DISTINCT
   slice_out AS id, arrow.ts, arrow.dur, arrow.name, track.utid, operator.name AS op,
-  CASE WHEN prefix(arrow.name, 'cu') THEN 'cuda' WHEN prefix(arrow.name, 'hip') THEN 'hip' WHEN prefix(arrow.name, 'vk') THEN 'vulkan' END AS api
+  CASE
+    WHEN prefix(arrow.name, 'cu') THEN 'cuda'
+    WHEN prefix(arrow.name, 'hip') THEN 'hip'
+    WHEN prefix(arrow.name, 'vk') THEN 'vulkan'
+  END AS api
 FROM arrow
 JOIN track ON track.id = arrow.track_id
 LEFT JOIN their_slice AS operator ON operator.id = arrow.parent_id AND operator.category IN ('cpu_op', 'Operator')

@@ -8,7 +8,10 @@ WHERE name IN ('ORT::InferenceSession.create', 'ORT::InferenceSession.run') AND 
 CREATE VIEW phase AS
 SELECT id, ts, dur,
   CASE WHEN suffix(name, '.run') THEN 'run' ELSE 'session' END AS kind,
-  CASE kind WHEN 'run' THEN 'run ' || row_number() OVER (PARTITION BY name ORDER BY ts, id) ELSE 'session creation' END AS name
+  CASE kind
+    WHEN 'run' THEN 'run ' || row_number() OVER (PARTITION BY name ORDER BY ts, id)
+    ELSE 'session creation'
+  END AS name
 FROM session_call;
 
 -- A mark GPU::ORT::PROGRAM::START::END is made when a kernel's times have been read back. The mark stays
@@ -16,7 +19,9 @@ FROM session_call;
 -- when: record.message
 CREATE TABLE stage AS
 WITH mark AS (
-  SELECT id, ts, utid, upid, regexp_extract(message, '^GPU::ORT::(.*)::(\d{1,18})::(\d{1,18})$', ['name', 'start', 'end']) AS part
+  SELECT
+    id, ts, utid, upid, regexp_extract(message, '^GPU::ORT::(.*)::(\d{1,18})::(\d{1,18})$',
+      ['name', 'start', 'end']) AS part
   FROM thread_event
   WHERE prefix(message, 'GPU::ORT::')
 )
@@ -29,7 +34,9 @@ WHERE _is_duration(dur);
 
 -- when: stage
 CREATE VIEW stats__marks AS
-SELECT 'tpext_kernel_unreadable' AS name, count(*) - (SELECT count(*) FROM stage) AS value FROM event WHERE prefix(message, 'GPU::ORT::');
+SELECT 'tpext_kernel_unreadable' AS name, count(*) - (SELECT count(*) FROM stage) AS value
+FROM event
+WHERE prefix(message, 'GPU::ORT::');
 
 -- when: stage
 CREATE VIEW queue AS
@@ -37,7 +44,9 @@ SELECT DISTINCT queue_id AS id, 'WebGPU queue' AS name, 'api' AS kind, 0 AS gpu_
 
 -- when: stage
 CREATE VIEW clock AS
-SELECT clock_id AS id, 'GPU' AS domain, 'unknown' AS policy, coalesce(_gpu_step(dur), 1000) AS resolution_ns FROM stage GROUP BY clock_id;
+SELECT clock_id AS id, 'GPU' AS domain, 'unknown' AS policy, coalesce(_gpu_step(dur), 1000) AS resolution_ns
+FROM stage
+GROUP BY clock_id;
 
 -- when: stage
 CREATE VIEW stage_bound AS

@@ -10,7 +10,9 @@
 
 CREATE TABLE flow_step AS
 WITH life AS (
-  SELECT *, count(CASE WHEN role = 'terminate' THEN 1 END) OVER (PARTITION BY key ORDER BY ts, position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS life
+  SELECT
+    *, count(CASE WHEN role = 'terminate' THEN 1 END)
+      OVER (PARTITION BY key ORDER BY ts, position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS life
   FROM flow_mark
   WHERE slice_id IS NOT NULL
 ),
@@ -20,7 +22,9 @@ started AS (
   WINDOW earlier AS (PARTITION BY key, life ORDER BY ts, position ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
 moved AS (
-  SELECT *, CASE WHEN role IN ('chain', CASE WHEN is_started THEN 'step' ELSE 'start' END) THEN {'id': slice_id, 'ts': slice_ts} END AS place
+  SELECT
+    *, CASE WHEN role IN ('chain', CASE WHEN is_started THEN 'step' ELSE 'start' END)
+      THEN {'id': slice_id, 'ts': slice_ts} END AS place
   FROM started
 )
 SELECT * EXCLUDE (place), lag(place IGNORE NULLS) OVER (PARTITION BY key, life ORDER BY ts, position) AS origin
@@ -36,12 +40,16 @@ FROM flow_step
 WHERE is_started AND role <> 'start';
 
 CREATE VIEW arg__flow AS
-SELECT 'flow' AS owner, position AS owner_id, unnest([0, 1]) AS position, unnest(['name', 'cat']) AS key, unnest([name, category]) AS string_value
+SELECT
+  'flow' AS owner, position AS owner_id, unnest([0, 1]) AS position, unnest(['name', 'cat']) AS key,
+  unnest([name, category]) AS string_value
 FROM flow_step
 WHERE is_started AND role <> 'start' AND coalesce(name, category) IS NOT NULL;
 
 CREATE VIEW stats__flow AS
-SELECT CASE role WHEN 'start' THEN 'flow_duplicate_id' WHEN 'step' THEN 'flow_step_without_start' ELSE 'flow_end_without_start' END AS name, count(*) AS value
+SELECT
+  CASE role WHEN 'start' THEN 'flow_duplicate_id' WHEN 'step' THEN 'flow_step_without_start'
+    ELSE 'flow_end_without_start' END AS name, count(*) AS value
 FROM flow_step
 WHERE CASE role WHEN 'start' THEN is_started ELSE NOT is_started AND role IN ('step', 'end', 'next') END
 GROUP BY 1

@@ -4,7 +4,8 @@
 CREATE VIEW stats__nested AS
 SELECT
   CASE fault
-    WHEN 1 THEN CASE WHEN lane IS NULL THEN 'slice_drop_overlapping_complete_event' ELSE 'slice_spill_overlapping_complete_event' END
+    WHEN 1 THEN CASE WHEN lane IS NULL THEN 'slice_drop_overlapping_complete_event'
+      ELSE 'slice_spill_overlapping_complete_event' END
     WHEN 2 THEN 'tpext_slice_end_unmatched'
     WHEN 3 THEN 'misplaced_end_event'
     ELSE 'slice_negative_duration'

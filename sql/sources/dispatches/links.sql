@@ -12,7 +12,8 @@ keyed AS (
   SELECT node.*, coalesce(named.key, unnamed.key) AS key
   FROM graph_node AS node
   LEFT JOIN keys AS named ON named.node_name = node.name AND named.op = node.op
-  LEFT JOIN keys AS unnamed ON unnamed.node_name = '' AND unnamed.op = regexp_extract(node.name, '^(.*)_\d+$', 1) AND unnamed.op = node.op
+  LEFT JOIN keys AS unnamed
+    ON unnamed.node_name = '' AND unnamed.op = regexp_extract(node.name, '^(.*)_\d+$', 1) AND unnamed.op = node.op
 )
 SELECT keyed.id, keyed.ts, key, CASE WHEN keyed.ts <= run.ts + run.dur + 2000 THEN run.id END AS run_id
 FROM keyed
@@ -27,23 +28,30 @@ WITH sized AS (
   LEFT JOIN (SELECT run_id AS id, count(*) AS nodes FROM working_node GROUP BY run_id) AS counted USING (id)
 ),
 paired AS (
-  SELECT empty.id, empty.ts, captured.id AS captured_id, sum(captured.nodes) OVER (ORDER BY empty.ts, empty.id) AS needed
+  SELECT
+    empty.id, empty.ts, captured.id AS captured_id, sum(captured.nodes) OVER (ORDER BY empty.ts, empty.id) AS needed
   FROM (SELECT * FROM sized WHERE nodes IS NULL) AS empty
   ASOF JOIN (SELECT * FROM sized WHERE nodes IS NOT NULL) AS captured ON captured.ts <= empty.ts
 )
-SELECT * FROM paired WHERE needed - (SELECT max(nodes) FROM sized) < (SELECT count(*) FROM dispatch) - (SELECT count(*) FROM working_node);
+SELECT *
+FROM paired
+WHERE needed - (SELECT max(nodes) FROM sized) < (SELECT count(*) FROM dispatch) - (SELECT count(*) FROM working_node);
 
 -- Both sides in order. Neighbours with one key form a burst, named by its first member.
 CREATE TABLE burst_member AS
 WITH member AS (
   SELECT false AS is_item, id, key, ts, ts AS node_ts, id AS node_id, run_id FROM working_node
   UNION ALL
-  SELECT false, replay.id, key, replay.ts, node.ts, node.id, replay.id FROM replay JOIN working_node AS node ON node.run_id = replay.captured_id
+  SELECT false, replay.id, key, replay.ts, node.ts, node.id, replay.id
+  FROM replay
+  JOIN working_node AS node ON node.run_id = replay.captured_id
   UNION ALL
   SELECT true, id, key, NULL, NULL, id, NULL FROM dispatch JOIN dispatch_key USING (node_name, op)
 ),
 numbered AS (
-  SELECT *, row_number() OVER in_order AS position, (is_item, key) IS DISTINCT FROM lag((is_item, key)) OVER in_order AS is_first
+  SELECT
+    *, row_number() OVER in_order AS position,
+    (is_item, key) IS DISTINCT FROM lag((is_item, key)) OVER in_order AS is_first
   FROM member
   WINDOW in_order AS (ORDER BY is_item, ts, node_ts, node_id)
 )
@@ -64,12 +72,15 @@ FROM burst_member AS item
 JOIN burst AS dispatches ON dispatches.id = item.burst
 LEFT JOIN burst AS nodes ON nodes.id = dispatches.match_id
 LEFT JOIN burst_member AS host ON host.position = nodes.id
-  + CASE dispatches.size % nodes.size WHEN 0 THEN (item.position - item.burst) * nodes.size // dispatches.size ELSE 0 END
+  + CASE dispatches.size % nodes.size WHEN 0 THEN (item.position - item.burst) * nodes.size // dispatches.size
+    ELSE 0 END
 WHERE item.is_item;
 
 -- when: linkable
 CREATE VIEW link__dispatch AS
-SELECT launch_id, stage_id, true AS is_primary, CASE launch_id WHEN run_id THEN 'graph_replay' ELSE 'node_order' END AS method, 'guessed' AS evidence
+SELECT
+  launch_id, stage_id, true AS is_primary,
+  CASE launch_id WHEN run_id THEN 'graph_replay' ELSE 'node_order' END AS method, 'guessed' AS evidence
 FROM dispatch_launch
 WHERE launch_id IS NOT NULL;
 
@@ -89,7 +100,8 @@ WHERE id IN (SELECT launch_id FROM dispatch_launch);
 CREATE VIEW stage_bound__dispatch AS
 SELECT stage_id, not_before, CASE
   WHEN is_awaited THEN run.ts + run.dur
-  WHEN run.dur + step_ns >= max(raw_ts + dispatch.dur) OVER same_run - min(raw_ts) OVER same_run THEN run.ts + run.dur + step_ns
+  WHEN run.dur + step_ns >= max(raw_ts + dispatch.dur) OVER same_run - min(raw_ts) OVER same_run
+    THEN run.ts + run.dur + step_ns
 END AS not_after
 FROM dispatch_launch
 JOIN dispatch ON dispatch.id = stage_id
@@ -98,7 +110,8 @@ WINDOW same_run AS (PARTITION BY run_id);
 
 -- when: linkable
 CREATE VIEW stats__dispatch AS
-SELECT CASE WHEN is_clear IS NULL THEN 'tpext_stage_without_node' ELSE 'tpext_link_ambiguous' END AS name, count(*) AS value
+SELECT
+  CASE WHEN is_clear IS NULL THEN 'tpext_stage_without_node' ELSE 'tpext_link_ambiguous' END AS name, count(*) AS value
 FROM dispatch_launch
 WHERE launch_id IS NULL
 GROUP BY 1;

@@ -24,7 +24,8 @@ QUALIFY row_number() OVER (PARTITION BY listed.id ORDER BY gpu.ugpu) = 1;
 
 CREATE VIEW clock AS
 SELECT 'settled' AS policy, unnest(from_json(record, '{
-  "id": "BIGINT", "domain": "VARCHAR", "lower_ns": "BIGINT", "upper_ns": "BIGINT", "resolution_ns": "BIGINT", "method": "VARCHAR", "status": "VARCHAR"
+  "id": "BIGINT", "domain": "VARCHAR", "lower_ns": "BIGINT", "upper_ns": "BIGINT", "resolution_ns": "BIGINT",
+  "method": "VARCHAR", "status": "VARCHAR"
 }'))
 FROM exported_record
 WHERE key = 'tpext.clocks';
@@ -33,7 +34,10 @@ CREATE VIEW capability AS
 SELECT
   record ->> 'name' AS name,
   name <> 'buffers' AND (record ->> 'recorded') = 'true' AS recorded,
-  CASE name WHEN 'buffers' THEN 'an export keeps only their total; load the trace that it was made from' ELSE record ->> 'note' END AS note
+  CASE name
+    WHEN 'buffers' THEN 'an export keeps only their total; load the trace that it was made from'
+    ELSE record ->> 'note'
+  END AS note
 FROM exported_record
 WHERE key = 'tpext.capabilities';
 

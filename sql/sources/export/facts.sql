@@ -7,7 +7,8 @@ UNION ALL
 SELECT annotation.packet, interned.text, annotation.string_value
 FROM annotation
 JOIN track_event AS event ON event.packet = annotation.packet
-JOIN other_text AS interned ON interned.generation = event.generation AND interned.tag = 3 AND interned.iid = annotation.name_iid;
+JOIN other_text AS interned
+  ON interned.generation = event.generation AND interned.tag = 3 AND interned.iid = annotation.name_iid;
 
 CREATE VIEW exported_slice AS
 SELECT id, ts, dur, name, track FROM nested_slice
@@ -24,7 +25,8 @@ WITH fact AS (
   SELECT *
   FROM (SELECT id AS slice_id, name[7:] AS name, value FROM exported_argument WHERE starts_with(name, 'tpext_')) PIVOT (
     max(value) FOR name IN (
-      'id' AS number, 'role', 'kind', 'queue', 'clock', 'event_id', 'submission_id', 'bytes', 'unfinished', 'api', 'op', 'parent',
+      'id' AS number, 'role', 'kind', 'queue', 'clock', 'event_id', 'submission_id', 'bytes', 'unfinished', 'api', 'op',
+      'parent',
       'link_launch', 'link_submit', 'link_method', 'link_evidence', 'link_primary',
       'wait_signal', 'wait_via', 'wait_primitive', 'wait_direction', 'wait_method', 'wait_evidence'
     )
@@ -71,7 +73,8 @@ LEFT JOIN numbered_slice AS submit ON submit.number = submit_number;
 CREATE VIEW wait AS
 WITH waiter AS (
   SELECT
-    id, ts, dur, _items(wait_signal) AS signal_number, _items(wait_via) AS via_number, _items(wait_primitive) AS primitive,
+    id, ts, dur, _items(wait_signal) AS signal_number, _items(wait_via) AS via_number,
+    _items(wait_primitive) AS primitive,
     _items(wait_direction) AS direction, _items(wait_method) AS method, _items(wait_evidence) AS evidence
   FROM exported
 )

@@ -29,7 +29,8 @@ SELECT
     WHEN depth > 1 THEN NULL
     WHEN _json_type(type) = 'int' THEN number
     WHEN _json_type(type) = 'uint' THEN number + 2 ** 64
-    WHEN _json_type(type) = 'real' OR regexp_full_match(text, '[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?') THEN try_cast(text AS DOUBLE)
+    WHEN _json_type(type) = 'real'
+      OR regexp_full_match(text, '[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?') THEN try_cast(text AS DOUBLE)
   END AS value
 FROM counter_value
 JOIN thread_event USING (id);

@@ -5,7 +5,11 @@ CREATE VIEW readable AS
 SELECT * REPLACE (nullif(name, '') AS name, nullif(cat, '') AS cat),
   CASE WHEN ph IN ('X', 'f', 's') THEN ph ELSE ph[1] END AS letter,
   CASE WHEN pid_text IS NULL THEN greatest(pid_number, 0) ELSE -1 - (hash(pid_text) >> 1)::BIGINT END AS pid_key,
-  CASE WHEN tid_text IS NOT NULL THEN -1 - (hash(tid_text) >> 1)::BIGINT WHEN tid_number > 0 THEN tid_number ELSE pid_key END AS tid_key
+  CASE
+    WHEN tid_text IS NOT NULL THEN -1 - (hash(tid_text) >> 1)::BIGINT
+    WHEN tid_number > 0 THEN tid_number
+    ELSE pid_key
+  END AS tid_key
 FROM record
 WHERE (_is_time(ts) AND _is_duration(coalesce(abs(dur), 0))) OR ph = 'M';
 
@@ -20,7 +24,8 @@ WITH fault AS (
     WHEN ts IS NULL OR ph = '' THEN 'json_tokenizer_failure'
     WHEN NOT _is_time(ts) OR NOT _is_duration(abs(dur)) THEN 'tpext_time_out_of_range'
     WHEN ph = 'X' AND dur >= 0 THEN NULL
-    WHEN ph[1] = 'X' THEN CASE WHEN dur IS NULL THEN 'json_parser_failure' WHEN dur < 0 THEN 'slice_negative_duration' END
+    WHEN ph[1] = 'X' THEN CASE WHEN dur IS NULL THEN 'json_parser_failure'
+      WHEN dur < 0 THEN 'slice_negative_duration' END
     WHEN ph = 'C' AND args_size IS NULL THEN 'json_parser_failure'
     WHEN ph[1] NOT IN ('s', 't', 'f', 'B', 'E', 'b', 'e', 'n', 'i', 'I', 'R', 'C') THEN 'tpext_json_phase_unread'
   END AS name

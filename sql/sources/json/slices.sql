@@ -1,5 +1,6 @@
 -- Slices and their tracks. A track's id is 8 times the number of its owner or first slice, plus its kind:
--- 0 a thread, 1 a process's instants, 2 global instants, 3 an async lane, 4 a thread's overflow, 5 a counter, 6 a GPU lane.
+-- 0 a thread, 1 a process's instants, 2 global instants, 3 an async lane, 4 a thread's overflow, 5 a counter, 6 a GPU
+-- lane.
 
 -- Async events match on category and id. Only a local id belongs to its process.
 CREATE TABLE async_event AS
@@ -41,7 +42,10 @@ SELECT
     WHEN letter IN ('s', 't', 'f') THEN 3
     ELSE 2
   END AS kind,
-  CASE WHEN letter IN ('X', 'B', 'b') OR (kind = 2 AND track % 8 = 0) THEN coalesce(name, '[No name]') ELSE name END AS name,
+  CASE
+    WHEN letter IN ('X', 'B', 'b') OR (kind = 2 AND track % 8 = 0) THEN coalesce(name, '[No name]')
+    ELSE name
+  END AS name,
   CASE letter WHEN 'X' THEN dur ELSE 0 END AS dur,
   CASE
     WHEN letter = 'X' THEN -dur
@@ -77,7 +81,8 @@ SELECT id, min(id) OVER (PARTITION BY utid, lane) * 8 + 4 AS track_id FROM neste
 
 -- when: async_event
 CREATE VIEW moved_slice__async AS
-SELECT nested.id, last(root.track_id IGNORE NULLS) OVER (PARTITION BY nested.track ORDER BY nested.ts, nested.id) AS track_id
+SELECT
+  nested.id, last(root.track_id IGNORE NULLS) OVER (PARTITION BY nested.track ORDER BY nested.ts, nested.id) AS track_id
 FROM nested
 LEFT JOIN async_root AS root USING (id)
 WHERE nested.track % 8 = 3 AND depth IS NOT NULL;
@@ -95,7 +100,8 @@ WHERE depth IS NOT NULL;
 CREATE VIEW track AS
 SELECT
   track AS id,
-  CASE track % 8 WHEN 0 THEN 'thread_execution' WHEN 1 THEN 'chrome_process_instant' ELSE 'legacy_chrome_global_instants' END AS type,
+  CASE track % 8 WHEN 0 THEN 'thread_execution' WHEN 1 THEN 'chrome_process_instant'
+    ELSE 'legacy_chrome_global_instants' END AS type,
   CASE track % 8 WHEN 0 THEN track // 8 END AS utid,
   CASE track % 8 WHEN 1 THEN track // 8 END AS upid
 FROM (SELECT DISTINCT track FROM nested WHERE track % 8 < 3);

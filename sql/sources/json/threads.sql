@@ -3,7 +3,9 @@
 
 CREATE TABLE thread_key AS
 WITH seen AS (
-  SELECT pid_key, unnest([pid_key, event.tid_key]) AS tid_key, min(id) AS first_id FROM event GROUP BY pid_key, event.tid_key
+  SELECT pid_key, unnest([pid_key, event.tid_key]) AS tid_key, min(id) AS first_id
+  FROM event
+  GROUP BY pid_key, event.tid_key
   UNION ALL
   SELECT 0, 0, -1
 ),
@@ -28,7 +30,8 @@ WHERE letter = 'M' AND CASE
   WHEN name IN ('thread_name', 'process_name') THEN given_name <> ''
   WHEN name IN ('thread_sort_index', 'process_sort_index') THEN sort_index IS NOT NULL
 END
-QUALIFY row_number() OVER (PARTITION BY name, CASE WHEN name LIKE 'thread%' THEN utid ELSE upid END ORDER BY coalesce(ts, 0) DESC, id DESC) = 1;
+QUALIFY row_number() OVER (PARTITION BY name,
+  CASE WHEN name LIKE 'thread%' THEN utid ELSE upid END ORDER BY coalesce(ts, 0) DESC, id DESC) = 1;
 
 -- An id that is a string becomes the name, and gets a number above any that a system gives out.
 CREATE VIEW process AS
@@ -49,7 +52,8 @@ SELECT
     WHEN tid_key = pid_key THEN 1_000_000_000 + thread_key.upid
     ELSE 2_000_000_000 + thread_key.utid
   END AS tid,
-  coalesce(fact.given_name, CASE WHEN tid_key <> pid_key OR record.tid_text = record.pid_text THEN record.tid_text END) AS name,
+  coalesce(fact.given_name,
+    CASE WHEN tid_key <> pid_key OR record.tid_text = record.pid_text THEN record.tid_text END) AS name,
   thread_key.utid = 0 AS is_idle
 FROM thread_key
 LEFT JOIN record ON record.id = thread_key.first_id

@@ -1,6 +1,7 @@
 -- Blocks of PyTorch's GPU allocator, from its `[memory]` events. Device type 0 is the CPU.
 
--- Early traces give no address. There a free is taken to end the latest block of its size, which keeps all totals right.
+-- Early traces give no address. There a free is taken to end the latest block of its size, which keeps all totals
+-- right.
 CREATE TABLE allocation AS
 WITH block AS (
   SELECT
@@ -14,7 +15,8 @@ SELECT *, {
   device: device, address: address,
   size: CASE WHEN address IS NULL THEN size END,
   height: CASE WHEN address IS NULL THEN
-    is_free::INTEGER + sum(CASE WHEN is_free THEN -1 ELSE 1 END) OVER (PARTITION BY device, address, size ORDER BY ts, id)
+    is_free::INTEGER + sum(CASE WHEN is_free THEN -1 ELSE 1 END)
+      OVER (PARTITION BY device, address, size ORDER BY ts, id)
   END
 } AS place
 FROM block;

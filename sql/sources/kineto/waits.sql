@@ -22,7 +22,9 @@ SELECT
   coalesce(own.id, CASE WHEN recorded.stream >= 0 THEN -1 - recorded.stream END) AS queue_id,
   coalesce(other.id, CASE WHEN recorded.wait_on_stream >= 0 THEN -1 - recorded.wait_on_stream END) AS event_queue_id,
   -- A reused event can name a record that was made after the wait.
-  CASE WHEN recorded.record_correlation BETWEEN 1 AND recorded.correlation THEN recorded.record_correlation END AS record_correlation
+  CASE
+    WHEN recorded.record_correlation BETWEEN 1 AND recorded.correlation THEN recorded.record_correlation
+  END AS record_correlation
 FROM recorded
 LEFT JOIN call ON call.correlation = recorded.correlation
 LEFT JOIN known_stream AS own ON own.stream = recorded.stream AND own.device = recorded.stream_device
@@ -49,15 +51,21 @@ SELECT * FROM event_wait WHERE kind = 'Stream Wait Event';
 -- waited for another event since, it stands for that one's work too, up to 8 events back.
 CREATE TABLE event_signal AS
 WITH RECURSIVE direct AS MATERIALIZED (
-  SELECT own.id, batch.last_id AS signal_id, CASE WHEN earlier.correlation > coalesce(batch.correlation, 0) THEN earlier.id END AS next_id
+  SELECT
+    own.id, batch.last_id AS signal_id,
+    CASE WHEN earlier.correlation > coalesce(batch.correlation, 0) THEN earlier.id END AS next_id
   FROM event_wait AS own
   ASOF LEFT JOIN batch ON batch.queue_id = own.event_queue_id AND batch.correlation < own.record_correlation
-  ASOF LEFT JOIN stream_wait AS earlier ON earlier.queue_id = own.event_queue_id AND earlier.correlation < own.record_correlation
+  ASOF LEFT JOIN stream_wait AS earlier
+    ON earlier.queue_id = own.event_queue_id AND earlier.correlation < own.record_correlation
 ),
 followed AS (
   SELECT *, 1 AS hops FROM direct
   UNION ALL
-  SELECT followed.id, direct.signal_id, direct.next_id, hops + 1 FROM followed JOIN direct ON direct.id = followed.next_id WHERE hops < 8
+  SELECT followed.id, direct.signal_id, direct.next_id, hops + 1
+  FROM followed
+  JOIN direct ON direct.id = followed.next_id
+  WHERE hops < 8
 )
 SELECT DISTINCT id, signal_id FROM followed WHERE signal_id IS NOT NULL;
 
@@ -74,7 +82,8 @@ LEFT JOIN event_signal ON event_signal.id = stream_wait.id;
 CREATE VIEW stats__waits AS
 SELECT 'tpext_wait_without_waiter' AS name, count(*) AS value
 FROM stream_wait
-LEFT JOIN (SELECT queue_id, max(correlation) AS last_correlation FROM batch GROUP BY queue_id) AS latest USING (queue_id)
+LEFT JOIN (SELECT queue_id,
+  max(correlation) AS last_correlation FROM batch GROUP BY queue_id) AS latest USING (queue_id)
 WHERE last_correlation IS NULL OR last_correlation <= correlation;
 
 CREATE VIEW wait__host AS
@@ -82,14 +91,18 @@ SELECT *, 'gpu_to_host' AS direction FROM host_wait WHERE wait_id IS NOT NULL;
 
 -- when: event_wait
 CREATE VIEW host_wait__event AS
-SELECT signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'event' AS primitive, 'event_sync' AS method, 'derived' AS evidence
+SELECT
+  signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'event' AS primitive, 'event_sync' AS method,
+  'derived' AS evidence
 FROM event_wait
 LEFT JOIN event_signal USING (id)
 WHERE kind = 'Event Sync';
 
 -- when: sync
 CREATE VIEW host_wait__stream AS
-SELECT last_id AS signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'stream_sync' AS primitive, 'stream_sync' AS method, 'derived' AS evidence
+SELECT
+  last_id AS signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'stream_sync' AS primitive,
+  'stream_sync' AS method, 'derived' AS evidence
 FROM sync
 ASOF LEFT JOIN batch ON batch.queue_id = sync.queue_id AND batch.correlation < sync.correlation
 WHERE kind = 'Stream Sync';
@@ -112,7 +125,9 @@ WITH blocking AS (
   WHERE contains(name, 'Synchronize')
 ),
 launched AS (
-  SELECT tid, correlation, arg_max(last_id, end_ts) AS last_id, arg_max(batch.device, end_ts) AS device, max(end_ts) AS end_ts
+  SELECT
+    tid, correlation, arg_max(last_id, end_ts) AS last_id, arg_max(batch.device, end_ts) AS device,
+    max(end_ts) AS end_ts
   FROM batch
   JOIN call USING (correlation)
   GROUP BY tid, correlation
@@ -126,7 +141,9 @@ WHERE primitive IS NOT NULL;
 
 -- when: sync
 CREATE VIEW device_sync AS
-SELECT DISTINCT call_id, correlation, ts, dur, device, 'device_sync' AS method FROM sync WHERE kind = 'Context Sync' AND call_id IS NOT NULL;
+SELECT DISTINCT call_id, correlation, ts, dur, device, 'device_sync' AS method
+FROM sync
+WHERE kind = 'Context Sync' AND call_id IS NOT NULL;
 
 CREATE VIEW device_sync AS
 SELECT call_id, correlation, ts, dur, device, 'call_name' AS method FROM named_sync WHERE primitive = 'device_sync';

@@ -10,8 +10,10 @@ WHERE ph = 'X' AND _is_time(ts) AND _is_duration(dur);
 CREATE TABLE activity AS
 WITH category(cat, kind) AS (
   VALUES
-    ('kernel', 'compute'), ('Kernel', 'compute'), ('gpu_memcpy', 'copy'), ('Memcpy', 'copy'), ('gpu_memset', 'fill'), ('Memset', 'fill'),
-    ('cuda_runtime', 'call'), ('Runtime', 'call'), ('cuda_driver', 'call'), ('xpu_runtime', 'call'), ('xpu_driver', 'call'),
+    ('kernel', 'compute'), ('Kernel', 'compute'), ('gpu_memcpy', 'copy'), ('Memcpy', 'copy'), ('gpu_memset', 'fill'),
+    ('Memset', 'fill'),
+    ('cuda_runtime', 'call'), ('Runtime', 'call'), ('cuda_driver', 'call'), ('xpu_runtime', 'call'),
+    ('xpu_driver', 'call'),
     ('privateuse1_runtime', 'call'), ('privateuse1_driver', 'call'), ('mtia_runtime', 'call'), ('cuda_sync', 'sync')
 )
 SELECT
@@ -44,7 +46,9 @@ LEFT JOIN device ON device.gpu = used.gpu_id;
 -- CUPTI has converted these times to the host's clock. It writes 0 for one that it has lost: those get a clock
 -- apart, so that they put no other in doubt.
 CREATE VIEW clock AS
-SELECT ugpu * 2 AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy, CASE WHEN bool_and(is_whole_microseconds) THEN 1000 ELSE 1 END AS resolution_ns
+SELECT
+  ugpu * 2 AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy,
+  CASE WHEN bool_and(is_whole_microseconds) THEN 1000 ELSE 1 END AS resolution_ns
 FROM queue
 GROUP BY ugpu, gpu_id
 UNION ALL

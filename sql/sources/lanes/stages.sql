@@ -11,7 +11,8 @@ SELECT id, ts, dur, name, category, min(id) OVER (PARTITION BY track, lane) * 8 
 
 -- when: stage
 CREATE VIEW track__stage AS
-SELECT min(stage_lane.id) * 8 + 6 AS id, queue.name, 'gpu_render_stage' AS type, queue.ugpu, track * 8 + 6 AS track_group_id
+SELECT
+  min(stage_lane.id) * 8 + 6 AS id, queue.name, 'gpu_render_stage' AS type, queue.ugpu, track * 8 + 6 AS track_group_id
 FROM stage_lane
 JOIN queue ON queue.id = stage_lane.track
 GROUP BY track, lane, queue.name, queue.ugpu;
@@ -27,7 +28,8 @@ SELECT 0 AS ugpu, 0 AS gpu;
 -- Chrome clears the low 16 bits of GPU timestamps unless its developer features are on. Durations show it,
 -- though they may have been rounded to microseconds since.
 CREATE MACRO _gpu_step(dur) AS CASE
-  WHEN bool_and((dur + 500) % 65536 <= 1000) AND (count(*) FILTER (dur > 500) >= 3 OR count(*) FILTER (dur = 0) >= 16) THEN 65536
+  WHEN bool_and((dur + 500) % 65536 <= 1000)
+    AND (count(*) FILTER (dur > 500) >= 3 OR count(*) FILTER (dur = 0) >= 16) THEN 65536
 END;
 
 -- when: stage

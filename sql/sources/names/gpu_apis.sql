@@ -12,7 +12,8 @@ END;
 
 CREATE MACRO _host_primitive(name) AS CASE
   WHEN name LIKE '%StreamSynchronize%' OR name IN ('vkQueueWaitIdle', 'clFinish') THEN 'stream_sync'
-  WHEN name LIKE '%DeviceSynchronize%' OR name LIKE '%CtxSynchronize%' OR name IN ('vkDeviceWaitIdle', 'glFinish') THEN 'device_sync'
+  WHEN name LIKE '%DeviceSynchronize%' OR name LIKE '%CtxSynchronize%'
+    OR name IN ('vkDeviceWaitIdle', 'glFinish') THEN 'device_sync'
   WHEN name LIKE '%EventSynchronize%' OR name = 'clWaitForEvents' THEN 'event'
   WHEN name IN ('vkWaitForFences', 'glClientWaitSync') THEN 'fence'
   WHEN name = 'vkWaitSemaphores' THEN 'semaphore'

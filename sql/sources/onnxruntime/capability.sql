@@ -26,7 +26,8 @@ SELECT unnest([
     ELSE 'this file has only the GPU side; also create the session with enableProfiling: true, '
       || 'save what endProfiling() prints, and load both with --merge'
   END},
-  {name: 'submits', recorded: false, note: 'onnxruntime does not record them, so its batching counts as residual; `tpext record` does'},
+  {name: 'submits', recorded: false,
+    note: 'onnxruntime does not record them, so its batching counts as residual; `tpext record` does'},
   {name: 'gpu_waits', recorded: false, note: 'onnxruntime does not record them'},
   {name: 'host_waits', recorded: false, note: 'onnxruntime does not record them; `tpext record` does'},
   {name: 'phases', recorded: has_session, note: CASE WHEN NOT has_session THEN

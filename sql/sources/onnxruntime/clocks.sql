@@ -1,4 +1,5 @@
--- Which GPU times share an offset. No profile names its version, so the data decides. A clock's id is its first stage's.
+-- Which GPU times share an offset. No profile names its version, so the data decides. A clock's id is its first
+-- stage's.
 -- Older builds count from their first dispatch: one unknown offset. Newer ones pin each run's first dispatch to
 -- its submit, which is early by an amount that differs from run to run. Only they put it inside its run.
 
@@ -9,7 +10,8 @@
 CREATE TABLE run_clock AS
 WITH work AS (
   SELECT gpu_work.*, run_id, run.ts AS run_ts, run.ts + run.dur AS run_end,
-    coalesce(abs(raw_ts::HUGEINT - quantile_disc(raw_ts, 0.5) OVER same_run) + gpu_work.dur > 2 * run.dur::HUGEINT + 1_000_000, false)
+    coalesce(abs(raw_ts::HUGEINT - quantile_disc(raw_ts, 0.5)
+      OVER same_run) + gpu_work.dur > 2 * run.dur::HUGEINT + 1_000_000, false)
       AND count(*) OVER same_run >= 3 AS is_stray
   FROM gpu_work
   LEFT JOIN dispatch_launch ON stage_id = gpu_work.id
@@ -42,18 +44,25 @@ SELECT NULL::BIGINT AS id, NULL::BIGINT AS run_id, NULL::BIGINT AS clock_id, fal
 -- A page's timer moves in steps of 100 us, or of 5 us if it is cross-origin isolated. Truncation may take 1 us off.
 CREATE VIEW host_step AS
 SELECT CASE
-  WHEN count(*) >= 16 AND bool_and((written_ts + 1000) % 100000 <= 1000) AND bool_or((written_ts + 1000) % 100000 = 0) THEN 100000
-  WHEN count(*) >= 16 AND bool_and((written_ts + 1000) % 5000 <= 1000) AND bool_or((written_ts + 1000) % 5000 = 0) THEN 5000
+  WHEN count(*) >= 16 AND bool_and((written_ts + 1000) % 100000 <= 1000)
+    AND bool_or((written_ts + 1000) % 100000 = 0) THEN 100000
+  WHEN count(*) >= 16 AND bool_and((written_ts + 1000) % 5000 <= 1000)
+    AND bool_or((written_ts + 1000) % 5000 = 0) THEN 5000
   ELSE 1000
 END AS step_ns
 FROM host_span;
 
 CREATE TABLE clock AS
 WITH step AS (
-  SELECT greatest(CASE WHEN bool_and(backend <> 'cuda') THEN _gpu_step(dur) END, (SELECT step_ns FROM host_step)) AS resolution_ns FROM gpu_work
+  SELECT
+    greatest(CASE WHEN bool_and(backend <> 'cuda') THEN _gpu_step(dur) END,
+      (SELECT step_ns FROM host_step)) AS resolution_ns
+  FROM gpu_work
 ),
 segment AS (
-  SELECT DISTINCT clock_id AS id, coalesce(phase.name, 'GPU') || CASE WHEN is_stray THEN ', stray time' ELSE '' END AS domain, 'claimed' AS policy
+  SELECT DISTINCT
+    clock_id AS id, coalesce(phase.name, 'GPU') || CASE WHEN is_stray THEN ', stray time' ELSE '' END AS domain,
+    'claimed' AS policy
   FROM run_clock
   LEFT JOIN phase ON phase.id = run_clock.run_id
   UNION ALL

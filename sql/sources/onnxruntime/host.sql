@@ -5,10 +5,13 @@
 -- when: later_profile
 CREATE TABLE profile_event AS
 WITH numbered AS (
-  SELECT *, count(CASE WHEN cat = 'Session' AND prefix(name, 'model_loading_') THEN 1 END) OVER (ORDER BY id) AS profile FROM readable
+  SELECT *, count(CASE WHEN cat = 'Session' AND prefix(name, 'model_loading_') THEN 1 END) OVER (ORDER BY id) AS profile
+  FROM readable
 ),
 placed AS (
-  SELECT profile, sum(max(ts + dur) FILTER (ph = 'X' AND _is_duration(ts) AND _is_duration(dur))) OVER (ORDER BY profile ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS zero
+  SELECT
+    profile, sum(max(ts + dur) FILTER (ph = 'X' AND _is_duration(ts) AND _is_duration(dur)))
+      OVER (ORDER BY profile ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS zero
   FROM numbered
   GROUP BY profile
 )
@@ -21,14 +24,18 @@ SELECT *, 1 AS profile, ts AS written_ts FROM readable;
 
 -- WebGPU work has the category Api, which ROCm builds give to host calls.
 CREATE VIEW sided_event AS
-SELECT *, coalesce(cat = 'Kernel' OR (cat = 'Api' AND parent_name IS NULL AND (pid_number < 0 OR contains(name, '&'))), false) AS is_gpu
+SELECT
+  *, coalesce(cat = 'Kernel' OR (cat = 'Api' AND parent_name IS NULL AND (pid_number < 0 OR contains(name, '&'))),
+    false) AS is_gpu
 FROM profile_event;
 
 CREATE VIEW event AS
 SELECT * FROM sided_event WHERE NOT is_gpu;
 
 CREATE TABLE host_span AS
-SELECT id, ts, dur, name, cat, op_name, provider, utid, upid, profile, written_ts FROM thread_event WHERE ph = 'X' AND dur >= 0;
+SELECT id, ts, dur, name, cat, op_name, provider, utid, upid, profile, written_ts
+FROM thread_event
+WHERE ph = 'X' AND dur >= 0;
 
 CREATE TABLE inference_run AS
 SELECT id, ts, dur, utid, step_ns FROM host_span CROSS JOIN host_step WHERE cat = 'Session' AND name = 'model_run';

@@ -2,7 +2,9 @@
 
 -- The WebGPU provider ends a profiled run only when its timestamps are back.
 CREATE VIEW dispatch AS
-SELECT id, raw_ts, dur, node_name, op, backend = 'webgpu' AS is_awaited FROM gpu_work WHERE backend IN ('webgpu', 'jsep');
+SELECT id, raw_ts, dur, node_name, op, backend = 'webgpu' AS is_awaited
+FROM gpu_work
+WHERE backend IN ('webgpu', 'jsep');
 
 -- Kernel lines do not say which of several sessions they belong to.
 CREATE TABLE linkable AS
@@ -19,7 +21,9 @@ ASOF LEFT JOIN (SELECT * FROM host_span WHERE cat IN ('Session', 'Node')) AS hos
 
 -- when: kernel_launch
 CREATE VIEW link__kernel AS
-SELECT launch_id, stage_id, true AS is_primary, 'parent_name' AS method, 'derived' AS evidence FROM kernel_launch WHERE launch_id IS NOT NULL;
+SELECT launch_id, stage_id, true AS is_primary, 'parent_name' AS method, 'derived' AS evidence
+FROM kernel_launch
+WHERE launch_id IS NOT NULL;
 
 -- when: kernel_launch
 CREATE VIEW launch__kernel AS

@@ -7,7 +7,8 @@ SELECT * REPLACE ((SELECT count(*) FROM record) + id AS id) FROM kernel_record;
 -- The name may hold anything. Old releases give no start, and the oldest no name or program.
 CREATE TABLE printed_kernel AS
 WITH parsed AS (
-  SELECT id, regexp_extract(line, 'kernel "([^|]*)\|([^|]*?)(?:\|(?:(.*)\|)?([^|"]*))?" (.*?),? ?(?:start time: (-?\d+) ns, )?execution time: (-?\d+) ns',
+  SELECT
+    id, regexp_extract(line, 'kernel "([^|]*)\|([^|]*?)(?:\|(?:(.*)\|)?([^|"]*))?" (.*?),? ?(?:start time: (-?\d+) ns, )?execution time: (-?\d+) ns',
     ['kernel_id', 'op', 'node_name', 'program', 'tensors', 'start_ns', 'dur']) AS part
   FROM kernel_line
 )
@@ -19,7 +20,8 @@ FROM parsed;
 
 -- when: kernel_record
 CREATE VIEW web_kernel__record AS
-SELECT id, op, node_name, program, start_ns AS raw_ts, try(end_ns - start_ns) AS dur, true AS has_start FROM kernel_span;
+SELECT id, op, node_name, program, start_ns AS raw_ts, try(end_ns - start_ns) AS dur, true AS has_start
+FROM kernel_span;
 
 -- when: kernel_line
 CREATE VIEW web_kernel__line AS
@@ -32,7 +34,8 @@ CREATE MACRO _is_sane(ts, dur) AS coalesce(_is_time(ts) AND _is_duration(dur), f
 -- when: web_kernel
 CREATE VIEW gpu_event__web AS
 SELECT
-  id, raw_ts, dur, concat(node_name, '&', op, '&', program) AS name, 'Api' AS category, coalesce(node_name, '') AS node_name, op,
+  id, raw_ts, dur, concat(node_name, '&', op, '&', program) AS name, 'Api' AS category,
+  coalesce(node_name, '') AS node_name, op,
   CASE WHEN has_start THEN 'jsep' ELSE 'untimed' END AS backend
 FROM web_kernel
 WHERE _is_sane(raw_ts, dur);
@@ -41,7 +44,8 @@ WHERE _is_sane(raw_ts, dur);
 CREATE VIEW stats__web AS
 SELECT
   unnest(['tpext_kernel_unreadable', 'tpext_gpu_start_unknown']) AS name,
-  unnest([count(*) FILTER (NOT _is_sane(raw_ts, dur)), count(*) FILTER (NOT has_start AND _is_sane(raw_ts, dur))]) AS value
+  unnest([count(*) FILTER (NOT _is_sane(raw_ts, dur)),
+    count(*) FILTER (NOT has_start AND _is_sane(raw_ts, dur))]) AS value
 FROM web_kernel;
 
 -- A WebGPU event is named NODE&TYPE&PROGRAM, and only the node's name may hold an ampersand.

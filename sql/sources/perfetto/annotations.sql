@@ -5,7 +5,8 @@
 
 CREATE MACRO _key_part(name) AS translate(name, '.[]', '___');
 
--- Annotations and their older nested values, as one tree. A value that is nested in the old way adds nothing to the key.
+-- Annotations and their older nested values, as one tree. A value that is nested in the old way adds nothing to the
+-- key.
 CREATE VIEW annotation_node AS
 SELECT
   annotation.id * 2 AS id, annotation.packet, CASE WHEN annotation.tag <> 4 THEN parent * 2 END AS parent,
@@ -16,12 +17,18 @@ SELECT
   coalesce(bool_value, uint_value, int_value, pointer_value) AS int_value,
   double_value AS real_value,
   coalesce(string_value, interned_value.text) AS string_value,
-  CASE WHEN bool_value IS NOT NULL THEN 'bool' WHEN uint_value IS NOT NULL THEN 'uint' WHEN pointer_value IS NOT NULL THEN 'pointer' END AS value_type,
+  CASE
+    WHEN bool_value IS NOT NULL THEN 'bool'
+    WHEN uint_value IS NOT NULL THEN 'uint'
+    WHEN pointer_value IS NOT NULL THEN 'pointer'
+  END AS value_type,
   legacy_json_value AS json
 FROM annotation
 JOIN track_event AS event ON event.packet = annotation.packet
-LEFT JOIN other_text AS interned ON interned.generation = event.generation AND interned.tag = 3 AND interned.iid = annotation.name_iid
-LEFT JOIN other_text AS interned_value ON interned_value.generation = event.generation AND interned_value.tag = 29 AND interned_value.iid = string_value_iid;
+LEFT JOIN other_text AS interned
+  ON interned.generation = event.generation AND interned.tag = 3 AND interned.iid = annotation.name_iid
+LEFT JOIN other_text AS interned_value
+  ON interned_value.generation = event.generation AND interned_value.tag = 29 AND interned_value.iid = string_value_iid;
 
 -- when: nested_value
 CREATE VIEW annotation_node__nested AS
@@ -46,7 +53,9 @@ walk AS (
   UNION ALL
   SELECT node.id, walk.key || node.part FROM walk JOIN node ON node.parent = walk.id
 )
-SELECT node.* EXCLUDE (id, parent, part), walk.key, 500000 + least(node.id // 2 - min(node.id // 2) OVER (PARTITION BY packet), 400000) AS place
+SELECT
+  node.* EXCLUDE (id, parent, part), walk.key,
+  500000 + least(node.id // 2 - min(node.id // 2) OVER (PARTITION BY packet), 400000) AS place
 FROM walk
 JOIN node USING (id)
 WHERE int_value IS NOT NULL OR real_value IS NOT NULL OR string_value IS NOT NULL OR json IS NOT NULL;
@@ -69,7 +78,11 @@ WHERE json IS NULL OR NOT _is_json_tree(json);
 CREATE VIEW event_arg__json AS
 SELECT
   packet, place, holder.key || replace(leaf.fullkey[2:], '"', '') AS key,
-  CASE leaf.type WHEN 'BOOLEAN' THEN (leaf.atom = 'true')::BIGINT WHEN 'BIGINT' THEN leaf.atom::BIGINT WHEN 'UBIGINT' THEN TRY_CAST(leaf.atom AS BIGINT) END AS int_value,
+  CASE leaf.type
+    WHEN 'BOOLEAN' THEN (leaf.atom = 'true')::BIGINT
+    WHEN 'BIGINT' THEN leaf.atom::BIGINT
+    WHEN 'UBIGINT' THEN TRY_CAST(leaf.atom AS BIGINT)
+  END AS int_value,
   CASE leaf.type WHEN 'DOUBLE' THEN leaf.atom::DOUBLE END AS real_value,
   CASE leaf.type WHEN 'VARCHAR' THEN leaf.atom ->> '$' END AS string_value,
   CASE leaf.type WHEN 'BOOLEAN' THEN 'bool' END AS value_type
@@ -79,9 +92,12 @@ WHERE leaf.type NOT IN ('OBJECT', 'ARRAY', 'NULL');
 
 -- when: track_event.correlation_id, track_event.correlation_id_str, track_event.correlation_id_str_iid
 CREATE VIEW event_arg__correlation AS
-SELECT packet, 0 AS place, 'correlation_id' AS key, coalesce(interned.text, correlation_id_str, 'tp:#' || _unsigned_text(correlation_id)) AS string_value
+SELECT
+  packet, 0 AS place, 'correlation_id' AS key,
+  coalesce(interned.text, correlation_id_str, 'tp:#' || _unsigned_text(correlation_id)) AS string_value
 FROM track_event AS event
-LEFT JOIN other_text AS interned ON interned.generation = event.generation AND interned.tag = 43 AND interned.iid = correlation_id_str_iid
+LEFT JOIN other_text AS interned
+  ON interned.generation = event.generation AND interned.tag = 43 AND interned.iid = correlation_id_str_iid
 WHERE string_value IS NOT NULL;
 
 -- when: track_event.source_location_iid, task, log_message
@@ -90,9 +106,13 @@ WITH location AS (
   SELECT * FROM source_location QUALIFY row_number() OVER (PARTITION BY generation, iid ORDER BY id) = 1
 ),
 mention AS (
-  SELECT packet, generation, source_location_iid AS iid, 'source.' AS prefix FROM track_event WHERE source_location_iid IS NOT NULL
+  SELECT packet, generation, source_location_iid AS iid, 'source.' AS prefix
+  FROM track_event
+  WHERE source_location_iid IS NOT NULL
   UNION ALL
-  SELECT task.packet, event.generation, posted_from_iid, 'task.posted_from.' FROM task JOIN track_event AS event ON event.packet = task.packet
+  SELECT task.packet, event.generation, posted_from_iid, 'task.posted_from.'
+  FROM task
+  JOIN track_event AS event ON event.packet = task.packet
   UNION ALL
   SELECT log.packet, event.generation, log.source_location_iid, 'track_event.log_message.'
   FROM log_message AS log
@@ -122,7 +142,9 @@ CREATE TABLE event_arg__typed AS
 WITH RECURSIVE node AS MATERIALIZED (
   SELECT
     node.*, field.type, field.type_name, field.is_root,
-    field.name || CASE is_repeated WHEN 1 THEN '[' || (row_number() OVER (PARTITION BY packet, parent, node.tag ORDER BY id) - 1) || ']' ELSE '' END AS part
+    field.name || CASE is_repeated
+      WHEN 1 THEN '[' || (row_number() OVER (PARTITION BY packet, parent, node.tag ORDER BY id) - 1) || ']'
+      ELSE '' END AS part
   FROM typed_node AS node
   JOIN typed_field AS field USING (tag)
 ),
@@ -143,7 +165,8 @@ WHERE type <> 'message';
 
 -- when: track_event
 CREATE VIEW arg__event AS
-SELECT 'slice' AS owner, nested.slice_id AS owner_id, packet * 1000000 + place AS position, arg.* EXCLUDE (packet, place)
+SELECT
+  'slice' AS owner, nested.slice_id AS owner_id, packet * 1000000 + place AS position, arg.* EXCLUDE (packet, place)
 FROM event_arg AS arg
 JOIN nested ON nested.id = arg.packet
 WHERE nested.kind < 3;
@@ -151,7 +174,9 @@ WHERE nested.kind < 3;
 CREATE VIEW stats__annotations AS
 SELECT * FROM late_count
 UNION ALL
-SELECT 'tpext_unread_annotation', count(*) FROM annotation WHERE coalesce(proto_type_name_iid::VARCHAR, proto_type_name) IS NOT NULL;
+SELECT 'tpext_unread_annotation', count(*)
+FROM annotation
+WHERE coalesce(proto_type_name_iid::VARCHAR, proto_type_name) IS NOT NULL;
 
 -- when: typed_event_field
 CREATE VIEW stats__extensions AS

@@ -10,7 +10,9 @@ WITH value AS (
 listed AS (
   SELECT packet, tag, list(value ORDER BY id) AS uuids FROM counter_uuid GROUP BY packet, tag
 )
-SELECT event.packet, event.generation, event.ts, coalesce(own.uuids, usual.uuids)[value.place + 1] AS uuid, value.value, value.tag * 1000 + value.place AS place
+SELECT
+  event.packet, event.generation, event.ts, coalesce(own.uuids, usual.uuids)[value.place + 1] AS uuid, value.value,
+  value.tag * 1000 + value.place AS place
 FROM value
 JOIN timed_event AS event ON event.packet = value.packet
 JOIN state ON state.id = event.state
@@ -35,7 +37,11 @@ scaled AS (
 SELECT
   packet, ts, uuid, place, is_valid,
   list_position(['thread_time', 'thread_instruction_count'], track_name) AS builtin,
-  CASE WHEN is_incremental THEN sum(amount) OVER (PARTITION BY generation, uuid ORDER BY packet, place ROWS UNBOUNDED PRECEDING) ELSE amount END AS value
+  CASE
+    WHEN is_incremental THEN sum(amount)
+      OVER (PARTITION BY generation, uuid ORDER BY packet, place ROWS UNBOUNDED PRECEDING)
+    ELSE amount
+  END AS value
 FROM scaled;
 
 -- Other files add their values as `counter_value__*`.
@@ -60,7 +66,8 @@ WHERE value IS NOT NULL AND coalesce(thread.utid, described.utid) IS NOT NULL;
 
 -- when: old_thread_value
 CREATE VIEW counter_value__old AS
-SELECT ts, _key(('thread value', utid, builtin)) AS track, value::DOUBLE AS value, packet * 100000 + builtin AS position FROM old_thread_value;
+SELECT ts, _key(('thread value', utid, builtin)) AS track, value::DOUBLE AS value, packet * 100000 + builtin AS position
+FROM old_thread_value;
 
 -- when: old_thread_value
 CREATE VIEW track_def__old_value AS
@@ -71,7 +78,9 @@ FROM old_thread_value
 GROUP BY utid, builtin;
 
 CREATE VIEW thread_value AS
-SELECT packet, builtin, TRY_CAST(value AS BIGINT) AS value FROM event_value WHERE builtin IS NOT NULL AND place < 99999 AND is_valid;
+SELECT packet, builtin, TRY_CAST(value AS BIGINT) AS value
+FROM event_value
+WHERE builtin IS NOT NULL AND place < 99999 AND is_valid;
 
 -- when: old_thread_value
 CREATE VIEW thread_value__old AS
@@ -95,8 +104,14 @@ WITH reading AS (
 )
 SELECT
   reading.id, thread_ts, instructions AS thread_instruction_count,
-  CASE WHEN is_complete AND thread_ts IS NOT NULL THEN _from_us(coalesce(thread_duration_us, 0)) ELSE nullif(TRY(end_time - thread_ts), 0) END AS thread_dur,
-  CASE WHEN is_complete AND instructions IS NOT NULL THEN coalesce(event.thread_instruction_delta, 0) ELSE TRY(end_instructions - instructions) END AS thread_instruction_delta
+  CASE
+    WHEN is_complete AND thread_ts IS NOT NULL THEN _from_us(coalesce(thread_duration_us, 0))
+    ELSE nullif(TRY(end_time - thread_ts), 0)
+  END AS thread_dur,
+  CASE
+    WHEN is_complete AND instructions IS NOT NULL THEN coalesce(event.thread_instruction_delta, 0)
+    ELSE TRY(end_instructions - instructions)
+  END AS thread_instruction_delta
 FROM reading
 JOIN track_event AS event ON event.packet = reading.id;
 

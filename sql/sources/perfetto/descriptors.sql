@@ -14,13 +14,17 @@ WINDOW whole AS (PARTITION BY uuid ORDER BY packet ROWS BETWEEN UNBOUNDED PRECED
 QUALIFY row_number() OVER whole = 1;
 
 CREATE VIEW own_ids AS
-SELECT *, coalesce(thread_pid, process_pid) AS own_pid, _chrome_tid(thread_pid, thread_tid, is_sandboxed_tid) AS own_tid FROM first_descriptor;
+SELECT *, coalesce(thread_pid, process_pid) AS own_pid, _chrome_tid(thread_pid, thread_tid, is_sandboxed_tid) AS own_tid
+FROM first_descriptor;
 
 -- A process in a pid namespace writes the ids that it sees; the process tree has the real ones.
 -- when: tree_nspid
 CREATE TABLE descriptor AS
 WITH inner_pid AS (
-  SELECT process.pid AS real_pid, arg_max(ns.value, ns.id) AS pid FROM tree_process AS process JOIN tree_nspid AS ns ON ns.parent = process.id GROUP BY 1
+  SELECT process.pid AS real_pid, arg_max(ns.value, ns.id) AS pid
+  FROM tree_process AS process
+  JOIN tree_nspid AS ns ON ns.parent = process.id
+  GROUP BY 1
 ),
 inner_tid AS (
   SELECT thread.tgid AS real_pid, thread.tid AS real_tid, arg_max(ns.value, ns.id) AS tid
@@ -36,7 +40,8 @@ LEFT JOIN inner_tid ON inner_tid.real_pid = trusted_pid AND inner_tid.tid = thre
 QUALIFY row_number() OVER (PARTITION BY uuid ORDER BY real_tid) = 1;
 
 CREATE VIEW descriptor AS
-SELECT *, own_pid AS pid, own_tid AS tid, coalesce(disallow_merging_with_system_tracks, 0) <> 0 AS is_separate FROM own_ids;
+SELECT *, own_pid AS pid, own_tid AS tid, coalesce(disallow_merging_with_system_tracks, 0) <> 0 AS is_separate
+FROM own_ids;
 
 -- A track belongs to the thread or process of its nearest ancestor that has one. Walking down from the
 -- roots never reaches a track in a loop or under a missing parent; those become roots themselves.
@@ -105,13 +110,21 @@ SELECT
   CASE WHEN type <> 'thread_execution' THEN described_track.name END AS name,
   CASE WHEN merges THEN _key((
     utid, upid, parent_uuid, sibling_merge_behavior = 3 OR NULL,
-    CASE sibling_merge_behavior WHEN 3 THEN coalesce('s' || sibling_merge_key, sibling_merge_key_int::VARCHAR) ELSE described_track.name END
+    CASE sibling_merge_behavior
+      WHEN 3 THEN coalesce('s' || sibling_merge_key, sibling_merge_key_int::VARCHAR)
+      ELSE described_track.name
+    END
   )) END AS group_key,
-  CASE WHEN counter IS NOT NULL THEN coalesce(['ns', 'count'][counter_type], ['ns', 'count', 'bytes'][counter_unit], counter_unit_name) END AS unit,
+  CASE
+    WHEN counter IS NOT NULL THEN coalesce(['ns', 'count'][counter_type], ['ns', 'count', 'bytes'][counter_unit],
+      counter_unit_name)
+  END AS unit,
   false AS is_kept, NULL::BIGINT AS gpu_id, NULL::BIGINT AS family
 FROM described_track
 UNION ALL BY NAME
-SELECT key, 'thread_execution' AS type, utid, upid, machine AS machine_id, since AS position FROM thread_row WHERE key IS DISTINCT FROM uuid;
+SELECT key, 'thread_execution' AS type, utid, upid, machine AS machine_id, since AS position
+FROM thread_row
+WHERE key IS DISTINCT FROM uuid;
 
 CREATE VIEW arg__track AS
 SELECT 'track' AS owner, id AS owner_id, generate_subscripts(args, 1) AS position, unnest(args, recursive := true)
@@ -120,8 +133,10 @@ FROM (
     {'key': 'source', 'string_value': 'descriptor', 'int_value': NULL, 'value_type': 'string'},
     {'key': 'trace_id', 'string_value': NULL, 'int_value': uuid, 'value_type': 'int'},
     {'key': 'is_root_in_scope', 'string_value': NULL, 'int_value': (is_root OR uuid = 0)::BIGINT, 'value_type': 'bool'},
-    {'key': 'has_first_packet_on_sequence', 'string_value': NULL, 'int_value': CASE WHEN uuid <> 0 THEN has_first_packet END, 'value_type': 'bool'},
-    {'key': 'child_ordering', 'string_value': ['lexicographic', 'chronological', 'explicit'][child_ordering], 'int_value': NULL, 'value_type': 'string'},
+    {'key': 'has_first_packet_on_sequence', 'string_value': NULL,
+      'int_value': CASE WHEN uuid <> 0 THEN has_first_packet END, 'value_type': 'bool'},
+    {'key': 'child_ordering', 'string_value': ['lexicographic', 'chronological', 'explicit'][child_ordering],
+      'int_value': NULL, 'value_type': 'string'},
     {'key': 'sibling_order_rank', 'string_value': NULL, 'int_value': sibling_order_rank, 'value_type': 'int'},
     {'key': 'description', 'string_value': described.description, 'int_value': NULL, 'value_type': 'string'}
   ], lambda arg: arg.string_value IS NOT NULL OR arg.int_value IS NOT NULL) AS args

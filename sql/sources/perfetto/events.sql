@@ -25,7 +25,8 @@ WITH resolved AS (
   FROM event_sample AS event
   JOIN state ON state.id = event.state
   LEFT JOIN defaults ON defaults.packet = state.defaults_packet
-  LEFT JOIN event_name AS interned ON interned.generation = event.generation AND interned.iid = coalesce(name_iid, legacy_name_iid)
+  LEFT JOIN event_name AS interned
+    ON interned.generation = event.generation AND interned.iid = coalesce(name_iid, legacy_name_iid)
   LEFT JOIN category_name AS category ON category.generation = event.generation AND category.iid = category_iids
 )
 SELECT
@@ -39,7 +40,9 @@ FROM resolved;
 -- Interned categories come first, then inline ones.
 CREATE VIEW category_list AS
 WITH listed AS (
-  SELECT packet, 0 AS place, category_iids AS iid, NULL::VARCHAR AS text FROM track_event WHERE category_iids IS NOT NULL
+  SELECT packet, 0 AS place, category_iids AS iid, NULL::VARCHAR AS text
+  FROM track_event
+  WHERE category_iids IS NOT NULL
   UNION ALL SELECT packet, 1 + id, value, NULL FROM more_category_iid
   UNION ALL SELECT packet, 1::BIGINT << 32, NULL, categories FROM track_event WHERE categories IS NOT NULL
   UNION ALL SELECT packet, (1::BIGINT << 32) + 1 + id, NULL, value FROM more_category
@@ -86,7 +89,8 @@ SELECT * FROM mark;
 -- kernel: join, nest
 CREATE TABLE nested AS
 SELECT
-  event.packet AS id, shape.uuid AS track, event.ts, shape.kind, shape.name, shape.category, shape.is_scope, event.gpu_api,
+  event.packet AS id, shape.uuid AS track, event.ts, shape.kind, shape.name, shape.category, shape.is_scope,
+  event.gpu_api,
   event.machine, event.render_stage_submission_event_ids AS submitted_id
 FROM track_event AS event
 LEFT JOIN event_shape AS shape ON shape.shape = event.shape;

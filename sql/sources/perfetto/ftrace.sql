@@ -11,19 +11,24 @@ WITH content AS (
 )
 SELECT parent AS id FROM content GROUP BY parent HAVING count(*) > 1;
 
--- Times are on the boot clock, unless the bundle names the raw monotonic one (4), or one of its own with a reading of both.
+-- Times are on the boot clock, unless the bundle names the raw monotonic one (4), or one of its own with a reading of
+-- both.
 -- kernel: retime hop
 CREATE TABLE ftrace_time AS
 SELECT
   event.id, event.packet, bundle.machine, event.pid AS tid, clock.id AS clock,
-  TRY(event.timestamp + CASE WHEN ftrace_clock IN (2, 3) THEN coalesce(boot_timestamp - ftrace_timestamp, 0) ELSE 0 END) AS ts
+  TRY(event.timestamp + CASE WHEN ftrace_clock IN (2, 3) THEN coalesce(boot_timestamp - ftrace_timestamp, 0)
+    ELSE 0 END) AS ts
 FROM ftrace_event AS event
 JOIN ftrace_bundle AS bundle ON bundle.id = event.parent
-LEFT JOIN builtin_clock AS clock ON clock.machine = coalesce(bundle.machine, 0) AND clock.clock_id = CASE ftrace_clock WHEN 4 THEN 5 ELSE 6 END
+LEFT JOIN builtin_clock AS clock
+  ON clock.machine = coalesce(bundle.machine, 0) AND clock.clock_id = CASE ftrace_clock WHEN 4 THEN 5 ELSE 6 END
 WHERE event.id NOT IN (SELECT id FROM crowded_event);
 
 CREATE VIEW ftrace AS
-SELECT id AS event_row, _ftrace_id(id) AS slice_id, packet + id / 1e10 AS position, ts, machine, tid FROM ftrace_time WHERE _is_time(ts);
+SELECT id AS event_row, _ftrace_id(id) AS slice_id, packet + id / 1e10 AS position, ts, machine, tid
+FROM ftrace_time
+WHERE _is_time(ts);
 
 CREATE VIEW ftrace_on_thread AS
 SELECT ftrace.*, thread.utid, thread.upid, thread.key AS thread_key
@@ -53,7 +58,8 @@ SELECT slice_id AS position, ts, machine, gpu_id, coalesce(state, gpu_freq * 100
 FROM ftrace_frequency
 JOIN ftrace ON event_row = parent;
 
--- The kernel reports a process's total once more after it has gone, so those of freed or unknown processes are left out.
+-- The kernel reports a process's total once more after it has gone, so those of freed or unknown processes are left
+-- out.
 -- when: ftrace_memory
 CREATE VIEW gpu_level__memory AS
 SELECT slice_id AS position, ts, machine, gpu_id, coalesce(pid, 0) AS pid, size::DOUBLE AS value
@@ -63,12 +69,16 @@ ANTI JOIN freed_process AS freed ON freed.key = _on_machine(ftrace.machine, tota
 WHERE _on_machine(machine, coalesce(pid, 0)) IN (SELECT process_by_pid.pid FROM process_by_pid);
 
 CREATE VIEW freed_process AS
-SELECT _on_machine(machine, pid) AS key, max(ts) AS free_ts FROM process_free JOIN ftrace ON event_row = parent GROUP BY 1;
+SELECT _on_machine(machine, pid) AS key, max(ts) AS free_ts
+FROM process_free
+JOIN ftrace ON event_row = parent
+GROUP BY 1;
 
 -- kernel: retime hop
 CREATE TABLE timed_period AS
 SELECT
-  slice_id AS id, period.packet, start_time_ns AS ts, clock.id AS clock, ftrace.machine, coalesce(gpu_id, 0) AS gpu_id, uid,
+  slice_id AS id, period.packet, start_time_ns AS ts, clock.id AS clock, ftrace.machine,
+  coalesce(gpu_id, 0) AS gpu_id, uid,
   TRY(end_time_ns - start_time_ns) AS dur, total_active_duration_ns AS active_dur
 FROM work_period AS period
 JOIN ftrace ON event_row = parent
@@ -76,13 +86,17 @@ LEFT JOIN builtin_clock AS clock ON clock.machine = coalesce(ftrace.machine, 0) 
 
 -- when: work_period
 CREATE VIEW mark__period AS
-SELECT id, _key(('period', machine, gpu_id, uid)) AS track, ts, dur, 2::TINYINT AS kind, printf('%%%.2f', 100 * active_dur::DOUBLE / dur) AS name
+SELECT
+  id, _key(('period', machine, gpu_id, uid)) AS track, ts, dur, 2::TINYINT AS kind,
+  printf('%%%.2f', 100 * active_dur::DOUBLE / dur) AS name
 FROM timed_period
 WHERE _is_stage(ts, dur) AND dur > 0;
 
 -- when: work_period
 CREATE VIEW track_def__period AS
-SELECT _key(('period', machine, gpu_id, uid)) AS key, 'android_gpu_work_period' AS type, gpu_id, machine AS machine_id, min(packet) AS position
+SELECT
+  _key(('period', machine, gpu_id, uid)) AS key, 'android_gpu_work_period' AS type, gpu_id, machine AS machine_id,
+  min(packet) AS position
 FROM timed_period
 GROUP BY machine, gpu_id, uid;
 
@@ -94,13 +108,16 @@ SELECT machine, gpu_id, packet AS position FROM timed_period;
 -- when: ftrace_print
 CREATE TABLE atrace AS
 WITH line AS (
-  SELECT ftrace.*, rtrim(buf, chr(10)) AS text, string_split(text, '|') AS parts FROM ftrace_print JOIN ftrace ON event_row = parent
+  SELECT ftrace.*, rtrim(buf, chr(10)) AS text, string_split(text, '|') AS parts
+  FROM ftrace_print
+  JOIN ftrace ON event_row = parent
 )
 SELECT
   * EXCLUDE (text, parts), parts[1] AS letter, TRY_CAST(parts[2] AS BIGINT) AS pid,
   CASE WHEN letter IN ('B', 'I') THEN array_to_string(parts[3:], '|') WHEN letter <> 'E' THEN parts[3] END AS name,
   parts[4] AS value,
-  letter = 'E' OR (pid IS NOT NULL AND (letter IN ('B', 'I') OR (letter IN ('S', 'F', 'C') AND TRY_CAST(value AS DOUBLE) IS NOT NULL))) AS is_read,
+  letter = 'E' OR (pid IS NOT NULL
+    AND (letter IN ('B', 'I') OR (letter IN ('S', 'F', 'C') AND TRY_CAST(value AS DOUBLE) IS NOT NULL))) AS is_read,
   _key((CASE letter WHEN 'C' THEN 'counter' ELSE value END, machine, pid, name)) AS key
 FROM line;
 

@@ -2,8 +2,10 @@
 
 CREATE MACRO _unit_name(unit) AS MAP {
   1: 'bit', 2: 'Kb', 3: 'Mb', 4: 'Gb', 5: 'Tb', 6: 'Pb', 7: 'B', 8: 'KB', 9: 'MB', 10: 'GB', 11: 'TB', 12: 'PB',
-  13: 'Hz', 14: 'KHz', 15: 'MHz', 16: 'GHz', 17: 'THz', 18: 'PHz', 19: 'ns', 20: 'us', 21: 'ms', 22: 's', 23: 'min', 24: 'h',
-  25: 'Vertex', 26: 'Pixel', 27: 'Triangle', 28: 'mW', 29: 'W', 30: 'kW', 31: 'J', 32: 'V', 33: 'A', 34: 'C', 35: 'F', 36: 'K',
+  13: 'Hz', 14: 'KHz', 15: 'MHz', 16: 'GHz', 17: 'THz', 18: 'PHz', 19: 'ns', 20: 'us', 21: 'ms', 22: 's', 23: 'min',
+  24: 'h',
+  25: 'Vertex', 26: 'Pixel', 27: 'Triangle', 28: 'mW', 29: 'W', 30: 'kW', 31: 'J', 32: 'V', 33: 'A', 34: 'C', 35: 'F',
+  36: 'K',
   37: '%', 38: 'Primitive', 39: 'Fragment', 40: 'Instruction'
 }[unit];
 
@@ -37,7 +39,9 @@ QUALIFY row_number() OVER (PARTITION BY holder.machine, holder.catalog, counter_
 
 -- when: counter_def
 CREATE VIEW track_def__gpu_counter AS
-SELECT key, name, description, unit, gpu_id, machine AS machine_id, 'gpu_counter' AS type, true AS is_counter, true AS is_kept, packet + id / 1e9 AS position
+SELECT
+  key, name, description, unit, gpu_id, machine AS machine_id, 'gpu_counter' AS type, true AS is_counter,
+  true AS is_kept, packet + id / 1e9 AS position
 FROM counter_def;
 
 -- when: counter_def
@@ -51,13 +55,16 @@ FROM counter_sample AS sample
 JOIN counter_event AS event ON event.id = sample.parent
 LEFT JOIN counter_def AS def
   ON def.counter_id = sample.counter_id AND def.machine IS NOT DISTINCT FROM event.machine
-  AND def.catalog IS NOT DISTINCT FROM CASE WHEN counter_descriptor_iid IS NOT NULL THEN _key((event.generation, counter_descriptor_iid)) END
+  AND def.catalog IS NOT DISTINCT FROM CASE
+    WHEN counter_descriptor_iid IS NOT NULL THEN _key((event.generation, counter_descriptor_iid)) END
 WHERE _is_time(event.ts);
 
 -- A value usually covers the time before its sample, so it moves to the sample before, and the last is 0.
 -- when: counter_def
 CREATE VIEW counter_value__gpu AS
-SELECT ts, key AS track, id AS position, CASE WHEN looks_forward THEN value ELSE lead(value, 1, 0) OVER (PARTITION BY key ORDER BY ts, id) END AS value
+SELECT
+  ts, key AS track, id AS position,
+  CASE WHEN looks_forward THEN value ELSE lead(value, 1, 0) OVER (PARTITION BY key ORDER BY ts, id) END AS value
 FROM gpu_sample
 WHERE key IS NOT NULL AND gpu_sample.value IS NOT NULL;
 
@@ -70,12 +77,15 @@ WITH membership AS (
   SELECT def.id, named.group_id, NULL
   FROM counter_group AS named
   JOIN counter_group_member AS member ON member.parent = named.id
-  JOIN counter_def AS def ON sign(def.tag) = sign(named.tag) AND def.parent = named.parent AND def.counter_id = member.value
+  JOIN counter_def AS def ON sign(def.tag) = sign(named.tag) AND def.parent = named.parent
+    AND def.counter_id = member.value
   UNION
   SELECT id, 0, 0 FROM counter_def WHERE groups IS NULL
 ),
 title AS (
-  SELECT group_id, arg_min(name, id) AS name, arg_min(description, id) AS description FROM counter_group GROUP BY group_id
+  SELECT group_id, arg_min(name, id) AS name, arg_min(description, id) AS description
+  FROM counter_group
+  GROUP BY group_id
 )
 SELECT group_id, track.id AS track_id, title.name, title.description, min(membership.position) AS position
 FROM membership

@@ -49,7 +49,11 @@ CREATE VIEW track_def__level AS
 SELECT
   key, gpu_id, machine AS machine_id, process.upid, true AS is_counter, min(position) AS position,
   CASE WHEN level.pid IS NULL THEN 'gpufreq' ELSE 'GPU Memory' END AS name,
-  CASE WHEN level.pid IS NULL THEN 'gpu_frequency' WHEN level.pid = 0 THEN 'gpu_memory' ELSE 'process_gpu_memory' END AS type,
+  CASE
+    WHEN level.pid IS NULL THEN 'gpu_frequency'
+    WHEN level.pid = 0 THEN 'gpu_memory'
+    ELSE 'process_gpu_memory'
+  END AS type,
   CASE WHEN level.pid IS NULL THEN 'kHz' ELSE 'bytes' END AS unit
 FROM level
 LEFT JOIN process_by_pid AS process ON process.pid = _on_machine(machine, nullif(level.pid, 0))

@@ -12,7 +12,8 @@ CREATE MACRO _ftrace_id(event_row) AS 4000000000 + event_row;
 
 CREATE MACRO _from_us(us) AS CASE WHEN us BETWEEN -4000000000000000 AND 4000000000000000 THEN us * 1000 END;
 
-CREATE MACRO _unsigned_text(value) AS (value::HUGEINT + CASE WHEN value < 0 THEN 18446744073709551616 ELSE 0 END)::VARCHAR;
+CREATE MACRO _unsigned_text(value) AS
+  (value::HUGEINT + CASE WHEN value < 0 THEN 18446744073709551616 ELSE 0 END)::VARCHAR;
 
 -- Interned data holds for a whole generation of its sequence, and the first definition wins.
 CREATE VIEW event_name AS

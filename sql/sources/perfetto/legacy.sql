@@ -3,7 +3,8 @@
 -- A thread descriptor holds for its sequence until the next one.
 CREATE TABLE sequence_thread AS
 WITH described AS (
-  SELECT packet, state, pid, tid, reference_timestamp_us, reference_thread_time_us, reference_thread_instruction_count FROM old_thread
+  SELECT packet, state, pid, tid, reference_timestamp_us, reference_thread_time_us, reference_thread_instruction_count
+  FROM old_thread
   UNION ALL
   SELECT
     packet, state, thread_pid, _chrome_tid(thread_pid, thread_tid, is_sandboxed_tid), thread_reference_timestamp_us,
@@ -33,7 +34,8 @@ SELECT
   packet, machine, sample,
   timestamp_delta_us IS NOT NULL OR timestamp_absolute_us <> 0 AS has_time,
   _from_us(CASE WHEN timestamp_delta_us IS NULL THEN timestamp_absolute_us
-    WHEN is_valid = 1 AND thread_packet IS NOT NULL THEN coalesce(reference_timestamp_us, 0) + sum(timestamp_delta_us) OVER so_far
+    WHEN is_valid = 1 AND thread_packet IS NOT NULL THEN coalesce(reference_timestamp_us, 0) + sum(timestamp_delta_us)
+      OVER so_far
   END)::BIGINT AS ts,
   _from_us(CASE WHEN thread_time_delta_us IS NULL THEN thread_time_absolute_us
     ELSE coalesce(reference_thread_time_us, 0) + sum(thread_time_delta_us) OVER so_far
@@ -46,7 +48,9 @@ WINDOW so_far AS (PARTITION BY thread_packet ORDER BY packet, sample);
 
 -- when: sample_delta
 CREATE VIEW stats__samples AS
-SELECT 'streaming_profile_invalid_timestamp' AS name, count(*) AS value FROM legacy_reading WHERE sample IS NOT NULL AND coalesce(ts, -1) < 0;
+SELECT 'streaming_profile_invalid_timestamp' AS name, count(*) AS value
+FROM legacy_reading
+WHERE sample IS NOT NULL AND coalesce(ts, -1) < 0;
 
 -- These times are on the monotonic clock.
 -- kernel: retime hop
@@ -100,7 +104,8 @@ WITH owned AS (
     END AS shape
   FROM legacy_event AS event
   ASOF LEFT JOIN thread_row AS thread
-    ON thread.machine = coalesce(event.machine, 0) AND thread.pid = event.pid AND thread.tid = event.tid AND thread.since <= event.packet
+    ON thread.machine = coalesce(event.machine, 0) AND thread.pid = event.pid AND thread.tid = event.tid
+      AND thread.since <= event.packet
   ASOF LEFT JOIN process_row AS process
     ON process.machine = coalesce(event.machine, 0) AND process.pid = event.pid AND process.since <= event.packet
   LEFT JOIN descriptor_scope AS described ON described.uuid = event.uuid AND event.uuid <> 0
@@ -108,7 +113,10 @@ WITH owned AS (
 typed AS (
   SELECT *, CASE
     WHEN letter IN ('b', 'e', 'n', 'S', 'T', 'p', 'F') THEN
-      CASE WHEN coalesce(unscoped_id, global_id) IS NULL THEN 'legacy_async_process_slice' ELSE 'legacy_async_global_slice' END
+      CASE
+        WHEN coalesce(unscoped_id, global_id) IS NULL THEN 'legacy_async_process_slice'
+        ELSE 'legacy_async_global_slice'
+      END
     WHEN letter IN ('i', 'I') AND instant_event_scope = 1 THEN 'legacy_chrome_global_instants'
     WHEN letter IN ('i', 'I') AND instant_event_scope = 2 THEN 'chrome_process_instant'
   END AS track_type
@@ -118,7 +126,11 @@ SELECT
   *,
   coalesce(shape = 'complete' AND NOT _is_duration(abs(duration_us::HUGEINT) * 1000), false) AS is_endless,
   CASE WHEN track_type IN ('legacy_async_process_slice', 'chrome_process_instant') THEN upid END AS track_upid,
-  CASE WHEN id_scope IS NOT NULL THEN concat(category, ':', id_scope) WHEN letter IN ('S', 'T', 'p', 'F') THEN name ELSE category END AS async_scope,
+  CASE
+    WHEN id_scope IS NOT NULL THEN concat(category, ':', id_scope)
+    WHEN letter IN ('S', 'T', 'p', 'F') THEN name
+    ELSE category
+  END AS async_scope,
   CASE
     WHEN track_type LIKE 'legacy_async%' AND async_id IS NULL THEN true
     WHEN track_type IS NOT NULL THEN track_type LIKE '%process%' AND upid IS NULL
@@ -136,14 +148,18 @@ CREATE TABLE async_lane AS
 SELECT
   packet AS id, ts, async_id AS owner,
   CASE WHEN letter IN ('b', 'S') THEN 1 WHEN letter IN ('e', 'T') THEN -1 ELSE 0 END AS hold,
-  _key((track_upid, async_scope, first_value(name) OVER (PARTITION BY track_upid, async_id ORDER BY ts, packet))) AS track
+  _key((track_upid, async_scope,
+    first_value(name) OVER (PARTITION BY track_upid, async_id ORDER BY ts, packet))) AS track
 FROM shaped_event
 WHERE track_type LIKE 'legacy_async%' AND NOT is_broken;
 
 CREATE VIEW placed_event AS
 SELECT
   event.*, async_lane.track AS async_key,
-  CASE WHEN track_type IS NULL THEN own_key ELSE _key((track_type, track_upid, async_lane.track, async_lane.lane)) END AS key
+  CASE
+    WHEN track_type IS NULL THEN own_key
+    ELSE _key((track_type, track_upid, async_lane.track, async_lane.lane))
+  END AS key
 FROM shaped_event AS event
 LEFT JOIN async_lane ON async_lane.id = event.packet;
 
@@ -151,7 +167,9 @@ LEFT JOIN async_lane ON async_lane.id = event.packet;
 CREATE VIEW mark__legacy AS
 SELECT
   packet AS id, key AS track, ts, name, category, gpu_api, machine, is_scope,
-  CASE shape WHEN 'begin' THEN 0 WHEN 'end' THEN 1 WHEN 'flow' THEN CASE WHEN letter = 'f' AND coalesce(bind_to_enclosing, 0) = 0 THEN 4 ELSE 3 END ELSE 2 END::TINYINT AS kind,
+  CASE shape WHEN 'begin' THEN 0 WHEN 'end' THEN 1
+    WHEN 'flow' THEN CASE WHEN letter = 'f' AND coalesce(bind_to_enclosing, 0) = 0 THEN 4 ELSE 3 END
+    ELSE 2 END::TINYINT AS kind,
   CASE WHEN shape = 'complete' THEN _from_us(coalesce(duration_us, 0)) END AS dur,
   render_stage_submission_event_ids AS submitted_id
 FROM placed_event
@@ -197,9 +215,14 @@ CREATE VIEW arg__legacy AS
 SELECT 'slice' AS owner, slice_id AS owner_id, packet * 1000000 + arg.place AS position, arg.* EXCLUDE (place)
 FROM (
   SELECT nested.slice_id, event.packet, unnest([
-    {'place': 1, 'key': 'legacy_trace_source_id', 'int_value': CASE WHEN track_type LIKE 'legacy_async%' THEN async_id END, 'string_value': NULL, 'value_type': 'int'},
-    {'place': 999998, 'key': 'legacy_event.passthrough_utid', 'int_value': CASE WHEN track_type IS NOT NULL AND shape <> 'end' THEN utid END, 'string_value': NULL, 'value_type': 'uint'},
-    {'place': 999999, 'key': 'legacy_event.phase', 'int_value': NULL, 'string_value': CASE WHEN letter IN ('S', 'T', 'p', 'R') THEN letter END, 'value_type': 'string'}
+    {'place': 1, 'key': 'legacy_trace_source_id',
+      'int_value': CASE WHEN track_type LIKE 'legacy_async%' THEN async_id END, 'string_value': NULL,
+      'value_type': 'int'},
+    {'place': 999998, 'key': 'legacy_event.passthrough_utid',
+      'int_value': CASE WHEN track_type IS NOT NULL AND shape <> 'end' THEN utid END, 'string_value': NULL,
+      'value_type': 'uint'},
+    {'place': 999999, 'key': 'legacy_event.phase', 'int_value': NULL,
+      'string_value': CASE WHEN letter IN ('S', 'T', 'p', 'R') THEN letter END, 'value_type': 'string'}
   ]) AS arg
   FROM placed_event AS event
   JOIN nested ON nested.id = event.packet
@@ -220,11 +243,15 @@ GROUP BY ALL;
 
 -- when: metadata_event
 CREATE VIEW thread_name__legacy AS
-SELECT utid, text AS name, 2 AS strength, packet AS position FROM metadata_name WHERE metadata_name.name = 'thread_name';
+SELECT utid, text AS name, 2 AS strength, packet AS position
+FROM metadata_name
+WHERE metadata_name.name = 'thread_name';
 
 -- when: metadata_event
 CREATE VIEW process_name__legacy AS
-SELECT upid, text AS name, 2 AS strength, packet AS position FROM metadata_name WHERE metadata_name.name = 'process_name';
+SELECT upid, text AS name, 2 AS strength, packet AS position
+FROM metadata_name
+WHERE metadata_name.name = 'process_name';
 
 -- when: legacy_event
 CREATE VIEW stats__endless AS

@@ -6,7 +6,9 @@ SELECT id AS stage_id, _on_machine(machine, event_id) AS event_id FROM valid_sta
 
 -- The ids that host slices say they submit, on their begin or their end.
 CREATE VIEW submitted AS
-SELECT slice_id AS launch_id, kind, _on_machine(machine, submitted_id) AS event_id FROM nested WHERE submitted_id IS NOT NULL;
+SELECT slice_id AS launch_id, kind, _on_machine(machine, submitted_id) AS event_id
+FROM nested
+WHERE submitted_id IS NOT NULL;
 
 -- when: more_submitted_id
 CREATE VIEW submitted__more AS
@@ -29,7 +31,13 @@ SELECT * FROM nested WHERE depth IS NOT NULL AND submitted_id IS NOT NULL;
 CREATE VIEW launch AS
 SELECT
   id, ts, slice_dur AS dur, name, scope_name AS op,
-  CASE gpu_api WHEN 1 THEN 'opengl' WHEN 2 THEN 'vulkan' WHEN 3 THEN 'opencl' WHEN 4 THEN 'cuda' WHEN 5 THEN 'hip' END AS api
+  CASE gpu_api
+    WHEN 1 THEN 'opengl'
+    WHEN 2 THEN 'vulkan'
+    WHEN 3 THEN 'opencl'
+    WHEN 4 THEN 'cuda'
+    WHEN 5 THEN 'hip'
+  END AS api
 FROM launching_slice;
 
 CREATE VIEW launch_owner AS
@@ -46,7 +54,9 @@ SELECT id, utid FROM launch_owner;
 -- several stages, it was reused: each process's are tried apart, and what is still many to many is ambiguous.
 CREATE TABLE submission_group AS
 WITH launch AS (
-  SELECT DISTINCT event_id, launch_id, owner.ts, owner.upid FROM submission JOIN launch_owner AS owner ON owner.id = launch_id
+  SELECT DISTINCT event_id, launch_id, owner.ts, owner.upid
+  FROM submission
+  JOIN launch_owner AS owner ON owner.id = launch_id
 ),
 reused AS (
   SELECT event_id FROM launch GROUP BY event_id HAVING count(*) > 1
@@ -59,7 +69,8 @@ member AS (
   SELECT event_id, upid, stage_id, NULL, false FROM stage_key LEFT JOIN stage_process ON stage_process.id = stage_id
 ),
 scoped AS (
-  SELECT member.*, reused.event_id IS NOT NULL AS is_reused, CASE WHEN is_reused THEN coalesce(upid, -1) ELSE -2 END AS scope
+  SELECT
+    member.*, reused.event_id IS NOT NULL AS is_reused, CASE WHEN is_reused THEN coalesce(upid, -1) ELSE -2 END AS scope
   FROM member
   LEFT JOIN reused ON reused.event_id = member.event_id
 )
@@ -80,7 +91,9 @@ FROM (SELECT * FROM submission_group WHERE is_launch AND least(launches, stages)
 JOIN (SELECT * FROM submission_group WHERE NOT is_launch) AS stage USING (event_id, scope);
 
 CREATE VIEW stated_link AS
-SELECT *, true AS is_primary, 'gpu_correlation' AS method, 'stated' AS evidence FROM submitted_stage WHERE launch_id IS NOT NULL;
+SELECT *, true AS is_primary, 'gpu_correlation' AS method, 'stated' AS evidence
+FROM submitted_stage
+WHERE launch_id IS NOT NULL;
 
 -- kernel: join
 CREATE TABLE submitted_stage AS

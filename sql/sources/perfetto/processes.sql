@@ -24,7 +24,9 @@ SELECT coalesce(machine, 0) AS machine, pid, tid, min(position) AS position FROM
 -- `since` is the packet from which on a row is the one that its id means.
 CREATE TABLE process_row AS
 WITH life AS (
-  SELECT coalesce(machine, 0) AS machine, pid, uuid, packet, row_number() OVER (PARTITION BY machine, pid ORDER BY packet) AS serial
+  SELECT
+    coalesce(machine, 0) AS machine, pid, uuid, packet,
+    row_number() OVER (PARTITION BY machine, pid ORDER BY packet) AS serial
   FROM descriptor
   WHERE pid IS NOT NULL AND tid IS NULL
 ),
@@ -55,7 +57,10 @@ known AS (
   SELECT machine, pid, tid, min(position) AS position FROM mention GROUP BY machine, pid, tid
   UNION ALL
   -- The kernel names a thread without its process.
-  SELECT machine, pid, tid, position FROM sighting ANTI JOIN mention USING (machine, tid) WHERE pid IS NULL AND tid IS NOT NULL
+  SELECT machine, pid, tid, position
+  FROM sighting
+  ANTI JOIN mention USING (machine, tid)
+  WHERE pid IS NULL AND tid IS NOT NULL
 ),
 numbered AS (
   SELECT
@@ -70,14 +75,18 @@ SELECT
   numbered.* EXCLUDE (packet, is_separate), process.upid,
   CASE WHEN numbered.uuid IS NULL OR is_separate THEN _key(('thread', utid)) ELSE numbered.uuid END AS key
 FROM numbered
-ASOF LEFT JOIN process_row AS process ON process.machine = numbered.machine AND process.pid = numbered.pid AND process.since <= numbered.packet;
+ASOF LEFT JOIN process_row AS process
+  ON process.machine = numbered.machine AND process.pid = numbered.pid AND process.since <= numbered.packet;
 
 -- For packets that give an id alone, which is taken to mean its latest holder.
 CREATE VIEW process_by_pid AS
-SELECT _on_machine(nullif(machine, 0), pid) AS pid, max(upid) AS upid FROM process_row GROUP BY machine, process_row.pid;
+SELECT _on_machine(nullif(machine, 0), pid) AS pid, max(upid) AS upid
+FROM process_row
+GROUP BY machine, process_row.pid;
 
 CREATE VIEW thread_by_tid AS
-SELECT _on_machine(nullif(machine, 0), tid) AS tid, max(utid) AS utid, arg_max(key, utid) AS key, arg_max(upid, utid) AS upid
+SELECT
+  _on_machine(nullif(machine, 0), tid) AS tid, max(utid) AS utid, arg_max(key, utid) AS key, arg_max(upid, utid) AS upid
 FROM thread_row
 GROUP BY machine, thread_row.tid;
 
@@ -94,31 +103,41 @@ GROUP BY ALL;
 -- Of a process's or thread's names, the strongest wins, and then the latest.
 CREATE VIEW process_name AS
 SELECT
-  process.upid, coalesce(nullif(process_process_name, ''), _chrome_process(process_type), _chrome_process(process_chrome_process_type)) AS name,
+  process.upid, coalesce(nullif(process_process_name, ''), _chrome_process(process_type),
+    _chrome_process(process_chrome_process_type)) AS name,
   CASE WHEN process_process_name <> '' THEN 2 ELSE 1 END AS strength, packet AS position
 FROM track_descriptor
 JOIN process_row AS process USING (uuid)
 UNION ALL
-SELECT upid, _chrome_process(process_type), 3, packet FROM track_descriptor JOIN process_row USING (uuid) WHERE process_type IN (2, 40)
+SELECT upid, _chrome_process(process_type), 3, packet
+FROM track_descriptor
+JOIN process_row USING (uuid)
+WHERE process_type IN (2, 40)
 UNION ALL
 SELECT upid, coalesce(nullif(process_name, ''), _chrome_process(chrome_process_type)), 2, packet
 FROM old_process
 JOIN process_by_pid AS process ON process.pid = _on_machine(machine, old_process.pid)
 UNION ALL
-SELECT upid, name, 4, packet FROM listed_process JOIN process_by_pid AS process ON process.pid = _on_machine(machine, listed_process.pid);
+SELECT upid, name, 4, packet
+FROM listed_process
+JOIN process_by_pid AS process ON process.pid = _on_machine(machine, listed_process.pid);
 
 CREATE VIEW thread_name AS
 SELECT
-  thread.utid, coalesce(nullif(thread_thread_name, ''), _chrome_thread(thread_type), _chrome_thread(thread_chrome_thread_type)) AS name,
+  thread.utid, coalesce(nullif(thread_thread_name, ''), _chrome_thread(thread_type),
+    _chrome_thread(thread_chrome_thread_type)) AS name,
   CASE WHEN thread_thread_name <> '' THEN 3 ELSE 2 END AS strength, packet AS position
 FROM track_descriptor
 JOIN thread_row AS thread USING (uuid)
 UNION ALL
 SELECT utid, coalesce(nullif(thread_name, ''), _chrome_thread(chrome_thread_type)), 3, packet
 FROM old_thread
-JOIN thread_row AS thread ON thread.machine = coalesce(old_thread.machine, 0) AND thread.pid = old_thread.pid AND thread.tid = old_thread.tid
+JOIN thread_row AS thread
+  ON thread.machine = coalesce(old_thread.machine, 0) AND thread.pid = old_thread.pid AND thread.tid = old_thread.tid
 UNION ALL
-SELECT utid, name, 1, packet FROM tree_thread JOIN thread_by_tid AS thread ON thread.tid = _on_machine(machine, tree_thread.tid)
+SELECT utid, name, 1, packet
+FROM tree_thread
+JOIN thread_by_tid AS thread ON thread.tid = _on_machine(machine, tree_thread.tid)
 UNION ALL
 SELECT 0, 'swapper', 0, 0;
 
@@ -130,8 +149,10 @@ CREATE MACRO _chrome_process(type) AS MAP {
 
 CREATE MACRO _chrome_thread(type) AS MAP {
   1: 'CrProcessMain', 2: 'ChromeIOThread', 3: 'ThreadPoolBackgroundWorker&', 4: 'ThreadPoolForegroundWorker&',
-  5: 'ThreadPoolSingleThreadForegroundBlocking&', 6: 'ThreadPoolSingleThreadBackgroundBlocking&', 7: 'ThreadPoolService',
-  8: 'Compositor', 9: 'VizCompositorThread', 10: 'CompositorTileWorker&', 11: 'ServiceWorkerThread&', 12: 'NetworkService',
+  5: 'ThreadPoolSingleThreadForegroundBlocking&', 6: 'ThreadPoolSingleThreadBackgroundBlocking&',
+  7: 'ThreadPoolService',
+  8: 'Compositor', 9: 'VizCompositorThread', 10: 'CompositorTileWorker&', 11: 'ServiceWorkerThread&',
+  12: 'NetworkService',
   13: 'Chrome_ChildIOThread', 14: 'Chrome_IOThread', 15: 'CrBrowserMain', 16: 'CrRendererMain', 17: 'CrUtilityMain',
   18: 'CrGpuMain', 19: 'CacheThread_BlockFile', 20: 'Media', 23: 'GpuMemoryThread', 24: 'GpuVSyncThread',
   26: 'BrowserWatchdog', 32: 'GpuWatchdog', 50: 'MemoryInfra', 51: 'StackSamplingProfiler', 52: 'CompositorGpuThread'
@@ -142,14 +163,19 @@ WITH named AS (
   SELECT upid, arg_max(name, (strength, position)) AS name FROM process_name GROUP BY upid
 ),
 listed AS (
-  SELECT own.upid, arg_max(parent.upid, packet) AS parent_upid, arg_max(uid, packet) AS uid, arg_max(cmdline, packet) AS cmdline
+  SELECT
+    own.upid, arg_max(parent.upid, packet) AS parent_upid, arg_max(uid, packet) AS uid,
+    arg_max(cmdline, packet) AS cmdline
   FROM listed_process
   JOIN process_by_pid AS own ON own.pid = _on_machine(machine, listed_process.pid)
   LEFT JOIN process_by_pid AS parent ON parent.pid = _on_machine(machine, ppid)
   GROUP BY own.upid
 ),
 started AS (
-  SELECT uuid, min(process_start_timestamp_ns) AS start_ts FROM track_descriptor WHERE process_start_timestamp_ns > 0 GROUP BY uuid
+  SELECT uuid, min(process_start_timestamp_ns) AS start_ts
+  FROM track_descriptor
+  WHERE process_start_timestamp_ns > 0
+  GROUP BY uuid
 )
 SELECT upid, pid, machine AS machine_id, name, parent_upid, uid, cmdline, start_ts
 FROM process_row
@@ -166,13 +192,23 @@ LEFT JOIN (SELECT utid, arg_max(name, (strength, position)) AS name FROM thread_
 -- when: track_descriptor
 CREATE VIEW arg__process AS
 WITH root AS (
-  SELECT max(process_ordering) = 1 AS orders_processes, max(thread_ordering) = 1 AS orders_threads FROM track_descriptor WHERE uuid = 0
+  SELECT max(process_ordering) = 1 AS orders_processes, max(thread_ordering) = 1 AS orders_threads
+  FROM track_descriptor
+  WHERE uuid = 0
 )
-SELECT 'process' AS owner, upid AS owner_id, packet AS position, 'process_sort_index_hint' AS key, sibling_order_rank AS int_value, NULL AS string_value
-FROM track_descriptor JOIN process_row USING (uuid) CROSS JOIN root WHERE orders_processes AND sibling_order_rank IS NOT NULL
+SELECT
+  'process' AS owner, upid AS owner_id, packet AS position, 'process_sort_index_hint' AS key,
+  sibling_order_rank AS int_value, NULL AS string_value
+FROM track_descriptor
+JOIN process_row USING (uuid)
+CROSS JOIN root
+WHERE orders_processes AND sibling_order_rank IS NOT NULL
 UNION ALL
 SELECT 'thread', utid, packet, 'thread_sort_index_hint', sibling_order_rank, NULL
-FROM track_descriptor JOIN thread_row USING (uuid) CROSS JOIN root WHERE orders_threads AND sibling_order_rank IS NOT NULL
+FROM track_descriptor
+JOIN thread_row USING (uuid)
+CROSS JOIN root
+WHERE orders_threads AND sibling_order_rank IS NOT NULL
 UNION ALL
 SELECT 'process', upid, packet, 'chrome.host_app_package_name', NULL, host_app_package_name
 FROM track_descriptor JOIN process_row USING (uuid) WHERE host_app_package_name IS NOT NULL
@@ -180,5 +216,7 @@ UNION ALL
 SELECT 'process', upid, packet, 'chrome.process_type', NULL, _chrome_process(process_type)
 FROM track_descriptor JOIN process_row USING (uuid) WHERE process_type IS NOT NULL
 UNION ALL
-SELECT 'process', upid, packet, 'chrome.process_label[' || (row_number() OVER (PARTITION BY packet ORDER BY label.id) - 1) || ']', NULL, label.value
+SELECT
+  'process', upid, packet, 'chrome.process_label[' || (row_number() OVER (PARTITION BY packet ORDER BY label.id) - 1)
+    || ']', NULL, label.value
 FROM process_label AS label JOIN track_descriptor USING (packet) JOIN process_row USING (uuid);

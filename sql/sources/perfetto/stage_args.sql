@@ -15,20 +15,29 @@ GROUP BY packet;
 CREATE VIEW stage_object_names AS
 SELECT stage.id, target.name AS render_target_name, pass.name AS render_pass_name, buffer.name AS command_buffer_name
 FROM (SELECT *, {'ts': ts, 'packet': packet} AS moment FROM render_stage) AS stage
-ASOF LEFT JOIN (SELECT * FROM object_name WHERE object_type = 24) AS target ON target.object = render_target_handle AND target.since <= moment
-ASOF LEFT JOIN (SELECT * FROM object_name WHERE object_type = 18) AS pass ON pass.object = render_pass_handle AND pass.since <= moment
-ASOF LEFT JOIN (SELECT * FROM object_name WHERE object_type = 6) AS buffer ON buffer.object = command_buffer_handle AND buffer.since <= moment;
+ASOF LEFT JOIN (SELECT * FROM object_name WHERE object_type = 24) AS target
+  ON target.object = render_target_handle AND target.since <= moment
+ASOF LEFT JOIN (SELECT * FROM object_name WHERE object_type = 18) AS pass
+  ON pass.object = render_pass_handle AND pass.since <= moment
+ASOF LEFT JOIN (SELECT * FROM object_name WHERE object_type = 6) AS buffer
+  ON buffer.object = command_buffer_handle AND buffer.since <= moment;
 
 CREATE VIEW stage_object_names AS
-SELECT NULL::BIGINT AS id, NULL::VARCHAR AS render_target_name, NULL::VARCHAR AS render_pass_name, NULL::VARCHAR AS command_buffer_name WHERE false;
+SELECT
+  NULL::BIGINT AS id, NULL::VARCHAR AS render_target_name, NULL::VARCHAR AS render_pass_name,
+  NULL::VARCHAR AS command_buffer_name
+WHERE false;
 
 CREATE VIEW stage_detail AS
 SELECT
   stage.id, coalesce(context, 0) AS context_id, coalesce(render_target_handle, 0) AS render_target,
   coalesce(render_pass_handle, 0) AS render_pass, coalesce(command_buffer_handle, 0) AS command_buffer,
-  coalesce(submission_id, 0) AS submission_id, queue_number & 4294967295 AS hw_queue_id, coalesce(process.upid, 0) AS upid,
+  coalesce(submission_id, 0) AS submission_id, queue_number & 4294967295 AS hw_queue_id,
+  coalesce(process.upid, 0) AS upid,
   names.* EXCLUDE (id), subpasses AS render_subpasses,
-  CASE WHEN stage_iid IS NOT NULL OR stage.name NOT LIKE 'render stage(%' THEN coalesce(category, 0) END AS render_stage_category,
+  CASE
+    WHEN stage_iid IS NOT NULL OR stage.name NOT LIKE 'render stage(%' THEN coalesce(category, 0)
+  END AS render_stage_category,
   stage_description AS description, 'rp:#' || _unsigned_text(nullif(render_pass_instance_id, 0)) AS correlation_id
 FROM render_stage AS stage
 LEFT JOIN stage_process AS process ON process.id = stage.id
@@ -43,16 +52,22 @@ SELECT * FROM stage_detail;
 -- when: render_event.event_id
 CREATE VIEW arg__stage AS
 SELECT 'slice' AS owner, * FROM (
-  SELECT id AS owner_id, unnest([0, 1, 3000000]) AS position, unnest(['render_stage_category', 'description', 'correlation_id']) AS key,
-    unnest([render_stage_category, NULL, NULL]) AS int_value, unnest([NULL, description, correlation_id]) AS string_value
+  SELECT
+    id AS owner_id, unnest([0, 1, 3000000]) AS position,
+    unnest(['render_stage_category', 'description', 'correlation_id']) AS key,
+    unnest([render_stage_category, NULL, NULL]) AS int_value,
+    unnest([NULL, description, correlation_id]) AS string_value
   FROM stage_detail
 ) WHERE string_value IS NOT NULL OR int_value IS NOT NULL
 UNION ALL BY NAME
 SELECT
   'slice' AS owner, id AS owner_id, 9000000000 + unnest(range(11)) AS position,
-  unnest(['context_id', 'render_target', 'render_target_name', 'render_pass', 'render_pass_name', 'render_subpasses', 'command_buffer', 'command_buffer_name', 'submission_id', 'hw_queue_id', 'upid']) AS key,
-  unnest([context_id, render_target, NULL, render_pass, NULL, NULL, command_buffer, NULL, submission_id, hw_queue_id, upid]) AS int_value,
-  unnest([NULL, NULL, render_target_name, NULL, render_pass_name, render_subpasses, NULL, command_buffer_name, NULL, NULL, NULL]) AS string_value,
+  unnest(['context_id', 'render_target', 'render_target_name', 'render_pass', 'render_pass_name', 'render_subpasses',
+    'command_buffer', 'command_buffer_name', 'submission_id', 'hw_queue_id', 'upid']) AS key,
+  unnest([context_id, render_target, NULL, render_pass, NULL, NULL, command_buffer, NULL, submission_id, hw_queue_id,
+    upid]) AS int_value,
+  unnest([NULL, NULL, render_target_name, NULL, render_pass_name, render_subpasses, NULL, command_buffer_name, NULL,
+    NULL, NULL]) AS string_value,
   unnest(['uint', 'uint', 'string', 'uint', 'string', 'string', 'uint', 'string', 'int', 'uint', 'int']) AS value_type
 FROM stage_detail
 UNION ALL BY NAME
@@ -69,27 +84,39 @@ JOIN (SELECT * FROM compute_kernel QUALIFY row_number() OVER (PARTITION BY gener
 -- when: render_event.event_id
 CREATE VIEW arg__compute AS
 WITH extra AS (
-  SELECT stage_id, generation, 100 AS base, arg.* FROM stage_kernel JOIN compute_arg AS arg ON arg.tag = 5 AND arg.parent = kernel_id
+  SELECT stage_id, generation, 100 AS base, arg.*
+  FROM stage_kernel
+  JOIN compute_arg AS arg ON arg.tag = 5 AND arg.parent = kernel_id
   UNION ALL
-  SELECT stage.packet, generation, 2000000, arg.* FROM stage_event AS stage JOIN compute_arg AS arg ON arg.tag = 3 AND arg.packet = stage.packet
+  SELECT stage.packet, generation, 2000000, arg.*
+  FROM stage_event AS stage
+  JOIN compute_arg AS arg ON arg.tag = 3 AND arg.packet = stage.packet
 ),
 every AS (
-  SELECT stage_id, unnest([2, 3, 4]) AS position, unnest(['kernel_name', 'kernel_demangled_name', 'arch']) AS key, unnest([name, demangled_name, arch]) AS string_value
+  SELECT
+    stage_id, unnest([2, 3, 4]) AS position, unnest(['kernel_name', 'kernel_demangled_name', 'arch']) AS key,
+    unnest([name, demangled_name, arch]) AS string_value
   FROM stage_kernel
   UNION ALL BY NAME
   SELECT
     packet AS stage_id, 1000000 + unnest(range(6)) AS position, 'uint' AS value_type,
-    'launch.' || unnest(['grid_size.x', 'grid_size.y', 'grid_size.z', 'workgroup_size.x', 'workgroup_size.y', 'workgroup_size.z']) AS key,
+    'launch.' || unnest(['grid_size.x', 'grid_size.y', 'grid_size.z', 'workgroup_size.x', 'workgroup_size.y',
+      'workgroup_size.z']) AS key,
     unnest([grid_size_x, grid_size_y, grid_size_z, workgroup_size_x, workgroup_size_y, workgroup_size_z]) AS int_value
   FROM compute_launch
   UNION ALL BY NAME
   SELECT
-    stage_id, base + extra.id - min(extra.id) OVER (PARTITION BY stage_id, base) AS position, coalesce(interned.text, extra.name) AS key,
-    coalesce(int_value, uint_value) AS int_value, double_value AS real_value, coalesce(string_value, interned_value.text) AS string_value,
+    stage_id, base + extra.id - min(extra.id) OVER (PARTITION BY stage_id, base) AS position,
+    coalesce(interned.text, extra.name) AS key,
+    coalesce(int_value, uint_value) AS int_value, double_value AS real_value,
+    coalesce(string_value, interned_value.text) AS string_value,
     CASE WHEN uint_value IS NOT NULL THEN 'uint' END AS value_type
   FROM extra
-  LEFT JOIN other_text AS interned ON interned.generation = extra.generation AND interned.tag = 1001 AND interned.iid = name_iid
-  LEFT JOIN other_text AS interned_value ON interned_value.generation = extra.generation AND interned_value.tag = 29 AND interned_value.iid = string_value_iid
+  LEFT JOIN other_text AS interned
+    ON interned.generation = extra.generation AND interned.tag = 1001 AND interned.iid = name_iid
+  LEFT JOIN other_text AS interned_value
+    ON interned_value.generation = extra.generation AND interned_value.tag = 29
+    AND interned_value.iid = string_value_iid
 )
 SELECT 'slice' AS owner, stage_id AS owner_id, * EXCLUDE (stage_id)
 FROM every

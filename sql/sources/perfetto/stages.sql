@@ -3,7 +3,9 @@
 CREATE MACRO _is_stage(ts, duration) AS ts IS NOT NULL AND _is_duration(coalesce(duration, 0));
 
 CREATE VIEW gpu_spec AS
-SELECT generation, iid, arg_min_null(name, id) AS name, arg_min_null(description, id) AS description, arg_min_null(category, id) AS category
+SELECT
+  generation, iid, arg_min_null(name, id) AS name, arg_min_null(description, id) AS description,
+  arg_min_null(category, id) AS category
 FROM interned_spec
 GROUP BY generation, iid;
 
@@ -17,9 +19,12 @@ SELECT *, row_number() OVER (ORDER BY id) - 1 AS number FROM old_spec WHERE tag 
 
 CREATE VIEW interned_shape AS
 SELECT
-  sample.shape, sample.packet AS position, coalesce(machine, 0) AS machine, coalesce(gpu_id, 0) AS gpu_id, hw_queue_iid, stage_iid, stage_id,
-  coalesce(hw_queue_iid, hw_queue_id, 0) AS queue_number, queue.name AS queue_name, queue.description AS queue_description,
-  coalesce(interned.text, sample.name) AS own_name, stage.name AS stage_name, stage.description AS stage_description, stage.category
+  sample.shape, sample.packet AS position, coalesce(machine, 0) AS machine, coalesce(gpu_id, 0) AS gpu_id, hw_queue_iid,
+  stage_iid, stage_id,
+  coalesce(hw_queue_iid, hw_queue_id, 0) AS queue_number, queue.name AS queue_name,
+  queue.description AS queue_description,
+  coalesce(interned.text, sample.name) AS own_name, stage.name AS stage_name, stage.description AS stage_description,
+  stage.category
 FROM stage_sample AS sample
 LEFT JOIN gpu_spec AS queue ON queue.generation = sample.generation AND queue.iid = sample.hw_queue_iid
 LEFT JOIN gpu_spec AS stage ON stage.generation = sample.generation AND stage.iid = sample.stage_iid
@@ -57,13 +62,16 @@ LEFT JOIN old_stage AS stage ON stage_iid IS NULL AND stage.number = listed_stag
 CREATE VIEW named_shape AS
 SELECT * FROM interned_shape;
 
--- What the stages of one shape share. As in Perfetto, a queue that was never interned is none, and its stages are left out.
+-- What the stages of one shape share. As in Perfetto, a queue that was never interned is none, and its stages are left
+-- out.
 -- kernel: gather
 CREATE TABLE stage_shape AS
 SELECT
   shape, position, machine, gpu_id, queue_number, queue_description, stage_description, category,
   coalesce(named_shape.queue_name, 'Unknown GPU Queue ' || (queue_number & 4294967295)) AS queue_name,
-  coalesce(own_name, stage_name, CASE WHEN stage_iid IS NULL THEN 'render stage(' || (coalesce(stage_id, 0)::HUGEINT & 18446744073709551615) || ')' END) AS name,
+  coalesce(own_name, stage_name,
+    CASE WHEN stage_iid IS NULL THEN 'render stage(' || (coalesce(stage_id, 0)::HUGEINT & 18446744073709551615)
+    || ')' END) AS name,
   _stage_kind(category, stage_name) AS kind,
   CASE WHEN hw_queue_iid IS NULL OR named_shape.queue_name IS NOT NULL THEN
     dense_rank() OVER (ORDER BY machine, gpu_id, hw_queue_iid IS NULL, queue_number, named_shape.queue_name) - 1
@@ -77,12 +85,16 @@ SELECT * FROM stage_shape WHERE shape IN (SELECT shape FROM valid_stage);
 
 -- kernel: join
 CREATE TABLE shaped_stage AS
-SELECT event.packet AS id, event.ts AS raw_ts, event.duration, event.event_id, event.submission_id, event.machine, event.shape, shape.name, shape.kind, shape.queue_id, shape.clock_id
+SELECT
+  event.packet AS id, event.ts AS raw_ts, event.duration, event.event_id, event.submission_id, event.machine,
+  event.shape, shape.name, shape.kind, shape.queue_id, shape.clock_id
 FROM stage_event AS event
 LEFT JOIN stage_shape AS shape ON shape.shape = event.shape;
 
 CREATE VIEW valid_stage AS
-SELECT *, coalesce(duration, 0) AS dur FROM shaped_stage WHERE event_id IS NOT NULL AND queue_id IS NOT NULL AND _is_stage(raw_ts, duration);
+SELECT *, coalesce(duration, 0) AS dur
+FROM shaped_stage
+WHERE event_id IS NOT NULL AND queue_id IS NOT NULL AND _is_stage(raw_ts, duration);
 
 -- With the rest of its packet.
 CREATE VIEW render_stage AS
@@ -102,7 +114,9 @@ CREATE VIEW clock AS
 SELECT DISTINCT clock_id AS id, 'GPU ' || gpu_id AS domain, 'stated' AS policy FROM stage_shape;
 
 CREATE VIEW graphics_context AS
-SELECT generation, iid, arg_min_null(pid, id) AS pid, arg_min_null(api, id) AS api FROM interned_context GROUP BY generation, iid;
+SELECT generation, iid, arg_min_null(pid, id) AS pid, arg_min_null(api, id) AS api
+FROM interned_context
+GROUP BY generation, iid;
 
 -- An old context specification counts only for its own packet.
 CREATE VIEW stage_pid AS
@@ -124,7 +138,9 @@ SELECT NULL::BIGINT AS id, NULL::BIGINT AS upid WHERE false;
 
 -- when: render_event.event_id
 CREATE VIEW gpu_context AS
-SELECT context AS context_id, arg_min(pid, id) AS pid, ['OPEN_GL', 'VULKAN', 'OPEN_CL', 'CUDA', 'HIP'][arg_min(api, id)] AS api
+SELECT
+  context AS context_id, arg_min(pid, id) AS pid,
+  ['OPEN_GL', 'VULKAN', 'OPEN_CL', 'CUDA', 'HIP'][arg_min(api, id)] AS api
 FROM stage_pid
 WHERE context IS NOT NULL AND pid IS NOT NULL
 GROUP BY context;
@@ -132,7 +148,10 @@ GROUP BY context;
 -- when: render_event.event_id
 CREATE VIEW queue AS
 WITH owner AS (
-  SELECT queue_id, CASE WHEN min(upid) = max(upid) THEN min(upid) END AS upid FROM valid_stage JOIN stage_process USING (id) GROUP BY queue_id
+  SELECT queue_id, CASE WHEN min(upid) = max(upid) THEN min(upid) END AS upid
+  FROM valid_stage
+  JOIN stage_process USING (id)
+  GROUP BY queue_id
 )
 SELECT DISTINCT queue_id AS id, queue_name AS name, 'hardware' AS kind, gpu_id, gpu.ugpu, owner.upid
 FROM known_shape AS shape
@@ -148,12 +167,14 @@ SELECT id, queue_id AS track, raw_ts AS ts, dur, name FROM valid_stage;
 CREATE VIEW laned_slice__stage AS
 SELECT id, ts, dur, name, lane, 0 AS depth, queue.key AS track
 FROM stage_lane
-JOIN (SELECT DISTINCT queue_id, _key(('queue', queue_id)) AS key FROM known_shape) AS queue ON queue.queue_id = stage_lane.track;
+JOIN (SELECT DISTINCT queue_id, _key(('queue', queue_id)) AS key FROM known_shape) AS queue
+  ON queue.queue_id = stage_lane.track;
 
 -- when: render_event.event_id
 CREATE VIEW track_def__queue AS
 SELECT
-  _key(('queue', queue_id)) AS key, key AS group_key, 'gpu_render_stage' AS type, queue_name AS name, gpu_id, machine AS machine_id,
+  _key(('queue', queue_id)) AS key, key AS group_key, 'gpu_render_stage' AS type, queue_name AS name, gpu_id,
+  machine AS machine_id,
   arg_min(queue_description, position) AS description, min(position) AS position
 FROM known_shape
 GROUP BY queue_id, queue_name, gpu_id, machine;
@@ -165,7 +186,11 @@ SELECT machine, gpu_id, position FROM known_shape;
 -- when: render_event
 CREATE VIEW stats__stages AS
 SELECT
-  CASE WHEN event_id IS NULL THEN 'tpext_stage_without_id' WHEN queue_id IS NULL THEN 'tpext_stage_queue_unknown' ELSE 'tpext_time_out_of_range' END AS name,
+  CASE
+    WHEN event_id IS NULL THEN 'tpext_stage_without_id'
+    WHEN queue_id IS NULL THEN 'tpext_stage_queue_unknown'
+    ELSE 'tpext_time_out_of_range'
+  END AS name,
   count(*) AS value
 FROM shaped_stage
 WHERE CASE WHEN event_id IS NULL THEN duration IS NOT NULL ELSE queue_id IS NULL OR NOT _is_stage(raw_ts, duration) END

@@ -49,7 +49,10 @@ SELECT row_number() OVER (ORDER BY position, timeline, lane) - 1 AS id, * FROM c
 CREATE VIEW track AS
 SELECT
   track.* EXCLUDE (gpu_id), parent.id AS parent_id, gpu.ugpu,
-  CASE WHEN coalesce(track.group_key, track.family) IS NOT NULL THEN min(track.id) OVER (PARTITION BY track.group_key, track.family) END AS track_group_id
+  CASE
+    WHEN coalesce(track.group_key, track.family) IS NOT NULL THEN min(track.id)
+      OVER (PARTITION BY track.group_key, track.family)
+  END AS track_group_id
 FROM track_row AS track
 LEFT JOIN known_track AS parent_def ON parent_def.key = track.parent_key
 LEFT JOIN track_row AS parent ON parent.timeline = parent_def.timeline AND parent.lane = 0

@@ -9,11 +9,13 @@ QUALIFY id = max(id) OVER (PARTITION BY packet) AND _is_stage(ts, duration_ns);
 -- All submits share one track, so those that overlap get a lane rather than being dropped.
 -- when: vulkan_submit
 CREATE VIEW mark__vulkan AS
-SELECT slice_id AS id, _key('vulkan') AS track, ts, dur, 2::TINYINT AS kind, 'vkQueueSubmit' AS name, true AS spill FROM queue_submit;
+SELECT slice_id AS id, _key('vulkan') AS track, ts, dur, 2::TINYINT AS kind, 'vkQueueSubmit' AS name, true AS spill
+FROM queue_submit;
 
 -- when: vulkan_submit
 CREATE VIEW track_def__vulkan AS
-SELECT _key('vulkan') AS key, 'Vulkan Events' AS name, 'vulkan_events' AS type, min(packet) AS position FROM vulkan_submit;
+SELECT _key('vulkan') AS key, 'Vulkan Events' AS name, 'vulkan_events' AS type, min(packet) AS position
+FROM vulkan_submit;
 
 -- when: vulkan_submit
 CREATE VIEW seen__vulkan AS
@@ -25,7 +27,9 @@ SELECT slice_id AS id, ts, dur, 'vkQueueSubmit' AS name, 'vulkan' AS api FROM qu
 
 -- when: vulkan_submit
 CREATE VIEW launch_thread__vulkan AS
-SELECT slice_id AS id, utid FROM queue_submit JOIN thread_by_tid AS thread ON thread.tid = _on_machine(machine, queue_submit.tid);
+SELECT slice_id AS id, utid
+FROM queue_submit
+JOIN thread_by_tid AS thread ON thread.tid = _on_machine(machine, queue_submit.tid);
 
 -- Submission ids count within a process. A stage that names no process takes the id's only submit, if it has just one.
 CREATE TABLE carried_stage AS
@@ -36,9 +40,12 @@ WITH stage AS (
   WHERE submission_id <> 0
 ),
 candidate AS (
-  SELECT _on_machine(machine, submission_id) AS submission_id, CASE WHEN grouping(pid) = 1 THEN -1 ELSE pid END AS pid, min(slice_id) AS submit_id, count(*) AS submits
+  SELECT
+    _on_machine(machine, submission_id) AS submission_id, CASE WHEN grouping(pid) = 1 THEN -1 ELSE pid END AS pid,
+    min(slice_id) AS submit_id, count(*) AS submits
   FROM queue_submit
-  GROUP BY GROUPING SETS ((machine, queue_submit.submission_id, queue_submit.pid), (machine, queue_submit.submission_id))
+  GROUP BY GROUPING SETS ((machine, queue_submit.submission_id, queue_submit.pid),
+    (machine, queue_submit.submission_id))
 )
 SELECT stage.id AS stage_id, queue_id, CASE submits WHEN 1 THEN submit_id END AS submit_id
 FROM stage
@@ -72,22 +79,27 @@ SELECT 'tpext_packet_malformed', count(*) - count(DISTINCT packet) FROM vulkan_s
 CREATE VIEW gpu_slice__vulkan AS
 SELECT slice_id AS id, submission_id, command_buffer
 FROM queue_submit
-LEFT JOIN (SELECT packet, arg_min(value, id) AS command_buffer FROM vulkan_command_buffer GROUP BY packet) USING (packet);
+LEFT JOIN (SELECT packet,
+  arg_min(value, id) AS command_buffer FROM vulkan_command_buffer GROUP BY packet) USING (packet);
 
 -- when: vulkan_submit
 CREATE VIEW arg__vulkan AS
-SELECT 'slice' AS owner, slice_id AS owner_id, unnest([0, 1, 2]) AS position, unnest(['pid', 'tid', 'submission_id']) AS key, unnest([pid, tid, submission_id]) AS int_value
+SELECT
+  'slice' AS owner, slice_id AS owner_id, unnest([0, 1, 2]) AS position, unnest(['pid', 'tid', 'submission_id']) AS key,
+  unnest([pid, tid, submission_id]) AS int_value
 FROM queue_submit
 UNION ALL
 SELECT 'slice', packet, 3, 'command_buffer', arg_min(value, id) FROM vulkan_command_buffer GROUP BY packet
 UNION ALL
-SELECT 'slice', packet, 4 + id, 'command_buffers[' || (id - min(id) OVER (PARTITION BY packet)) || ']', value FROM vulkan_command_buffer;
+SELECT 'slice', packet, 4 + id, 'command_buffers[' || (id - min(id) OVER (PARTITION BY packet)) || ']', value
+FROM vulkan_command_buffer;
 
 -- when: gpu_log
 CREATE VIEW mark__log AS
 SELECT
   packet AS id, _key('gpu log') AS track, ts, 2::TINYINT AS kind,
-  coalesce(MAP {0: 'UNSPECIFIED', 1: 'VERBOSE', 2: 'DEBUG', 3: 'INFO', 4: 'WARNING', 5: 'ERROR'}[coalesce(severity, 0)], 'UNKNOWN_SEVERITY') AS name
+  coalesce(MAP {0: 'UNSPECIFIED', 1: 'VERBOSE', 2: 'DEBUG', 3: 'INFO', 4: 'WARNING', 5: 'ERROR'}[coalesce(severity, 0)],
+    'UNKNOWN_SEVERITY') AS name
 FROM (SELECT * REPLACE (coalesce(ts, max(ts) OVER (ORDER BY packet), 0) AS ts) FROM gpu_log)
 WHERE _is_time(ts);
 
@@ -97,5 +109,7 @@ SELECT _key('gpu log') AS key, 'GPU Log' AS name, 'gpu_log' AS type, min(packet)
 
 -- when: gpu_log
 CREATE VIEW arg__log AS
-SELECT 'slice' AS owner, packet AS owner_id, unnest([0, 1]) AS position, unnest(['tag', 'message']) AS key, unnest([log_tag, log_message]) AS string_value
+SELECT
+  'slice' AS owner, packet AS owner_id, unnest([0, 1]) AS position, unnest(['tag', 'message']) AS key,
+  unnest([log_tag, log_message]) AS string_value
 FROM gpu_log;

@@ -4,7 +4,10 @@
 -- when: stage_extra
 CREATE VIEW stage_wait AS
 WITH named AS (
-  SELECT packet, string_split(arg_max(value, id), ',') AS names FROM stage_extra WHERE name = 'wait_primitive' GROUP BY packet
+  SELECT packet, string_split(arg_max(value, id), ',') AS names
+  FROM stage_extra
+  WHERE name = 'wait_primitive'
+  GROUP BY packet
 ),
 placed AS (
   SELECT *, row_number() OVER (PARTITION BY packet ORDER BY id) AS place FROM stage_wait_id
@@ -17,7 +20,8 @@ CREATE VIEW stage_wait AS
 SELECT packet, machine, value, NULL::VARCHAR AS primitive FROM stage_wait_id;
 
 CREATE MACRO _primitive(name) AS CASE
-  WHEN lower(trim(name)) IN ('fence', 'barrier', 'semaphore', 'event', 'stream_sync', 'device_sync', 'map', 'work_done') THEN lower(trim(name))
+  WHEN lower(trim(name)) IN ('fence', 'barrier', 'semaphore', 'event', 'stream_sync', 'device_sync', 'map', 'work_done')
+    THEN lower(trim(name))
 END;
 
 -- kernel: join
@@ -30,7 +34,10 @@ LEFT JOIN nested AS slice ON slice.id = event.slice_id;
 -- The trace does not say what a host call waited on, but the GPU APIs' names do.
 -- kernel: gather
 CREATE TABLE waiter AS
-SELECT packet AS wait_id, _on_machine(machine, value) AS event_id, primitive, NULL::BIGINT AS host_ts, NULL::BIGINT AS host_dur FROM stage_wait
+SELECT
+  packet AS wait_id, _on_machine(machine, value) AS event_id, primitive, NULL::BIGINT AS host_ts,
+  NULL::BIGINT AS host_dur
+FROM stage_wait
 UNION
 SELECT id, _on_machine(machine, value), _host_primitive(name), ts, dur
 FROM awaiting_slice

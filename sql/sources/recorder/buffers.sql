@@ -17,7 +17,8 @@ SELECT
   max(seq) FILTER (event = 'bind') AS last_bind_seq,
   arg_max(ts, seq) FILTER (event = 'bind') AS last_bind_ts,
   arg_min(
-    {'seq': seq, 'ts': ts, 'by': CASE WHEN event = 'collected' THEN 'collector' WHEN cause = 'device' THEN cause END}, seq
+    {'seq': seq, 'ts': ts, 'by': CASE WHEN event = 'collected' THEN 'collector'
+      WHEN cause = 'device' THEN cause END}, seq
   ) FILTER (event IN ('destroy', 'collected')) AS freed,
   count(*) FILTER (event IN ('destroy', 'collected')) AS frees
 FROM numbered
@@ -39,7 +40,8 @@ ended AS (
 SELECT
   seq AS id, size, usage, label, CASE kind WHEN 'texture' THEN kind END AS kind, 0 AS gpu_id,
   ts AS create_ts, seq AS create_seq, last_bind_ts, last_bind_seq,
-  CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq, freed.by AS freed_by
+  CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq,
+  freed.by AS freed_by
 FROM ended;
 
 CREATE VIEW stats__buffers AS

@@ -13,7 +13,9 @@ CREATE VIEW extent AS
 SELECT unnest([min(ts), max(ts)]) AS ts FROM line HAVING min(ts) IS NOT NULL;
 
 CREATE VIEW metadata AS
-SELECT DISTINCT 'user_agent' AS name, user_agent AS str_value, 'multi' AS key_type FROM parsed WHERE user_agent IS NOT NULL
+SELECT DISTINCT 'user_agent' AS name, user_agent AS str_value, 'multi' AS key_type
+FROM parsed
+WHERE user_agent IS NOT NULL
 UNION ALL
 SELECT 'tpext_recording_note', message, 'multi' FROM line WHERE event = 'note';
 
@@ -32,12 +34,17 @@ SELECT unnest([
   {'name': 'stages', 'recorded': has_times, 'note': CASE
     WHEN has_times THEN 'a pass is timed as a whole; uploads through the queue are not timed'
     WHEN has_uses THEN untimed ELSE partial END},
-  {'name': 'launches', 'recorded': has_passes, 'note': CASE WHEN has_passes THEN 'the calls that encode passes and copies' ELSE partial END},
+  {'name': 'launches', 'recorded': has_passes,
+    'note': CASE WHEN has_passes THEN 'the calls that encode passes and copies' ELSE partial END},
   {'name': 'submits', 'recorded': true, 'note': NULL},
-  {'name': 'gpu_waits', 'recorded': has_uses, 'note': CASE WHEN has_uses THEN 'barriers are derived from what passes and copies write and use' ELSE partial END},
-  {'name': 'host_waits', 'recorded': has_passes, 'note': CASE WHEN has_passes THEN 'promises, which do not block the page' ELSE partial END},
-  {'name': 'buffers', 'recorded': has_buffers, 'note': CASE WHEN has_buffers THEN 'a texture''s size is that of its texels' ELSE partial END},
-  {'name': 'phases', 'recorded': has_phases, 'note': CASE WHEN NOT has_phases THEN 'mark them in the page with performance.measure or tpextRecorder.phase' END}
+  {'name': 'gpu_waits', 'recorded': has_uses,
+    'note': CASE WHEN has_uses THEN 'barriers are derived from what passes and copies write and use' ELSE partial END},
+  {'name': 'host_waits', 'recorded': has_passes,
+    'note': CASE WHEN has_passes THEN 'promises, which do not block the page' ELSE partial END},
+  {'name': 'buffers', 'recorded': has_buffers,
+    'note': CASE WHEN has_buffers THEN 'a texture''s size is that of its texels' ELSE partial END},
+  {'name': 'phases', 'recorded': has_phases,
+    'note': CASE WHEN NOT has_phases THEN 'mark them in the page with performance.measure or tpextRecorder.phase' END}
 ], recursive := true)
 FROM seen;
 

@@ -73,7 +73,8 @@ SELECT 'tpext_time_out_of_range' AS name, count(*) FILTER (is_whole) - (SELECT c
 CREATE VIEW stats__lines AS
 SELECT
   unnest(['tpext_recording_line_damaged', 'tpext_recording_event_unknown', 'tpext_recording_note']) AS name,
-  unnest([count(*) FILTER (NOT is_whole), count(*) FILTER (is_whole IS NULL), count(*) FILTER (event = 'note')]) AS value
+  unnest([count(*) FILTER (NOT is_whole), count(*) FILTER (is_whole IS NULL),
+    count(*) FILTER (event = 'note')]) AS value
 FROM parsed;
 
 CREATE VIEW stats__contexts AS

@@ -40,7 +40,8 @@ END AS kind
 FROM worded
 JOIN nested_phase AS placed USING (id)
 -- Phases that follow each other within one tick of the clock only seem to nest.
-LEFT JOIN span AS parent ON parent.id = placed.parent_id AND NOT coalesce(parent.dur = 0 AND parent.end_seq <= worded.begin_seq, false);
+LEFT JOIN span AS parent ON parent.id = placed.parent_id
+  AND NOT coalesce(parent.dur = 0 AND parent.end_seq <= worded.begin_seq, false);
 
 -- Of phases with one start the longer is the outer. Kind 0 is a begin, and kind 2 a complete slice.
 -- kernel: nest

@@ -74,6 +74,8 @@ WITH fact AS (
   FROM line
   WHERE seq IN (SELECT id FROM slice)
 )
-SELECT 'slice' AS owner, seq AS owner_id, key, int_value, string_value FROM fact WHERE coalesce(int_value::VARCHAR, string_value) IS NOT NULL
+SELECT 'slice' AS owner, seq AS owner_id, key, int_value, string_value
+FROM fact
+WHERE coalesce(int_value::VARCHAR, string_value) IS NOT NULL
 UNION ALL
 SELECT 'slice', stage_id, 'borrowed', borrowed::INTEGER, NULL FROM timed_work;

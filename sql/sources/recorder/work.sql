@@ -58,7 +58,8 @@ SELECT
   timing.ts AS seen_ts, coalesce(timing.borrowed, false) AS borrowed, work.*
 FROM work
 JOIN line AS timing ON timing.event = 'gpu_time' AND timing.utid = work.utid AND timing.pass = work.id
-WHERE work.queue_id IS NOT NULL AND timing.begin_ns > 0 AND _is_time(timing.begin_ns) AND _is_duration(timing.end_ns::HUGEINT - timing.begin_ns)
+WHERE work.queue_id IS NOT NULL AND timing.begin_ns > 0 AND _is_time(timing.begin_ns)
+  AND _is_duration(timing.end_ns::HUGEINT - timing.begin_ns)
 QUALIFY row_number() OVER (PARTITION BY work.seq ORDER BY timing.seq) = 1;
 
 CREATE VIEW stage AS
@@ -71,7 +72,9 @@ CREATE VIEW launch AS
 SELECT seq AS id, ts, dur, call_name AS name, 'webgpu' AS api, utid FROM work;
 
 CREATE VIEW link AS
-SELECT seq AS launch_id, stage_id, submit_seq AS submit_id, true AS is_primary, 'timestamp_query' AS method, 'stated' AS evidence
+SELECT
+  seq AS launch_id, stage_id, submit_seq AS submit_id, true AS is_primary, 'timestamp_query' AS method,
+  'stated' AS evidence
 FROM timed_work;
 
 CREATE VIEW submit AS

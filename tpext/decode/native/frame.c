@@ -32,7 +32,8 @@ void frame_release(Frame *frame) {
     if (!column->borrows_pool) pool_free(&column->pool);
     free(column);
   }
-  for (size_t i = 0; i < BUFFER_COUNT(frame->bases, Frame *); i++) frame_release(BUFFER_ITEMS(frame->bases, Frame *)[i]);
+  for (size_t i = 0; i < BUFFER_COUNT(frame->bases, Frame *); i++)
+    frame_release(BUFFER_ITEMS(frame->bases, Frame *)[i]);
   buffer_free(&frame->bases);
   buffer_free(&frame->columns);
   free(frame);

@@ -98,7 +98,8 @@ static inline bool json_string(Scanner *scanner, Token *token) {
 /* Any value but a container, from its first byte. `closer` ends the container that it is in. */
 static inline bool json_scalar(Scanner *scanner, Token *token, uint8_t closer) {
   const uint8_t *start = scanner->at, *at = start, *end = scanner->end;
-  if (*at == '"') return scanner->is_lenient ? json_lenient_string(scanner, token, closer) : json_string(scanner, token);
+  if (*at == '"')
+    return scanner->is_lenient ? json_lenient_string(scanner, token, closer) : json_string(scanner, token);
   while (at < end && json_is_digit(*at)) at++;
   if (at == start || at == end || (*at != ',' && *at != ']' && *at != '\n')) return json_word(scanner, token);
   *token = (Token){start, (size_t)(at - start), JSON_INTEGER};

@@ -20,7 +20,8 @@ typedef struct {
 static inline void set_end(Lanes *lanes, size_t lane, int64_t end) {
   int64_t *tree = BUFFER_ITEMS(lanes->tree, int64_t);
   size_t node = lanes->leaves + lane;
-  for (tree[node] = end; node /= 2;) tree[node] = tree[2 * node] < tree[2 * node + 1] ? tree[2 * node] : tree[2 * node + 1];
+  for (tree[node] = end; node /= 2;)
+    tree[node] = tree[2 * node] < tree[2 * node + 1] ? tree[2 * node] : tree[2 * node + 1];
 }
 
 static int double_lanes(Lanes *lanes) {

@@ -108,7 +108,8 @@ PyObject *py_shred(PyObject *module, PyObject *args) {
   Py_buffer data, progress;
   PyObject *tables, *messages, *result = NULL;
   long long max_depth;
-  if (!PyArg_ParseTuple(args, "y*O!O!Lw*", &data, &PyList_Type, &tables, &PyList_Type, &messages, &max_depth, &progress))
+  if (!PyArg_ParseTuple(args, "y*O!O!Lw*", &data, &PyList_Type, &tables, &PyList_Type, &messages, &max_depth,
+      &progress))
     return NULL;
   Shredder shredder = {.max_depth = max_depth, .progress = progress.buf};
   if (progress.len != sizeof(int64_t)) {

@@ -42,13 +42,15 @@ PyObject *py_tokenize(PyObject *module, PyObject *args) {
   if (!PyArg_ParseTuple(args, "y*nO!Lw*", &data, &start, &PyList_Type, &fields, &max_depth, &progress)) return NULL;
   const uint8_t *bytes = data.buf;
   Tokenizer tokenizer = {.data = bytes, .end = bytes + data.len, .max_depth = max_depth, .progress = progress.buf};
-  int status = start < 0 || start > data.len || progress.len != sizeof(int64_t) ? ERANGE : read_fields(&tokenizer, fields);
+  int status = start < 0 || start > data.len || progress.len != sizeof(int64_t) ? ERANGE : read_fields(&tokenizer,
+      fields);
   Py_BEGIN_ALLOW_THREADS
   if (!status) status = tokenize(&tokenizer, (size_t)start);
   Py_END_ALLOW_THREADS
   if (status > 0) py_raise(status);
   if (!status)
-    result = Py_BuildValue("Ny#", py_frame_wrap(tokenizer.frame), (const char *)&tokenizer.tally, (Py_ssize_t)sizeof(Tally));
+    result = Py_BuildValue("Ny#", py_frame_wrap(tokenizer.frame), (const char *)&tokenizer.tally,
+        (Py_ssize_t)sizeof(Tally));
   frame_release(tokenizer.frame);
   key_free(tokenizer.root);
   buffer_free(&tokenizer.scratch);

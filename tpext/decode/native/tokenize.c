@@ -39,7 +39,8 @@ static inline int lift_scalar(Tokenizer *tokenizer, const Key *key, Token *token
   if (token->type == JSON_STRING)
     TRY(column_set_string(columns[LIFT_TEXT], row, token->start, token->size, &tokenizer->tally.not_utf8));
   if (columns[LIFT_INT] && json_decimal(token, 0, &number) && !number.is_too_large)
-    TRY(column_set_int(columns[LIFT_INT], row, (int64_t)(number.is_negative ? 0 - number.magnitude : number.magnitude)));
+    TRY(column_set_int(columns[LIFT_INT], row,
+        (int64_t)(number.is_negative ? 0 - number.magnitude : number.magnitude)));
   if (columns[LIFT_MICROS] && json_decimal(token, 3, &number)) {
     int64_t ns = number.is_too_large || number.magnitude > INT64_MAX ? INT64_MAX : (int64_t)number.magnitude;
     TRY(column_set_int(columns[LIFT_MICROS], row, number.is_negative ? -ns : ns));
@@ -97,7 +98,8 @@ static const uint8_t *next_record(const Tokenizer *tokenizer, const uint8_t *fro
     while (before > from && json_is_space(*before)) before--;
     Scanner ahead = {at + 1, end, 0, false};
     Token key;
-    if (*before != ':' && json_peek(&ahead) >= 0 && json_key(&ahead, &key) && *find(tokenizer->root, key.start, key.size))
+    if (*before != ':' && json_peek(&ahead) >= 0 && json_key(&ahead, &key) && *find(tokenizer->root, key.start,
+        key.size))
       return at;
   }
   return end;

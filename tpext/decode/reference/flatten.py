@@ -25,8 +25,7 @@ def flatten(data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, /)
     """
     content = bytes(data)
     table = Table(
-        (name, ColumnType.TEXT if name in ("key", "flat_key", "text") else ColumnType.INT)
-        for name in _COLUMNS
+        (name, ColumnType.TEXT if name in ("key", "flat_key", "text") else ColumnType.INT) for name in _COLUMNS
     )
     keys: set[str] = set()
     for span in Table.read(spans).rows:

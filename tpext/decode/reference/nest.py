@@ -116,9 +116,7 @@ def _spill_lane(lanes: defaultdict[int, list[_Slice]], ts: int, end: int) -> int
 
 
 def _push(stack: list[_Slice], row: Row, end: int) -> None:
-    row.update(
-        slice_id=row.get("id", 0), slice_dur=-1 if end == OPEN else row.get("dur", 0), depth=len(stack)
-    )
+    row.update(slice_id=row.get("id", 0), slice_dur=-1 if end == OPEN else row.get("dur", 0), depth=len(stack))
     scope, first_end = None, end
     if stack:
         row["parent_id"] = stack[-1].row["slice_id"]

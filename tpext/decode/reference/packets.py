@@ -102,9 +102,7 @@ class _Reader:
             self.counts["malformed_packets"] += 1
             return
         if packed := [part for part in parts if part.number in (DEFLATED, ZSTD)]:
-            _append(
-                self.compressed, frame_start, packet.end, packed[-1].start, packed[-1].end, packed[-1].number
-            )
+            _append(self.compressed, frame_start, packet.end, packed[-1].start, packed[-1].end, packed[-1].number)
         else:
             self._body(numbers, flags, parts)
 
@@ -150,9 +148,7 @@ class _Reader:
             self.sequences[key] = _Sequence(next(self.generations))
         sequence = self.sequences[key]
         if flags & FLAG_CLEARED:
-            sequence = self.sequences[key] = _Sequence(
-                next(self.generations), True, sequence.has_first_packet
-            )
+            sequence = self.sequences[key] = _Sequence(next(self.generations), True, sequence.has_first_packet)
         elif numbers.get(PREVIOUS_DROPPED) and sequence.is_valid:
             self.counts["lost_before"] += 1
             sequence.is_valid, sequence.state = False, None

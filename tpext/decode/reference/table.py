@@ -35,11 +35,7 @@ class Table:
 
         table = pa.RecordBatchReader.from_stream(stream).read_all()
         rows = (
-            {
-                name: int(cell) if isinstance(cell, bool) else cell
-                for name, cell in row.items()
-                if cell is not None
-            }
+            {name: int(cell) if isinstance(cell, bool) else cell for name, cell in row.items() if cell is not None}
             for row in table.to_pylist()
         )
         return Table(((field.name, kind(field)) for field in table.schema), rows)

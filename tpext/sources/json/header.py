@@ -6,9 +6,7 @@ from typing import Any
 
 from tpext.decode import Frame, frame_of
 
-_KEY = re.compile(
-    r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion)"\s*:\s*'
-)
+_KEY = re.compile(r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion)"\s*:\s*')
 _KINETO_FACTS = (
     "baseTimeNanoseconds",
     "cuda_driver_version",
@@ -50,9 +48,7 @@ def integer(value: Any) -> int | None:
 def metadata(keys: dict[str, Any]) -> Frame:
     facts = {f"json_metadata.{key}": value for key, value in _members(keys.get("metadata")).items()}
     facts |= {f"kineto.{key}": keys.get(key) for key in _KINETO_FACTS}
-    facts |= {
-        f"kineto.distributedInfo.{key}": value for key, value in _members(keys.get("distributedInfo")).items()
-    }
+    facts |= {f"kineto.distributedInfo.{key}": value for key, value in _members(keys.get("distributedInfo")).items()}
     rows = [
         (_text(name), integer(value), _text(value) if integer(value) is None else None)
         for name, value in facts.items()

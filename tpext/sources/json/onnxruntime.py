@@ -54,9 +54,7 @@ _KERNEL_LINE = re.compile(rb'\[profiling\](?: |\xc2\xa0)kernel(?: |\xc2\xa0)"[^\
 
 _PROFILE_SIGNS = (
     re.compile(rb'"cat"\s*:\s*"(?:Session|Node|Api)"'),
-    re.compile(
-        rb'"model_loading_|"session_initialization"|"model_run"|_kernel_time"|_fence_before"|"cache_key"'
-    ),
+    re.compile(rb'"model_loading_|"session_initialization"|"model_run"|_kernel_time"|_fence_before"|"cache_key"'),
 )
 _MODEL_LOADING = re.compile(rb'"model_loading_')
 _OTHER_TRACE = re.compile(rb'"traceEvents"|"ph"\s*:|\x00')
@@ -121,9 +119,7 @@ def _pick_lines(file: Input, form: _Form, options: Options) -> _List:
     text = b"\n".join(lines)
     is_closed = bool(lines) and content.find(b"]", content.rfind(lines[-1]) + len(lines[-1])) >= 0
     reader = Reader(file.name, lambda: text, options)
-    rows, _ = reader.tokenize(
-        0, form.fields, must_close=form.is_always_closed and bool(lines) and not is_closed
-    )
+    rows, _ = reader.tokenize(0, form.fields, must_close=form.is_always_closed and bool(lines) and not is_closed)
     reader.counts["tpext_json_broken"] += _count(form.sign, content) - _count(form.sign, text) if lines else 0
     return _List(reader, rows)
 

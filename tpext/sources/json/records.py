@@ -61,9 +61,7 @@ class Reader:
 
     def tokenize(self, start: int, fields: list[Field], must_close: bool = False) -> tuple[Frame, Tally]:
         limits = self.options.limits
-        frame, packed = core.tokenize(
-            self.content(), start, fields, limits.nesting, self.options.progress.done
-        )
+        frame, packed = core.tokenize(self.content(), start, fields, limits.nesting, self.options.progress.done)
         tally = Tally.unpack(packed)
         limits.check("nesting", limits.nesting + tally.is_too_deep, self.name)
         limits.check("packet_bytes", tally.largest, self.name)

@@ -41,9 +41,7 @@ def read(file: Input, options: Options) -> Part:
     array = _ARRAY.match(file.head)
     opening = None if array else _find_event_list(file)
     reader = Reader(file.name, file.view, options)
-    records, tally = reader.tokenize(
-        array.end() if array else opening or 0, _FIELDS, must_close=bool(opening)
-    )
+    records, tally = reader.tokenize(array.end() if array else opening or 0, _FIELDS, must_close=bool(opening))
     if not len(records) and (any(reader.counts.values()) or not tally.is_closed):
         raise InputError(file.name, "it is JSON, but holds no whole trace event")
 
@@ -53,9 +51,7 @@ def read(file: Input, options: Options) -> Part:
     tables = reader.event_tables(records)
     tables |= {"metadata": lambda _: header.metadata(keys), "device": lambda _: header.devices(keys)}
     if "schemaVersion" not in keys and not _has_kineto_args(records):
-        return Part(
-            file.name, "chrome", ("chrome", "chromium", "lanes", "json", "common"), tables, reader.counts
-        )
+        return Part(file.name, "chrome", ("chrome", "chromium", "lanes", "json", "common"), tables, reader.counts)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
     return Part(file.name, "kineto", ("kineto", "json", "common"), tables, reader.counts, epoch_ns)
@@ -66,9 +62,7 @@ def _find_event_list(file: Input) -> int | None:
     if match := EVENT_LIST.search(file.view()):
         return match.end()
     if not _EVENT.search(file.head):
-        raise InputError(
-            file.name, "it is JSON, but has no list `traceEvents`; it is cut off, or not a trace"
-        )
+        raise InputError(file.name, "it is JSON, but has no list `traceEvents`; it is cut off, or not a trace")
     return None
 
 

@@ -71,9 +71,7 @@ def read(file: Input, options: Options) -> Part:
     return part
 
 
-def _on_demand(
-    file: Input, tables: dict[str, Frame], options: Options
-) -> "dict[str, Callable[[Scope], Frame]]":
+def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict[str, Callable[[Scope], Frame]]":
     """The tables that cost another pass over the file, or the import of Perfetto's whole schema."""
 
     @cache

@@ -86,11 +86,7 @@ def _read_snapshots(tables: dict[str, Frame], trace_clock: int) -> tuple[list[_S
             clock = _Clock(machine, sequence if clock_id in _SEQUENCE_CLOCKS else 0, clock_id)
             shape = (max(unit, 1), bool(is_incremental))
             value = raw * shape[0]
-            is_sound &= (
-                clock not in values
-                and shapes.setdefault(clock, shape) == shape
-                and abs(value) <= LARGEST_TIME
-            )
+            is_sound &= clock not in values and shapes.setdefault(clock, shape) == shape and abs(value) <= LARGEST_TIME
             is_sound &= clock_id != trace_clock or shape[0] == 1
             values[clock] = value
         now = next((value for clock, value in values.items() if clock.clock_id == trace_clock), 0)

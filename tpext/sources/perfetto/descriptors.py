@@ -22,9 +22,7 @@ def full_schema() -> list[Any]:
     known = {definition.name for definition in (*stock.message_type, *stock.enum_type)}
     if "GpuCorrelation" not in known:
         ids = ours.message_type.add(name="GpuCorrelation").field
-        for number, name in enumerate(
-            ("render_stage_submission_event_ids", "render_stage_wait_event_ids"), 1
-        ):
+        for number, name in enumerate(("render_stage_submission_event_ids", "render_stage_wait_event_ids"), 1):
             ids.add(name=name, number=number, label=repeated, type=FieldDescriptorProto.TYPE_UINT64)
     if "GpuApi" not in known:
         values = ours.enum_type.add(name="GpuApi").value

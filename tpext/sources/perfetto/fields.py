@@ -107,14 +107,10 @@ class _PlanBuilder:
             index, column = cell(table, name)
             return Rule(field.number, kind, index, False, column, nested)
         own = ("packet",) if field.table in _LEAN else ROW_COLUMNS
-        index = self.plan.table(
-            field.table, own + (ENVELOPE_COLUMNS if not table or "stamped" in field.flags else ())
-        )
+        index = self.plan.table(field.table, own + (ENVELOPE_COLUMNS if not table or "stamped" in field.flags else ()))
         tag = -field.number if "negated" in field.flags else field.number
         if kind == Kind.MESSAGE:
-            return Rule(
-                field.number, kind, index, True, -1, self.message(field.type, field.table, "", in_late), tag
-            )
+            return Rule(field.number, kind, index, True, -1, self.message(field.type, field.table, "", in_late), tag)
         first = cell(table if "first" in field.flags else None, name)
         return Rule(field.number, kind, index, True, cell(field.table, "value")[1], 0, tag, first)
 

@@ -56,14 +56,10 @@ def plan(extension_descriptors: Frame) -> tuple[Plan, dict[str, Frame]]:
                 indices[field.type_name] = result.message()
                 pending.append(field.type_name)
             column = -1 if column_type is None else columns[column_type]
-            rule = Rule(
-                field.number, kind, table, True, column, indices.get(field.type_name, 0), len(described)
-            )
+            rule = Rule(field.number, kind, table, True, column, indices.get(field.type_name, 0), len(described))
             result.messages[indices[message]].rules.append(rule)
             is_repeated = field.label == FieldDescriptorProto.LABEL_REPEATED
-            described.append(
-                (rule.tag, _text(field.name), type_name, _text(field.type_name), is_repeated, is_root)
-            )
+            described.append((rule.tag, _text(field.name), type_name, _text(field.type_name), is_repeated, is_root))
     used = {row[3] for row in described}
     field_columns = {
         "tag": int,
@@ -88,9 +84,7 @@ def _text(name: str | bytes) -> str:
 def _trace_files(extension_descriptors: Frame) -> Iterator[Any]:
     """One that cannot be read leaves its extensions unknown, and they are counted as that."""
     for plain, packed in dict.fromkeys(rows_of(extension_descriptors, "extension_set", "extension_set_gzip")):
-        content = plain or bytes(
-            archives.inflate(memoryview(packed or b""), "an extension descriptor", _LIMITS)[0]
-        )
+        content = plain or bytes(archives.inflate(memoryview(packed or b""), "an extension descriptor", _LIMITS)[0])
         try:
             yield from FileDescriptorSet.FromString(content).file
         except DecodeError:

@@ -68,8 +68,9 @@ static int push_index(Flattener *self, int64_t index) {
   return buffer_append(&self->path, start, (size_t)(text + sizeof text - start));
 }
 
-static bool is_null(const Scanner *scanner) { return scanner->end - scanner->at >= 4 && !memcmp(scanner->at, "null",
-    4); }
+static bool is_null(const Scanner *scanner) {
+  return scanner->end - scanner->at >= 4 && !memcmp(scanner->at, "null", 4);
+}
 
 static int add_container(Flattener *self) {
   Scanner *scanner = &self->scanner;

@@ -42,8 +42,8 @@ PyObject *py_tokenize(PyObject *module, PyObject *args) {
   if (!PyArg_ParseTuple(args, "y*nO!Lw*", &data, &start, &PyList_Type, &fields, &max_depth, &progress)) return NULL;
   const uint8_t *bytes = data.buf;
   Tokenizer tokenizer = {.data = bytes, .end = bytes + data.len, .max_depth = max_depth, .progress = progress.buf};
-  int status = start < 0 || start > data.len || progress.len != sizeof(int64_t) ? ERANGE : read_fields(&tokenizer,
-      fields);
+  bool is_sound = start >= 0 && start <= data.len && progress.len == sizeof(int64_t);
+  int status = is_sound ? read_fields(&tokenizer, fields) : ERANGE;
   Py_BEGIN_ALLOW_THREADS
   if (!status) status = tokenize(&tokenizer, (size_t)start);
   Py_END_ALLOW_THREADS

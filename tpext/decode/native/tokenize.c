@@ -98,8 +98,8 @@ static const uint8_t *next_record(const Tokenizer *tokenizer, const uint8_t *fro
     while (before > from && json_is_space(*before)) before--;
     Scanner ahead = {at + 1, end, 0, false};
     Token key;
-    if (*before != ':' && json_peek(&ahead) >= 0 && json_key(&ahead, &key) && *find(tokenizer->root, key.start,
-        key.size))
+    if (*before != ':' && json_peek(&ahead) >= 0 && json_key(&ahead, &key) &&
+        *find(tokenizer->root, key.start, key.size))
       return at;
   }
   return end;

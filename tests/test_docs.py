@@ -24,7 +24,7 @@ def blocks():
                 yield pytest.param(commands, id=f"{page.name}: {commands[0][0][:50]}")
 
 
-@pytest.mark.parametrize("commands", blocks())
+@pytest.mark.parametrize("commands", list(blocks()))
 def test_commands_run_and_print_what_the_page_shows(commands, tmp_path, monkeypatch, capsys):
     (tmp_path / "fixtures").symlink_to(FIXTURES)
     monkeypatch.chdir(tmp_path)

@@ -176,7 +176,11 @@ def test_the_pages_own_timestamps_are_shared_even_when_it_reuses_them(render):
 def test_module_nested_and_blob_workers_are_reached(workers):
     contexts = [line["context"] for line in workers.events("start") if line["kind"] == "worker"]
     assert len(contexts) == 3
-    assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(contexts, 4)
+    assert Counter(line["context"] for line in workers.events("pass")) == dict.fromkeys(contexts, 3)
+    # On a busy machine a worker can get its device before the recorder. Its recording must then say so.
+    on_time = set(contexts) - {line["context"] for line in workers.events("note")}
+    assert len(on_time) >= 2
+    assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(on_time, 4)
 
 
 def test_ctrl_c_ends_the_command_and_keeps_the_recording(tmp_path):

@@ -11,6 +11,7 @@ from tpext.dialect import aggregates, expressions, functions
 from tpext.dialect.parser import refuse_clauses, unsupported
 from tpext.dialect.relations import Key, order_by
 from tpext.dialect.scope import Scope
+from tpext.dialect.script import refusal
 from tpext.dialect.values import NULL, Kind, Value, bind, convert, helper, identity
 from tpext.errors import QueryError
 
@@ -129,7 +130,7 @@ def _over_group(call: _Call, scope: Scope) -> Value:
     rows = replace(groups.rows, aliases=scope.aliases)
     values = [expressions.evaluate(argument, rows) for argument in call.arguments]
     if values and values[0].constant is None and _reads_only_outer_columns(call.arguments[0], rows):
-        raise QueryError(f"PerfettoSQL in tpext does not support {call.name}() over an outer query's rows")
+        raise refusal(f"{call.name}() over an outer query's rows")
     values = [one if one.constant is not None else one._replace(sql=groups.input(one.sql)) for one in values]
     order = order_by(groups.input_keys(_sort_terms(call.order, rows) + rows.order))
     where = f" FILTER (WHERE {groups.input(expressions.condition(call.filter, rows))})" if call.filter else ""

@@ -16,6 +16,7 @@ from tpext.dialect.functions import wrong_count
 from tpext.dialect.parser import parse
 from tpext.dialect.relations import Key, Relation, project
 from tpext.dialect.scope import Scope
+from tpext.dialect.script import refusal
 from tpext.dialect.values import Kind, Value, common_kind
 from tpext.engine import contract, sqltext
 from tpext.errors import QueryError
@@ -124,7 +125,7 @@ class Catalog:
     @contextmanager
     def _using(self, name: str) -> Iterator[None]:
         if name in self._in_use:
-            raise QueryError(f"PerfettoSQL in tpext does not support {name} being defined by itself")
+            raise refusal(f"{name} being defined by itself")
         self._in_use.append(name)
         try:
             yield

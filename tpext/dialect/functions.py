@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from tpext.dialect.relations import Key, sort_key
+from tpext.dialect.script import refusal
 from tpext.dialect.values import (
     NULL,
     Kind,
@@ -147,7 +148,7 @@ def _like(pattern: Value, text: Value, escape: Value | None = None) -> Value:
 
 def _printf(form: Value, *arguments: Value) -> Value:
     if not isinstance(form.constant, str):
-        raise QueryError("PerfettoSQL in tpext does not support printf() with a format that is no constant")
+        raise refusal("printf() with a format that is no constant")
     rest, pieces = iter(arguments), _FORMAT_FIELD.split(form.constant)
     parts = [constant(pieces[0]).sql]
     for flags, letter, text in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
@@ -157,7 +158,7 @@ def _printf(form: Value, *arguments: Value) -> Value:
 
 def _format(flags: str, letter: str, value: Value) -> str:
     if letter not in _FORMAT_KINDS:
-        raise QueryError(f"PerfettoSQL in tpext does not support %{flags}{letter} in printf()")
+        raise refusal(f"%{flags}{letter} in printf()")
     kind = _FORMAT_KINDS[letter]
     operand = f"coalesce({convert(value, kind)}, {convert(constant('' if kind is TEXT else 0), kind)})"
     if letter == "f":

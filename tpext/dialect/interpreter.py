@@ -215,4 +215,4 @@ def _macro(name: str, parameters: list[str], body: str) -> Callable[[list[str]],
 
 
 def _unsupported(statement: str) -> QueryError:
-    return QueryError(f"PerfettoSQL in tpext does not support {script.excerpt(statement)}")
+    return script.refusal(script.excerpt(statement))

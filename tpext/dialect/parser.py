@@ -8,7 +8,7 @@ from sqlglot.dialects.sqlite import SQLite
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.parsers.sqlite import SQLiteParser
 
-from tpext.dialect.script import excerpt
+from tpext.dialect.script import excerpt, refusal
 from tpext.errors import QueryError
 
 logging.getLogger("sqlglot").addHandler(logging.NullHandler())
@@ -67,7 +67,7 @@ def parse(sql: str) -> exp.Expr:
 
 
 def unsupported(node: exp.Expr) -> QueryError:
-    return QueryError(f"PerfettoSQL in tpext does not support {excerpt(node.sql(dialect='sqlite'))}")
+    return refusal(excerpt(node.sql(dialect="sqlite")))
 
 
 def refuse_clauses(node: exp.Expr, known: set[str]) -> None:

@@ -86,3 +86,7 @@ def expand(sql: str, find: Callable[[str], Macro], depth: int = 0) -> str:
 def excerpt(sql: str) -> str:
     text = " ".join(sql.split())
     return text if len(text) <= 50 else text[:47] + "..."
+
+
+def refusal(what: str) -> QueryError:
+    return QueryError(f"PerfettoSQL in tpext does not support {what}")

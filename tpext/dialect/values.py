@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
+from tpext.dialect.script import refusal
 from tpext.engine import sqltext
 from tpext.errors import QueryError
 
@@ -86,7 +87,7 @@ def convert(value: Value, kind: Kind) -> str:
     if pair in _CASTS:
         return f"({value.sql})::{kind.value}"
     if pair == (Kind.BLOB, Kind.ANY):
-        raise QueryError("PerfettoSQL in tpext does not support mixing blobs with other values")
+        raise refusal("mixing blobs with other values")
     via = _VIA.get(pair) or (Kind.TEXT if Kind.BLOB in pair and Kind.TEXT not in pair else None)
     if via:
         return convert(Value(convert(value, via), via), kind)

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tpext.cli import say
@@ -44,11 +44,10 @@ def parameter_value(text: str) -> Any:
         return text.lower() == "true"
     if len(text) > 1 and text[0] == text[-1] == "'":
         return text[1:-1]
-    for number in (int, float):
-        try:
-            return number(text) if text[-1:].isdigit() and "_" not in text else int("")
-        except ValueError:
-            continue
+    if text[-1:].isdigit() and "_" not in text:  # Python would also take `inf`, `nan` and `1_000`
+        for number in (int, float):
+            with suppress(ValueError):
+                return number(text)
     size = parse_bytes(text) if text.lower().endswith("b") else None
     return next((value for value in (parse_duration(text), size) if value is not None), text)
 

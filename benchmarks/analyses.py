@@ -24,7 +24,7 @@ def measure(name: str, path: str) -> None:
     import pyarrow  # noqa: F401  (so that neither time includes an import)
 
     import tpext
-    import tpext.engine.result
+    import tpext.traces.result
 
     warnings.simplefilter("ignore", tpext.TraceWarning)
     start = time.perf_counter()
@@ -53,7 +53,7 @@ def main() -> int:
         measure(args.names[0], args.measure)
         return 0
 
-    from tpext.engine.library import Library
+    from tpext.query.library import Library
 
     library = Library()
     # The generated trace has no buffers.

@@ -20,8 +20,8 @@ from distributed import Client, LocalCluster
 from harness import TPEXT, Command, run_once
 
 import tpext
-from tpext.engine import contract
-from tpext.engine.stored import TRACE_ID_SPAN
+from tpext.build import contract
+from tpext.traces.storage import TRACE_ID_SPAN
 
 # Of each table that has rows: its name, their number and their hash.
 Digest = set[tuple[str, int, int]]

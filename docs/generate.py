@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tpext.build import contract
 from tpext.cli import COMMANDS, command_parser
-from tpext.engine import contract
-from tpext.engine.library import Library
-from tpext.engine.statement import all_parameters
+from tpext.query.library import Library
+from tpext.query.script import all_parameters
 
 NOTICE = "<!-- Written by docs/generate.py; change its sources instead. -->"
 WINDOW = ("phase", "from_ts", "to_ts")

@@ -100,7 +100,7 @@ def _table(data: bytes, columns: str) -> pa.Table:
     return pa.table(table)
 
 
-def _kernel(name: str, columns: str, *others: Callable[[bytes], Any]) -> Callable[[bytes], None]:
+def _routine(name: str, columns: str, *others: Callable[[bytes], Any]) -> Callable[[bytes], None]:
     def run(data: bytes) -> None:
         def arguments() -> list[Any]:
             return [_table(data, columns), *(other(data) for other in others)]
@@ -127,15 +127,15 @@ TARGETS: list[Callable[[bytes], None]] = [
     lambda data: _shred(data, late=False),
     lambda data: _shred(data, late=True),
     _tokenize,
-    _kernel("nest", "id track ts tie kind dur name category spill is_scope"),
-    _kernel("lanes", "id track ts dur"),
-    _kernel("lanes", "id track ts dur owner"),
-    _kernel("lanes", "id track ts dur owner hold"),
-    _kernel("follow", "id track ts tie is_item key"),
-    _kernel("tree", "id parent_id"),
-    _kernel("retime", "packet clock ts", _hops),
-    _kernel("join", "key name", lambda _: "key", lambda data: _table(data[::-1], "id category value")),
-    _kernel("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
+    _routine("nest", "id track ts tie kind dur name category spill is_scope"),
+    _routine("lanes", "id track ts dur"),
+    _routine("lanes", "id track ts dur owner"),
+    _routine("lanes", "id track ts dur owner hold"),
+    _routine("follow", "id track ts tie is_item key"),
+    _routine("tree", "id parent_id"),
+    _routine("retime", "packet clock ts", _hops),
+    _routine("join", "key name", lambda _: "key", lambda data: _table(data[::-1], "id category value")),
+    _routine("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
 ]
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import tpext
 from fuzz import corpus
 from fuzz.mutate import Mutator
-from tpext.engine import contract
-from tpext.engine.library import Library
+from tpext.build import contract
+from tpext.query.library import Library
 
 _LARGEST_SEED_FILE = 60_000
 _KEYED = "slice track gpu_queue gpu_render_stage host_launch gpu_submit gpu_buffer phase clock_alignment"

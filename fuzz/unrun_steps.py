@@ -5,16 +5,16 @@ DuckDB checks a step only when it runs, so a variant for a rare kind of trace ca
 
 from typing import Any
 
-from tpext.engine.scope import Scope
-from tpext.engine.steps import Step, read_steps
+from tpext.build.namespace import Namespace
+from tpext.build.steps import Step, read_steps
 from tpext.resources import SQL
 
 _ran: set[Step] = set()
 
 
 def _recording(method: Any) -> Any:
-    def record(scope: Scope, step: Step) -> Any:
-        result = method(scope, step)
+    def record(namespace: Namespace, step: Step) -> Any:
+        result = method(namespace, step)
         _ran.add(step)
         return result
 
@@ -22,17 +22,17 @@ def _recording(method: Any) -> Any:
 
 
 def pytest_configure() -> None:
-    from tpext.engine.model import Model
+    from tpext.build.model import Model
 
-    for owner, name in ((Scope, "build"), (Scope, "_run_kernels"), (Model, "build")):
+    for owner, name in ((Namespace, "build"), (Namespace, "_run_native"), (Model, "build")):
         setattr(owner, name, _recording(getattr(owner, name)))
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    folders = [SQL / "model", SQL / "blocks", *SQL.glob("merge/**/"), *SQL.glob("sources/*/")]
+    folders = [SQL / "model", SQL / "blocks", SQL / "upgrade", *SQL.glob("merge/**/"), *SQL.glob("sources/**/")]
     steps = [
         (folder, step)
-        for folder in sorted(str(path.relative_to(SQL)) for path in folders)
+        for folder in sorted(str(path.relative_to(SQL)) for path in folders if any(path.glob("*.sql")))
         for step in read_steps(folder)
         if step.kind != "MACRO"
     ]

@@ -26,8 +26,7 @@ enclosing AS (
 -- An annotation inside another of its name is not counted again.
 owner AS (
   SELECT * FROM _stacks_of('enclosing')
-  WHERE NOT _is_op_category(category)
-    AND coalesce(category, '') NOT IN ('python_function', 'cuda_runtime', 'cuda_driver')
+  WHERE NOT _is_operator(role) AND coalesce(role NOT IN ('python', 'api_call'), true)
   QUALIFY row_number() OVER (PARTITION BY id, name ORDER BY depth) = 1
 ),
 call AS (
@@ -61,8 +60,7 @@ call AS (
 input AS (
   SELECT arg_set_id, min(id) AS position, '[' || string_agg(int_value::VARCHAR, ',' ORDER BY id) || ']' AS dimensions
   FROM args
-  WHERE (prefix(lower(key), 'args.input dims[') OR prefix(key, 'args.input_type_shape[')) AND int_value IS NOT NULL
-    AND arg_set_id IN (SELECT arg_set_id FROM call)
+  WHERE _is_shape_key(key) AND int_value IS NOT NULL AND arg_set_id IN (SELECT arg_set_id FROM call)
   GROUP BY arg_set_id, regexp_replace(key, '\[\d+\]$', '')
 ),
 shaped AS (

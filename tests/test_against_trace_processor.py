@@ -10,7 +10,7 @@ from helpers import load, rows
 from processors import needs_processor, processor
 from protos import trace_bytes
 
-from tpext.dialect.script import statements
+from tpext.sqltext import statements
 
 pytestmark = needs_processor
 

@@ -8,7 +8,7 @@ from helpers import load, rows
 from programs import random_program
 
 from tpext.decode import core, frame_of, reference, rows_of
-from tpext.engine.library import Library
+from tpext.query.library import Library
 
 
 @pytest.fixture(scope="module", params=range(4))
@@ -104,7 +104,7 @@ def test_a_shift_and_a_shuffle_change_nothing():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_the_tree_kernel_finds_ancestors(seed):
+def test_the_tree_routine_finds_ancestors(seed):
     rng = random.Random(seed)
     parents = {id: rng.choice([None, 99, *range(30)]) for id in rng.sample(range(30), rng.randrange(30))}
     columns = ("id", "depth", "position", "last_position")

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 from helpers import ROOT, load, rows
 
-from tpext.cli.common import parameter_value
+from tpext.terminal.flags import parameter_value
 
 CASES = Path(__file__).parent / "cases"
 

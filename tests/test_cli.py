@@ -14,8 +14,8 @@ import pytest
 from helpers import FIXTURES, ROOT, run_cli
 from protos import trace_bytes
 
-from tpext.cli.progress import bar_text
 from tpext.options import Progress
+from tpext.terminal.progress import bar_text
 
 TRACE = FIXTURES / "perfetto_multistream.pftrace"
 TOTALS = "SELECT count(*) AS stages, sum(latency) AS latency FROM launch_latency"

@@ -1,4 +1,4 @@
-"""The kernel that matches one sequence against another."""
+"""The routine that matches one sequence against another."""
 
 from hypothesis import given, settings
 from hypothesis import strategies as st

@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import resource
+import tracemalloc
 import zlib
 
 import pytest
@@ -14,7 +15,7 @@ from protos import trace_bytes
 import tpext
 from fuzz import core, corpus, damage, shapes, traces
 from fuzz.mutate import encode
-from tpext import memory
+from tpext import spill
 from tpext.decode import IS_NATIVE
 
 LOSSES = "SELECT name, value FROM stats WHERE value > 0 AND severity <> 'info'"
@@ -92,12 +93,19 @@ def test_a_bomb_is_refused_in_little_memory_and_time(make, tmp_path):
     assert done.stderr.endswith("raise it with --limit unpack_ratio=N\n")
 
 
-def test_large_unpacked_content_moves_to_disk(monkeypatch):
-    monkeypatch.setattr(memory, "_MOST_HELD_BYTES", 4)
-    spool = memory.Spool()
-    spool.append(b"123456")
-    content = spool.finish()
-    assert (bytes(content), type(content.obj).__name__) == (b"123456", "mmap")
+def test_unpacked_content_past_its_share_of_the_limit_leaves_the_heap():
+    piece = bytes(range(256)) * 4096
+    spill.set_limit(spill.LEAST_LIMIT)
+    tracemalloc.start()
+    try:
+        spool = spill.Spool()
+        for _ in range(64):
+            spool.append(piece)
+        content, (held, _) = spool.finish(), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        spill.set_limit(0)
+    assert held < len(piece) and content == piece * 64
 
 
 _STAGE = "packet { timestamp: 1 gpu_render_stage_event { event_id: 1 duration: 1 event_wait_ids: 1 } }"

@@ -16,8 +16,8 @@ from helpers import ROOT, load, rows, run_cli
 
 import tpext
 from tpext.cli import main
+from tpext.ingest.jobs import add_trace, ingest
 from tpext.options import Options
-from tpext.store.ingest import add_trace, ingest
 
 RANKS = "SELECT rank FROM trace_info ORDER BY rank"
 

@@ -6,11 +6,11 @@ import pytest
 from helpers import FIXTURES, ROOT, load, rows
 
 import tpext
+from tpext.build.steps import read_steps
 from tpext.cli import main
-from tpext.engine import sections, sqltext
-from tpext.engine.library import Library
-from tpext.engine.statement import all_parameters, prepare
-from tpext.engine.steps import read_steps
+from tpext.query import sections
+from tpext.query.library import Library, parse
+from tpext.query.script import AnalysisScript, all_parameters
 from tpext.resources import SQL
 
 LIBRARY = Library()
@@ -41,7 +41,8 @@ def test_the_header_lists_the_columns_and_the_window_applies(trace, name):
 
 
 def test_latency_names_no_table_but_its_own():
-    words = sqltext.words(prepare(LIBRARY.get("latency"), LIBRARY, {}).sql)
+    script = AnalysisScript(LIBRARY.get("latency"), LIBRARY, {})
+    words = script.statement(script.texts[0], set).reads
     steps = {step.name for step in read_steps("model") + read_steps("blocks")}
     assert words & steps == {"launch_latency"}
 
@@ -49,8 +50,10 @@ def test_latency_names_no_table_but_its_own():
 def test_diagnose_leaves_args_unbuilt():
     with load(TWO_STEPS) as trace:
         rows(trace, "diagnose")
-        built = rows(trace, "SELECT table_name FROM duckdb_tables()")
-    assert ("slice",) in built and ("model__given_arg",) not in built
+        with_keys = "SELECT count(*) FROM duckdb_columns() WHERE column_name = 'flat_key'"
+        assert rows(trace, with_keys) == [(0,)]
+        rows(trace, "FROM args")
+        assert rows(trace, with_keys) != [(0,)]
 
 
 def test_no_two_macros_share_a_name():
@@ -72,7 +75,36 @@ def test_no_two_macros_share_a_name():
 )
 def test_sections(values, kept):
     text = "a\n-- if $x or $y = on\nb\n  -- if $y\nc\n  -- end\n-- else\nd\n-- end\ne"
-    assert sections.keep(text, values).split() == kept.split()
+    analysis = parse("mine", f"-- param x: one\n-- param y: another\n{text}")
+    assert sections.keep(analysis, analysis.parameters, values).split("\n", 2)[2].split() == kept.split()
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("-- if $by = 'queue'\n, 2\n-- end", ":3: `-- if $by = 'queue'` is none of"),
+        ("-- if $by and $by\n, 2\n-- end", ":3: `-- if $by and $by` is none of"),
+        ("--if $by\n, 2\n-- end", ":3: `--if $by` is none of"),
+        ("-- if by = queue\n, 2\n-- end", ":3: `-- if by = queue` is none of"),
+        ("-- if $by\n, 2\n-- elif $by\n-- end", ":5: `-- elif $by` is none of"),
+        ("-- if $by\n, 2\n-- endif", ":5: `-- endif` is none of"),
+        ("-- if $by\n, 2", ":3: this section has no `-- end`"),
+        ("-- else", ":3: `-- else` belongs to no"),
+        ("-- if $by\n-- else\n-- else\n-- end", ":5: `-- else` belongs to no"),
+        ("-- if $by\n-- end\n-- end", ":5: `-- end` belongs to no"),
+        ("-- if $bye\n, 2\n-- end", ":3: there is no parameter bye"),
+        ("-- if $by = qeue\n, 2\n-- end", ":3: by is one of name, queue, never qeue"),
+    ],
+)
+def test_a_section_that_is_not_understood_is_refused(trace, tmp_path, lines, message):
+    (tmp_path / "mine.sql").write_text(f"-- param by (name|queue) = 'name': how\nSELECT 1\n{lines}")
+    with pytest.raises(tpext.QueryError, match=re.escape(f"{tmp_path / 'mine.sql'}{message}")):
+        trace.query(tmp_path / "mine.sql")
+
+
+def test_prose_and_strings_are_no_sections(trace):
+    sql = "-- if the queue is empty\nSELECT '\n-- if $x\n'\n-- end"
+    assert rows(trace, sql) == [("\n-- if $x\n",)]
 
 
 def test_a_folder_adds_findings_and_builds_on_stock_analyses(tmp_path):

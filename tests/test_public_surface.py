@@ -10,11 +10,11 @@ import pyarrow as pa
 from helpers import FIXTURES, load
 
 import tpext
+from tpext.build import contract
 from tpext.cli import COMMANDS, command_parser
-from tpext.engine import contract
-from tpext.engine.library import Library
-from tpext.engine.statement import all_parameters
 from tpext.options import Limits
+from tpext.query.library import Library
+from tpext.query.script import all_parameters
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 

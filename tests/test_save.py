@@ -13,9 +13,9 @@ from fleets import write_ranks
 from helpers import FIXTURES, ROOT, load, rows, run_cli
 
 import tpext
+from tpext.build import contract
 from tpext.cli import main
-from tpext.engine import contract
-from tpext.engine.library import Library
+from tpext.query.library import Library
 
 TRACE = FIXTURES / "perfetto_multistream.pftrace"
 

@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 from helpers import FIXTURES, load, rows
 
-from tpext.dialect.script import statements
+from tpext.sqltext import statements
 
 TABLES = {
     "a": (

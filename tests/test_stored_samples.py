@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from helpers import FIXTURES, load, rows
 
-from tpext.engine import contract
+from tpext.build import contract
 
 pytestmark = pytest.mark.filterwarnings("ignore::tpext.TraceWarning")
 
@@ -38,3 +38,12 @@ def test_dataset_version_1():
     sample = FIXTURES / "dataset_v1"
     with load(sample) as traces:
         assert_holds(traces, {path.parent.name: pq.read_table(path) for path in sample.glob("*/*.parquet")})
+
+
+@pytest.mark.parametrize("sample", ["database_v1.duckdb.gz", "dataset_v1"])
+def test_tables_newer_than_a_store_are_worked_out(sample):
+    copies = """SELECT direction, host_memory, count(*) FROM gpu_copy WHERE trace LIKE '%multistream%'
+        GROUP BY ALL ORDER BY ALL"""
+    with load(FIXTURES / sample) as stored, load(FIXTURES / "perfetto_multistream.pftrace") as fresh:
+        assert rows(stored, copies) == rows(fresh, copies.replace("trace LIKE '%multistream%'", "true")) != []
+        assert rows(stored, "SELECT count(*) FROM slice_role WHERE trace IS NOT NULL AND role = 'api_call'") != [(0,)]

@@ -1,23 +1,24 @@
-"""Loaded traces and the library of analyses: what the Python API and every command run queries on."""
+"""Loaded traces and the library of analyses. The Python API, the shell and every command query through it."""
 
 import os
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from tpext import sqltext
 from tpext.decode import IS_NATIVE
 from tpext.dialect import Dialects
-from tpext.engine import sqltext
-from tpext.engine.library import Analysis, Library
-from tpext.engine.statement import Statement, bases
 from tpext.errors import Error, QueryError
-from tpext.interrupts import new_cursor
-from tpext.loading import open_traces
 from tpext.options import Options
+from tpext.query.library import Library
 from tpext.sources.inputs import Openable
+from tpext.traces.loading import open_traces
 
 if TYPE_CHECKING:
-    from tpext.engine.result import Result
+    from tpext.traces.fleet import Fleet
+    from tpext.traces.result import Record, Result
+    from tpext.traces.timeline import Timeline
 
 _SLOW_PATH = (
     "the native core is not built, so the slow Python reference reads the trace; "
@@ -25,83 +26,68 @@ _SLOW_PATH = (
 )
 
 
+def open_session(
+    files: Sequence[Openable], options: Options, folders: Iterable[str | os.PathLike[str]] = ()
+) -> "Session":
+    library = Library(folders)
+    fleet = open_traces(files, options)
+    return Session(fleet, library, options, [] if IS_NATIVE or fleet.is_stored else [_SLOW_PATH])
+
+
 class Session:
-    def __init__(
-        self, files: Sequence[Openable], options: Options, folders: Iterable[str | os.PathLike[str]] = ()
-    ) -> None:
-        self.library = Library(folders)
-        self.options = options
-        self.traces = open_traces(files, options)
-        self.databases = self.traces.members
-        self.dialects = Dialects(options, self.databases, self.library)
-        self._cursors: list[Any] = [None] * len(self.databases)
-        self._pending = [_SLOW_PATH] if not IS_NATIVE and not self.traces.is_stored else []
+    def __init__(self, fleet: "Fleet", library: Library, options: Options, notes: Iterable[str] = ()) -> None:
+        self.fleet, self.timelines, self.library, self.options = fleet, fleet.timelines, library, options
+        self.dialects = Dialects(options, self.timelines, library)
+        self._reads_files = not options.sandbox
+        self._pending = list(notes)
         self._lock = threading.Lock()
 
-    def keep_cursors(self) -> None:
-        """Lets temporary tables and settings last from query to query. Each then ends the one before."""
-        if not self.traces.is_dataset:
-            self._cursors = [new_cursor(database.connection) for database in self.databases]
-
-    def run(self, query: str | os.PathLike[str] | Analysis, arguments: Mapping[str, Any] | None = None) -> "Result":
+    def run(self, query: str | os.PathLike[str], arguments: Mapping[str, Any] | None = None) -> "Result":
         """Runs a .sql file, an analysis or SQL text on each trace, or on all at once."""
-        if not self.databases:
+        if not self.timelines:
             raise Error("the trace is closed")
-        is_trusted = not self.options.sandbox
-        analysis = query if isinstance(query, Analysis) else self.library.find(query, is_trusted)
-        if not sqltext.words(analysis.sql):
+        analysis = self.library.find(query, self._reads_files)
+        if not sqltext.statements(analysis.sql):
             raise QueryError(f"{analysis.name or 'the query'} holds no statement")
         notes: list[str] = []
         try:
-            return self._run(analysis, arguments or {}, notes)
+            return self.fleet.run(analysis, self.dialects.script(analysis, arguments or {}, notes), notes)
         except QueryError as error:
-            is_named = str(error).startswith(analysis.name)
+            is_named = str(error).startswith((analysis.name, analysis.file or analysis.name))
             raise QueryError(str(error) if is_named else f"{analysis.name}: {error}") from error.__cause__
         finally:
             with self._lock:
                 self._pending += notes
 
-    def _run(self, analysis: Analysis, arguments: Mapping[str, Any], notes: list[str]) -> "Result":
-        from tpext.engine.result import Result
+    def records(self, query: str, /, **arguments: Any) -> "list[Record]":
+        return list(self.run(query, arguments).records())
 
-        statement = self.dialects.prepare(analysis, arguments, notes)
-        if self._sees_all(analysis, statement):
-            return Result(analysis, [self.traces.run_on_all(analysis, self.library, arguments, notes)])
-        if self.traces.is_dataset:
-            return Result(analysis, [self.traces.run_on_each(statement, notes)])
-        try:
-            relations = [
-                one.execute(statement, cursor) for one, cursor in zip(self.databases, self._cursors, strict=True)
-            ]
-        except QueryError:
-            # A database saved from several traces has a column `trace`, which no one of them has.
-            is_for_all = "trace" in sqltext.words(analysis.sql) and not statement.is_translated
-            if not (is_for_all and self.traces.has_distinct_ids):
-                raise
-            return Result(analysis, [self.traces.run_on_all(analysis, self.library, arguments, notes)])
-        for database in self.databases:
-            notes += database.lacks(statement.needs)
-        labels = [database.name for database in self.databases]
-        return Result(analysis, relations, labels if len(labels) > 1 else ())
+    def check_window(self, window: Mapping[str, Any]) -> None:
+        """Raises what is wrong with a phase or time range, before any slow work."""
+        if window:
+            self.records("_hull", **window)
 
-    def _sees_all(self, analysis: Analysis, statement: Statement) -> bool:
-        if statement.is_translated:
-            return False
-        if any(one.compares_traces for one in (analysis, *bases(analysis, self.library).values())):
-            return True
-        return self.traces.is_dataset and not self.library.holds(analysis)
+    def only(self, timeline: "Timeline", folder: str | None = None) -> "Session":
+        """A session on one trace, for a command's own queries. Those in `folder`, under sql/, join the analyses."""
+        from tpext.traces.fleet import Fleet
 
-    def duckdb_rows(self, sql: str) -> list[tuple[Any, ...]]:
-        """A small query where the user's DuckDB SQL runs, or for the first of several traces."""
-        database = self.traces if self.traces.is_dataset else self.databases[0]
-        return database.execute(Statement(sql, {}, []), self._cursors[0]).fetchall()
+        options = replace(self.options, dialect="duckdb")
+        one = Session(Fleet(timeline.name, [timeline], options), self.library.including(folder), options)
+        one._reads_files = False
+        return one
+
+    def each(self, folder: str | None = None) -> Iterator["Session"]:
+        """`only` for each trace in turn. It lasts until the next, so a dataset has one trace open at a time."""
+        for member in self.timelines:
+            with member.borrowed() as timeline:
+                yield self.only(timeline, folder)
 
     def warnings(self) -> list[str]:
         """What the user should be told, and has not been yet."""
         with self._lock:
             pending, self._pending = self._pending, []
-        return (self.traces.warnings() if self.databases else []) + pending
+        return (self.fleet.warnings() if self.timelines else []) + pending
 
     def close(self) -> None:
-        self.databases = []
-        self.traces.close()
+        self.timelines = []
+        self.fleet.close()

@@ -1,13 +1,14 @@
 """What a trace holds and how far it can be trusted, for `tpext info` and for a notebook."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from html import escape
-from typing import TYPE_CHECKING
+from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 from tpext.text import format_duration, printable
 
 if TYPE_CHECKING:
-    from tpext.engine.database import Database
+    from tpext.session import Session
 
 _MOST_SHOWN = 5
 _COUNTED = {
@@ -22,9 +23,11 @@ _COUNTED = {
 }
 
 
-def facts(database: "Database") -> Iterator[tuple[str, str]]:
-    """Labels and their texts."""
-    rows = database.rows
+def facts(session: "Session") -> Iterator[tuple[str, str]]:
+    """Labels and their texts, for a session on one trace."""
+
+    def rows(sql: str) -> list[tuple[Any, ...]]:
+        return list(session.run(sql).rows())
 
     def fact(name: str) -> str:
         found = rows(f"SELECT str_value FROM metadata WHERE name = '{name}' ORDER BY trace_id")
@@ -53,18 +56,17 @@ def facts(database: "Database") -> Iterator[tuple[str, str]]:
         yield severity.replace("_", " "), f"{name}{f' ({key})' if key else ''}: {value:,}"
 
 
-def html(databases: "Sequence[Database]") -> str:
+def html(session: "Session") -> str:
     """A table for each of the first few traces."""
 
     def cell(tag: str, text: str) -> str:
         return f'<{tag} style="text-align: left">{escape(printable(text))}</{tag}>'
 
     tables = []
-    for member in databases[:_MOST_SHOWN]:
-        with member.borrowed() as database:
-            lines = "".join(f"<tr>{cell('th', label)}{cell('td', text)}</tr>" for label, text in facts(database))
-        tables.append(f"<table>{cell('caption', member.name)}{lines}</table>")
-    if len(databases) > _MOST_SHOWN:
-        tables.append(f"<p>and {len(databases) - _MOST_SHOWN:,} more; <code>trace_info</code> lists them</p>")
+    for one in islice(session.each(), _MOST_SHOWN):
+        lines = "".join(f"<tr>{cell('th', label)}{cell('td', text)}</tr>" for label, text in facts(one))
+        tables.append(f"<table>{cell('caption', one.fleet.name)}{lines}</table>")
+    if len(session.timelines) > _MOST_SHOWN:
+        tables.append(f"<p>and {len(session.timelines) - _MOST_SHOWN:,} more; <code>trace_info</code> lists them</p>")
     # The class keeps a notebook from reading dollar signs in a name as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(tables)}</div>'

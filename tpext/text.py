@@ -1,9 +1,12 @@
 """Values to and from text that people read, type or save."""
 
-import codecs
+import io
+import json
 import re
 from collections.abc import Iterable
 from decimal import Decimal
+
+BAD_BYTE = "\N{REPLACEMENT CHARACTER}"
 
 _NANOSECONDS = {"ns": 1, "us": 10**3, "µs": 10**3, "μs": 10**3, "ms": 10**6, "s": 10**9, "min": 60 * 10**9}
 _BYTES = {"b": 1} | {
@@ -63,21 +66,6 @@ def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     return f"; did you mean {close[0]}?" if close else ""
 
 
-def text_encoding(head: bytes) -> str | None:
-    """The encoding of saved text that is not plain UTF-8, told by its first bytes."""
-    marks = (
-        (codecs.BOM_UTF8, "utf-8-sig"),
-        (codecs.BOM_UTF32_LE, "utf-32"),
-        (codecs.BOM_UTF32_BE, "utf-32"),
-        (codecs.BOM_UTF16_LE, "utf-16"),
-        (codecs.BOM_UTF16_BE, "utf-16"),
-    )
-    for mark, encoding in marks:
-        if head.startswith(mark):
-            return encoding
-    even, odd = head[0:16:2], head[1:16:2]
-    if len(odd) >= 2 and all(even) and not any(odd):
-        return "utf-16-le"
-    if len(odd) >= 2 and all(odd) and not any(even):
-        return "utf-16-be"
-    return None
+def decode_text(content: bytes | memoryview, errors: str = "replace") -> str:
+    """Saved text, in any of JSON's encodings and with any line ends. By default a bad byte becomes `BAD_BYTE`."""
+    return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(bytes(content[:4])), errors).read()

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from tpext.errors import Error, QueryError, TraceWarning, UsageError
+from tpext.errors import Error, QueryError, TraceWarning
 
 if TYPE_CHECKING:
     import duckdb
@@ -47,7 +47,7 @@ def load(
         threads: how many to use; by default one for each core.
     """
     from tpext.options import Limits, Options
-    from tpext.session import Session
+    from tpext.session import open_session
 
     options = Options(
         align=align,
@@ -60,7 +60,7 @@ def load(
         threads=threads or 0,
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
-    trace = Trace(Session(files, options, [library] if isinstance(library, str | os.PathLike) else library))
+    trace = Trace(open_session(files, options, [library] if isinstance(library, str | os.PathLike) else library))
     trace._warn()
     return trace
 
@@ -85,7 +85,7 @@ class Trace:
 
     def table(self, name: str) -> pa.Table:
         """A whole table."""
-        from tpext.engine import contract
+        from tpext.build import contract
         from tpext.text import did_you_mean
 
         if name not in contract.public_tables():
@@ -95,17 +95,11 @@ class Trace:
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
         """The DuckDB connection, with every table built. A thread should use a `cursor()` of its own."""
-        from tpext.engine import contract
-
-        if not self._session.databases:
+        if not self._session.timelines:
             raise Error("the trace is closed")
-        traces = self._session.traces
-        if len(traces.members) > 1 and not traces.has_distinct_ids:
-            raise UsageError("each of several traces has its own database; load one, or pass merge=True")
-        database = traces if traces.has_distinct_ids else traces.members[0]
-        database.build(contract.public_tables())
+        connection = self._session.fleet.whole().lend_connection()
         self._warn()
-        return database.connection
+        return connection
 
     def close(self) -> None:
         """Frees the trace's memory. Tables that queries returned stay valid."""
@@ -118,7 +112,7 @@ class Trace:
         self.close()
 
     def __repr__(self) -> str:
-        names = [database.name for database in self._session.databases]
+        names = [timeline.name for timeline in self._session.timelines]
         more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
         return f"<tpext.Trace {names[0]!r}{more}>" if names else "<tpext.Trace, closed>"
 
@@ -126,7 +120,7 @@ class Trace:
         """What a notebook shows."""
         from tpext.summary import html
 
-        return html(self._session.databases) if self._session.databases else None
+        return html(self._session) if self._session.timelines else None
 
     def _warn(self) -> None:
         for line in self._session.warnings():

@@ -1,5 +1,11 @@
 -- onnxruntime's storage buffer cache, replayed. docs/memory.md explains the modes and the method.
 
+-- The usage flags that give a storage buffer away as onnxruntime's: those of its default bundle (JSEP), and those
+-- of its WebGPU provider.
+CREATE MACRO _jsep_usage() AS _buffer_flags(['STORAGE', 'COPY_SRC', 'COPY_DST']);
+
+CREATE MACRO _provider_usage() AS _buffer_flags(['STORAGE', 'COPY_SRC', 'COPY_DST', 'INDIRECT']);
+
 -- The `bucket` mode rounds a request up to one of these sizes, and keeps this many free buffers of each.
 CREATE VIEW _bucket AS
 SELECT size::BIGINT AS size, kept
@@ -56,11 +62,11 @@ destroyed_in_run AS (
   WHERE step = -1 AND moment < run.ends
 )
 SELECT CASE
-  WHEN NOT coalesce(bool_or(usage IN (140, 396)), false) THEN NULL
+  WHEN NOT coalesce(bool_or(usage IN (_jsep_usage(), _provider_usage())), false) THEN NULL
   WHEN bool_or(is_destroyed_unsubmitted) THEN 'disabled'
   WHEN bool_and(size = bucket_size) AND NOT EXISTS (SELECT 1 FROM destroyed_in_run WHERE alive_after < kept) THEN
-    CASE WHEN bool_or(usage = 396) THEN 'bucket' ELSE 'jsep' END
-  WHEN NOT bool_or(usage = 396) THEN NULL
+    CASE WHEN bool_or(usage = _provider_usage()) THEN 'bucket' ELSE 'jsep' END
+  WHEN NOT bool_or(usage = _provider_usage()) THEN NULL
   WHEN EXISTS (SELECT 1 FROM destroyed_in_run) THEN 'lazyRelease'
   ELSE 'simple'
 END AS mode

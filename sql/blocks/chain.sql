@@ -45,7 +45,7 @@ ASOF LEFT JOIN _host_slice AS own ON own.utid = turn.utid AND own.ts <= turn.pre
 WHERE coalesce(own.ts <= other_began_ts, true)
 QUALIFY row_number() OVER (PARTITION BY turn.id ORDER BY is_wait) = 1;
 
--- Of a thread's moments at one time, one is enough.
+-- Where a thread woke up and took over at the same instant, only the wake-up with the latest signal is kept.
 CREATE TABLE _host_moment AS
 SELECT * FROM (SELECT * FROM _wake_up UNION ALL BY NAME SELECT * FROM _take_over)
 QUALIFY row_number() OVER (PARTITION BY utid, ts ORDER BY ready_ts DESC NULLS LAST, id) = 1;
@@ -113,9 +113,9 @@ SELECT
 FROM judged
 LEFT JOIN host_launch AS launch ON launch.id = judged.launch_id;
 
--- A moment spans the time from its parent's (`from_ts`) to its own (`ts`), in two parts. Until `ready_ts` the lead
--- runs: the stage `lead_id` on the GPU, or the thread `lead_id` on the host. The rest is a gap before `slice_id`.
--- kernel: tree
+-- A moment spans the time from its parent's (`from_ts`) to its own (`ts`), in two parts. Until `ready_ts` the
+-- lead runs: the stage `lead_id` on the GPU, or the thread `lead_id` on the host. The rest is a gap before `slice_id`.
+-- native: tree
 CREATE TABLE _moment_tree AS
 WITH after_host AS (
   SELECT

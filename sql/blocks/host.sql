@@ -1,6 +1,6 @@
 -- The host's side: its waits, the stacks above its calls, and what its threads were doing.
 
-CREATE MACRO _is_op_category(category) AS coalesce(category IN ('cpu_op', 'Operator', 'Node'), false);
+CREATE MACRO _is_operator(role) AS coalesce(suffix(role, 'operator'), false);
 
 -- Host calls that waited for the GPU, each with the signal that came last. -1 is an unknown thread.
 CREATE TABLE _host_wait AS
@@ -30,7 +30,10 @@ WITH RECURSIVE climb(id, frame_id, frames) AS (
   JOIN slice ON slice.id = climb.frame_id
   WHERE slice.parent_id IS NOT NULL AND frames < _most_frames()
 )
-SELECT climb.id, frame_id, name, category, depth, dur, arg_set_id FROM climb JOIN slice ON slice.id = climb.frame_id;
+SELECT climb.id, frame_id, name, role, depth, dur, arg_set_id
+FROM climb
+JOIN slice ON slice.id = climb.frame_id
+LEFT JOIN slice_role ON slice_role.id = climb.frame_id;
 
 -- Who asked for each wait: the outermost operator around it, else the slice that directly encloses it.
 CREATE TABLE _wait_caller AS
@@ -39,7 +42,7 @@ WITH enclosing AS (
 ),
 caller AS (
   SELECT id, coalesce(
-    arg_min(name, depth) FILTER (_is_op_category(category) AND frame_id NOT IN (SELECT id FROM phase)),
+    arg_min(name, depth) FILTER (_is_operator(role) AND frame_id NOT IN (SELECT id FROM phase)),
     arg_max(name, depth) FILTER (frame_id NOT IN (SELECT id FROM phase))
   ) AS name
   FROM _stacks_of('enclosing')

@@ -25,11 +25,17 @@ FROM repeated
 WHERE NOT EXISTS (SELECT 1 FROM repeated AS inner_run WHERE inner_run.parent_id = repeated.id)
 QUALIFY (end_seq IS NOT NULL) = bool_or(end_seq IS NOT NULL) OVER ();
 
+-- WebGPU's GPUBufferUsage, from the lowest bit up.
+CREATE MACRO _buffer_flag_names() AS
+['MAP_READ', 'MAP_WRITE', 'COPY_SRC', 'COPY_DST', 'INDEX', 'VERTEX', 'UNIFORM', 'STORAGE', 'INDIRECT', 'QUERY_RESOLVE'];
+
+CREATE MACRO _buffer_flags(names) AS
+list_sum(list_transform(names, lambda flag: 1 << (list_position(_buffer_flag_names(), flag) - 1)))::BIGINT;
+
 CREATE MACRO _usage_names(kind, usage) AS CASE WHEN usage IS NOT NULL THEN array_to_string(list_filter(
   CASE kind
     WHEN 'texture' THEN ['COPY_SRC', 'COPY_DST', 'TEXTURE_BINDING', 'STORAGE_BINDING', 'RENDER_ATTACHMENT']
-    ELSE ['MAP_READ', 'MAP_WRITE', 'COPY_SRC', 'COPY_DST', 'INDEX', 'VERTEX', 'UNIFORM', 'STORAGE', 'INDIRECT',
-      'QUERY_RESOLVE']
+    ELSE _buffer_flag_names()
   END,
   lambda name, position: (usage >> (position - 1)) & 1 = 1
 ), ' ') END;
@@ -40,7 +46,7 @@ WITH timed AS (
   SELECT *,
     coalesce(_moment(create_ts, create_seq), _before_all()) AS made,
     _moment(destroy_ts, destroy_seq) AS freed,
-    kind = 'buffer' AND usage & 128 <> 0 AS is_storage
+    kind = 'buffer' AND usage & _buffer_flags(['STORAGE']) <> 0 AS is_storage
   FROM gpu_buffer
 ),
 session_so_far AS (
@@ -53,7 +59,7 @@ creation AS (
 )
 SELECT timed.*, CASE
   WHEN timed.kind = 'texture' THEN 'textures'
-  WHEN usage & 3 <> 0 THEN 'staging'
+  WHEN usage & _buffer_flags(['MAP_READ', 'MAP_WRITE']) <> 0 THEN 'staging'
   WHEN timed.kind = 'memory' OR (timed.kind = 'buffer' AND is_storage IS NOT true) THEN 'other'
   WHEN made < creation.ends OR made < (SELECT min(begins) FROM _memory_run) THEN 'weights'
   WHEN EXISTS (SELECT 1 FROM _memory_run) THEN 'intermediates'

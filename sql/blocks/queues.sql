@@ -15,8 +15,8 @@ CREATE MACRO _is_communication(name) AS regexp_matches(coalesce(name, ''),
   '(?i)^(void )?(nccl|rccl|mscc?l|nvshmem|oneccl)|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|cross_device_reduce');
 
 -- Every stage, with the moments of its launch. One that never ended counts as an instant.
--- The kernel adds `free_ts` and `free_id`: when its queue fell free.
--- kernel: lanes
+-- `lanes` adds `free_ts` and `free_id`: when its queue fell free.
+-- native: lanes
 CREATE TABLE _queued_work AS
 SELECT
   stage.id, stage.queue_id AS track, coalesce(queue.ugpu, -1) AS ugpu, stage.ts, greatest(stage.dur, 0) AS dur,
@@ -30,7 +30,7 @@ LEFT JOIN gpu_queue AS queue ON queue.id = stage.queue_id;
 CREATE VIEW _work AS
 SELECT * EXCLUDE (track), track AS queue_id, ts + dur AS end_ts FROM _queued_work;
 
--- kernel: lanes
+-- native: lanes
 CREATE TABLE _gpu_work AS
 SELECT id, ugpu AS track, ts, dur, queue_id, launch_id, launch_ts, handed_ts, ready_ts FROM _work;
 

@@ -1,4 +1,4 @@
--- onnxruntime-web's kernel records and the host profile of the same page load, for sources/dispatches/.
+-- onnxruntime-web's kernel records and the host profile of the same page load, for the dispatch_links mix-in.
 
 -- The files that hold one side only.
 -- when: files.dispatch

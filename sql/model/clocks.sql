@@ -1,7 +1,7 @@
 -- Clock alignment. Causality bounds the offset between a GPU clock and the host's: a stage starts after
 -- its launch starts, and ends before a host call that waited for it returns. docs/methods.md has the rules.
 
--- kernel: gather
+-- native: gather
 CREATE TABLE _clock AS
 SELECT * REPLACE (coalesce(resolution_ns, 0) AS resolution_ns),
 CASE WHEN policy NOT IN ('stated', 'settled') THEN true END AS is_open

@@ -1,14 +1,14 @@
 -- Latency by cause, and stalls. docs/methods.md defines the three moments that split a latency.
 
--- kernel: gather
+-- native: gather
 CREATE TABLE _placed_stage AS
 SELECT id, queue_id, ts, dur, name, clock_id FROM _stage;
 
--- kernel: gather
+-- native: gather
 CREATE TABLE _wait AS
 SELECT * FROM staged.wait;
 
--- kernel: join
+-- native: join
 CREATE TABLE _wait_with_stage AS
 SELECT
   wait.signal_id, wait.wait_id, wait.via_id, wait.primitive, wait.direction, wait.host_ts, wait.host_dur, wait.method,
@@ -39,7 +39,7 @@ CREATE VIEW _primary_link AS
 SELECT * FROM staged.link WHERE is_primary;
 
 -- Every stage with what it waited for. `lanes` adds `free_ts` and `free_id`: when its queue fell free.
--- kernel: join, lanes
+-- native: join, lanes
 CREATE TABLE _timeline AS
 SELECT
   stage.id, stage.queue_id AS track, stage.ts, stage.dur, stage.name, stage.clock_id,

@@ -31,3 +31,6 @@ SELECT
 FROM staged.flow
 JOIN slice AS target ON target.id = flow.slice_in
 ORDER BY 1;
+
+CREATE TABLE slice_role AS
+SELECT * FROM staged.slice_role ORDER BY id;

@@ -2,11 +2,11 @@
 CREATE TABLE trace_info AS
 WITH fact AS (
   SELECT
-    list(DISTINCT str_value) FILTER (name = 'tpext_source') AS sources,
-    list(DISTINCT int_value) FILTER (name = 'kineto.distributedInfo.rank') AS ranks,
-    list(DISTINCT int_value) FILTER (name = 'kineto.distributedInfo.world_size') AS sizes,
-    list(DISTINCT str_value) FILTER (name = 'kineto.host_name') AS hosts
-  FROM metadata
+    (SELECT list(DISTINCT str_value) FROM metadata WHERE name = 'tpext_source') AS sources,
+    list(DISTINCT rank) FILTER (rank IS NOT NULL) AS ranks,
+    list(DISTINCT world_size) FILTER (world_size IS NOT NULL) AS sizes,
+    list(DISTINCT host) FILTER (host IS NOT NULL) AS hosts
+  FROM staged.origin
 ),
 -- A trace may describe every GPU of its machine. Where no queue names one, all count.
 working_gpu AS (

@@ -20,6 +20,9 @@ FROM _stage AS stage
 LEFT JOIN staged.stage_process AS owner ON owner.id = stage.id
 ORDER BY stage.ts, stage.id;
 
+CREATE TABLE gpu_copy AS
+SELECT * FROM staged.copy ORDER BY id;
+
 CREATE TABLE host_launch AS
 SELECT launch.* REPLACE (coalesce(launch.utid, owner.utid) AS utid)
 FROM staged.launch

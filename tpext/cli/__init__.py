@@ -11,7 +11,7 @@ from typing import NoReturn
 from tpext import __version__
 from tpext.errors import Error, UsageError
 from tpext.interrupts import interruptible
-from tpext.text import printable
+from tpext.terminal import say
 
 COMMANDS = {
     "query": "run a stock analysis, a .sql file or SQL text on traces",
@@ -27,10 +27,6 @@ COMMANDS = {
 }
 
 EXIT_FAILED, EXIT_USAGE, EXIT_GATE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 3, 130, 141
-
-
-def say(kind: str, message: str) -> None:
-    print(f"tpext: {kind}: {printable(message)}", file=sys.stderr)
 
 
 def top_parser() -> argparse.ArgumentParser:

@@ -7,9 +7,10 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from tpext.cli import EXIT_GATE, common, output
+from tpext.cli import EXIT_GATE
 from tpext.errors import UsageError
 from tpext.files import atomic_path
+from tpext.terminal import flags, output
 
 if TYPE_CHECKING:
     from tpext.diff.side import Side
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--top", type=_count, default=9, metavar="N", help="changes to list (default: 9)")
     parser.add_argument("--format", choices=_FORMATS, help="default: by the name of the output file, else table")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
-    common.add_load_arguments(parser)
+    flags.add_load_arguments(parser)
 
 
 def _expand(patterns: list[str]) -> list[str]:
@@ -63,10 +64,10 @@ def _sides(args: argparse.Namespace) -> tuple[list[str], list[str]]:
 
 
 def _measure(args: argparse.Namespace, traces: list[str]) -> "Side":
-    with common.open_session(args, traces) as session:
+    with flags.loaded(args, traces) as session:
         from tpext.diff.side import Side
 
-        side = Side(session.databases, args.warmup)
+        side = Side(session, args.warmup)
     session.close()
     return side
 

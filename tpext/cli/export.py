@@ -2,13 +2,13 @@
 
 import argparse
 
-from tpext.cli import common, output
 from tpext.errors import Error
 from tpext.files import atomic_path
+from tpext.terminal import flags, output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_traces(parser)
+    flags.add_traces(parser)
     output.add_file_argument(parser, ".pftrace")
     parser.add_argument(
         "--flows", action="store_true", help="write plain slices and flows, for older Perfetto versions"
@@ -16,17 +16,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-args", action="store_true", help="leave out the source's own arguments: smaller and faster"
     )
-    common.add_window_arguments(parser, "cutting a window out")
+    flags.add_window_arguments(parser, "cutting a window out")
 
 
 def run(args: argparse.Namespace) -> int:
     output.refuse_overwriting_input(args.output, args.traces)
     args.merge = len(args.traces) > 1  # one file is one timeline
-    with common.open_session(args) as session:
+    with flags.loaded(args) as session:
         from tpext.export import write_trace
 
-        if len(session.databases) > 1:
-            raise Error(f"{args.traces[0]}: holds {len(session.databases)} traces, and an export is one timeline")
+        if len(session.timelines) > 1:
+            raise Error(f"{args.traces[0]}: holds {len(session.timelines)} traces, and an export is one timeline")
         with atomic_path(args.output) as draft, open(draft, "wb") as file:
-            write_trace(session.databases[0], file, common.window_of(args), args.flows, not args.no_args)
+            write_trace(session, file, flags.window_of(args), args.flows, not args.no_args)
     return 0

@@ -4,24 +4,20 @@ import argparse
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tpext.cli import common
 from tpext.summary import facts
+from tpext.terminal import flags
 from tpext.text import format_duration, printable
 
 if TYPE_CHECKING:
-    from tpext.engine.database import Database
-    from tpext.engine.library import Library
+    from tpext.session import Session
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_traces(parser)
+    flags.add_traces(parser)
 
 
-def _findings(database: "Database", library: "Library") -> Iterator[tuple[str, str]]:
-    from tpext.engine.statement import prepare
-
-    top = "SELECT finding, dur, summary, evidence, next_query FROM diagnose LIMIT 3"
-    found = database.rows(prepare(library.find(top), library, {}).sql)
+def _findings(session: "Session") -> Iterator[tuple[str, str]]:
+    found = list(session.run("SELECT finding, dur, summary, evidence, next_query FROM diagnose LIMIT 3").rows())
     for number, (finding, dur, summary, evidence, next_query) in enumerate(found, 1):
         at_stake = "" if dur is None else f", {format_duration(dur)} at stake"
         yield f"finding {number}", f"{finding}{at_stake}: {summary}"
@@ -32,11 +28,8 @@ def _findings(database: "Database", library: "Library") -> Iterator[tuple[str, s
 
 
 def run(args: argparse.Namespace) -> int:
-    with common.open_session(args) as session:
-        summaries = []
-        for member in session.databases:
-            with member.borrowed() as database:
-                summaries.append((database.name, [*facts(database), *_findings(database, session.library)]))
+    with flags.loaded(args) as session:
+        summaries = [(one.fleet.name, [*facts(one), *_findings(one)]) for one in session.each()]
     for index, (name, summary) in enumerate(summaries):
         print("\n" * bool(index) + printable(name))
         width = max(len(label) for label, _ in summary)

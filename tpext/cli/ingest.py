@@ -5,9 +5,10 @@ import os
 import sys
 from functools import partial
 
-from tpext.cli import EXIT_FAILED, common, say
-from tpext.cli.progress import progress_bar
+from tpext.cli import EXIT_FAILED
 from tpext.errors import UsageError
+from tpext.terminal import flags, say
+from tpext.terminal.progress import progress_bar
 from tpext.text import printable
 
 
@@ -22,12 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=int, metavar="N", help="local processes; default: one for each core")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
-    common.add_load_arguments(parser)
+    flags.add_load_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from tpext.store import runners
-    from tpext.store.ingest import ingest
+    from tpext.ingest import runners
+    from tpext.ingest.jobs import ingest
 
     if args.merge or args.offset:
         raise UsageError("ingest keeps each trace as it is; merge with `tpext save`, and ingest that")
@@ -37,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
         runner = partial(runners.on_dask, scheduler=args.scheduler)
     else:
         runner = partial(runners.in_processes, workers=args.workers or os.cpu_count() or 1)
-    options = common.load_options(args)
+    options = flags.load_options(args)
     with progress_bar(options.progress):
         summary = ingest(args.traces, args.output, options, runner, _warn)
     counts = f"{summary.added:,} added, {summary.unchanged:,} unchanged, {summary.skipped:,} skipped"

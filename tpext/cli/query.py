@@ -3,23 +3,23 @@
 import argparse
 from collections.abc import Iterable
 
-from tpext.cli import common, output
 from tpext.formats import BINARY_FORMATS
+from tpext.terminal import flags, output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("query", metavar="QUERY", help="a .sql file, a stock name (see `tpext list`) or SQL text")
-    common.add_traces(parser)
+    flags.add_traces(parser)
     parser.add_argument(
         "--param",
         action="append",
         default=[],
-        type=common.pair(common.parameter_value, "NAME=VALUE"),
+        type=flags.pair(flags.parameter_value, "NAME=VALUE"),
         metavar="NAME=VALUE",
         help="a value for $NAME; 2ms becomes nanoseconds and 2MB bytes",
     )
-    common.add_dialect_argument(parser)
-    common.add_window_arguments(parser, "limiting an analysis")
+    flags.add_dialect_argument(parser)
+    flags.add_window_arguments(parser, "limiting an analysis")
     output.add_arguments(parser)
     parser.formatter_class = _HelpWithAnalyses
 
@@ -34,8 +34,8 @@ class _HelpWithAnalyses(argparse.HelpFormatter):
     def format_help(self) -> str:
         if not hasattr(self, "_is_full_help"):
             return super().format_help()
-        from tpext.cli.list import overview
-        from tpext.engine.library import Library
+        from tpext.query.library import Library
+        from tpext.terminal.listing import overview
 
         lines = "".join(f"  {line}\n" for line in overview(Library()))
         return f"{super().format_help()}\nanalyses (`tpext list NAME` describes one):\n{lines}"
@@ -43,8 +43,8 @@ class _HelpWithAnalyses(argparse.HelpFormatter):
 
 def run(args: argparse.Namespace) -> int:
     form = output.choose_format(args)
-    with common.open_session(args) as session:
-        result = session.run(args.query, dict(args.param) | common.window_of(args))
+    with flags.loaded(args) as session:
+        result = session.run(args.query, dict(args.param) | flags.window_of(args))
         if form in BINARY_FORMATS or args.output:
             output.write(result, form, args.output)
             return 0

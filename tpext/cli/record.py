@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tpext.cli import say
 from tpext.errors import Error, UsageError
+from tpext.terminal import say
 from tpext.text import parse_duration
 
 if TYPE_CHECKING:

@@ -3,17 +3,17 @@
 import argparse
 import sys
 
-from tpext.cli import common
 from tpext.errors import UsageError
+from tpext.terminal import flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_traces(parser)
-    common.add_dialect_argument(parser)
+    flags.add_traces(parser)
+    flags.add_dialect_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from tpext.engine.library import decode_sql
+    from tpext.query.library import decode_sql
     from tpext.repl.commands import run_script
     from tpext.repl.shell import Quit, Shell
 

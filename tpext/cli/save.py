@@ -3,12 +3,12 @@
 import argparse
 import os
 
-from tpext.cli import common, output, say
 from tpext.errors import Error, UsageError
+from tpext.terminal import flags, output, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_traces(parser)
+    flags.add_traces(parser)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .duckdb file to write")
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
     parser.add_argument(
@@ -32,8 +32,8 @@ def _check_output(path: str, may_replace: bool) -> None:
 def run(args: argparse.Namespace) -> int:
     output.refuse_overwriting_input(args.output, args.traces)
     _check_output(args.output, args.force)
-    with common.open_session(args) as session:
-        from tpext.store.saving import save
+    with flags.loaded(args) as session:
+        from tpext.save import save
 
         warnings = save(session, args.output, args.force, not args.tables_only)
     for line in warnings:

@@ -1,6 +1,6 @@
 """Chooses between DuckDB's SQL and PerfettoSQL. Only a query in PerfettoSQL imports sqlglot.
 
-script     text: statements and macros        interpreter   CREATE, INCLUDE, DROP
+script     text: lists and macros             interpreter   CREATE, INCLUDE, DROP
 parser     text to a tree                     catalog       what a name stands for
 queries, select, joins                        a tree to a `Relation` in DuckDB's SQL
 expressions, calls, functions, aggregates     a tree to a `Value` in DuckDB's SQL
@@ -11,16 +11,16 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tpext.dialect import script
-from tpext.engine import sqltext
-from tpext.engine.library import Analysis, Library
-from tpext.engine.statement import Statement, check_arguments, prepare, with_defaults
+from tpext import sqltext
 from tpext.errors import UsageError
 from tpext.options import DIALECTS, Options
+from tpext.query import names
+from tpext.query.library import Analysis, Library
+from tpext.query.script import AnalysisScript, Script, all_parameters, check_arguments, with_defaults
 
 if TYPE_CHECKING:
     from tpext.dialect.interpreter import Interpreter
-    from tpext.engine.database import Database
+    from tpext.traces.timeline import Timeline
 
 _DECLARED = re.compile(r"\b(?:include|create|replace|drop)\s+perfetto\s+\w|\busing\s+span_\w*join\b", re.I)
 _IMPLIED = re.compile(
@@ -31,16 +31,16 @@ _IMPLIED = re.compile(
 
 
 def declares_perfetto(sql: str) -> bool:
-    return bool(_DECLARED.search(script.masked(sql)))
+    return bool(_DECLARED.search(sqltext.masked(sql)))
 
 
 class Dialects:
-    """Turns each query of a session into one statement for DuckDB."""
+    """Turns each query of a session into a script for DuckDB."""
 
-    def __init__(self, options: Options, databases: "Sequence[Database]", library: Library) -> None:
+    def __init__(self, options: Options, timelines: "Sequence[Timeline]", library: Library) -> None:
         self._is_sandboxed = options.sandbox
         self.choose(options.dialect)
-        self._databases, self._library = databases, library
+        self._timelines, self._library = timelines, library
         self._interpreter: Interpreter | None = None
         self._lock = threading.Lock()
         self._last = "duckdb"
@@ -61,18 +61,18 @@ class Dialects:
         with self._lock:
             return self._interpreter.columns(table) if self._interpreter else []
 
-    def prepare(self, analysis: Analysis, arguments: Mapping[str, Any], notes: list[str]) -> Statement:
+    def script(self, analysis: Analysis, arguments: Mapping[str, Any], notes: list[str]) -> Script:
         """Adds a line to `notes` when `auto` changes the dialect without being told to."""
         if self._library.is_stock(analysis):
-            return prepare(analysis, self._library, arguments)
+            return AnalysisScript(analysis, self._library, arguments)
         dialect = self._detect(analysis.sql, notes) if self.dialect == "auto" else self.dialect
         if dialect == "duckdb":
-            return prepare(analysis, self._library, arguments)
+            return AnalysisScript(analysis, self._library, arguments)
         with self._lock:
             return self._translate(analysis, arguments)
 
     def _detect(self, sql: str, notes: list[str]) -> str:
-        text = script.masked(sql)
+        text = sqltext.masked(sql)
         is_declared = declares_perfetto(sql)
         sign = implied[1] + "()" if (implied := _IMPLIED.search(text)) else self._own_name(sql, text)
         last, self._last = self._last, "perfetto" if is_declared or sign else "duckdb"
@@ -85,17 +85,17 @@ class Dialects:
         """A table or function in the query that only PerfettoSQL knows."""
         if not self._interpreter:
             return None
-        used = sqltext.table_names(sql) + re.findall(r"(\w+)\s*\(", text.lower())
+        used = list(names.scan(sql).tables) + re.findall(r"(\w+)\s*\(", text.lower())
         used += re.findall(r"\bdrop\s+(?:table|view)\s+(?:if\s+exists\s+)?(\w+)", text.lower())
         return min(set(used) & {*self.tables(), *self._interpreter.catalog.functions}, default=None)
 
-    def _translate(self, analysis: Analysis, arguments: Mapping[str, Any]) -> Statement:
+    def _translate(self, analysis: Analysis, arguments: Mapping[str, Any]) -> Script:
         from tpext.dialect.backend import Backend
         from tpext.dialect.interpreter import Interpreter
         from tpext.dialect.values import constant
 
-        self._interpreter = self._interpreter or Interpreter(Backend(self._databases, self._library))
-        sql = with_defaults(analysis, analysis.parameters, arguments)
-        check_arguments(analysis, self._library, sqltext.parameters(sql), arguments)
-        statement = self._interpreter.run(sql, {name: constant(value) for name, value in arguments.items()})
-        return statement._replace(needs=analysis.needs, is_translated=True)
+        self._interpreter = self._interpreter or Interpreter(Backend(self._timelines, self._library))
+        sql = with_defaults(analysis, arguments)
+        check_arguments(analysis, sqltext.parameters(sql) | all_parameters(analysis, self._library).keys(), arguments)
+        translated = self._interpreter.run(sql, {name: constant(value) for name, value in arguments.items()})
+        return Script(translated, analysis.needs)

@@ -4,37 +4,37 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from tpext import sqltext
+from tpext.build.steps import read_steps
 from tpext.dialect.values import HOME, Kind
-from tpext.engine import sqltext
-from tpext.engine.library import Library, parse
-from tpext.engine.statement import Statement, prepare
-from tpext.engine.steps import read_steps
+from tpext.query.library import Library, parse
+from tpext.query.script import AnalysisScript
 
 if TYPE_CHECKING:
-    from tpext.engine.database import Database
+    from tpext.traces.timeline import Timeline
 
 _HELPER_CALL = re.compile(rf"\b{HOME}\.(_\w+)\(")
 
 
 class Backend:
-    def __init__(self, databases: "Sequence[Database]", library: Library) -> None:
-        self._databases, self._library = databases, library
+    def __init__(self, timelines: "Sequence[Timeline]", library: Library) -> None:
+        self._timelines, self._library = timelines, library
         self._missing_helpers = {step.name: step.body for step in read_steps("compat")}
         # A database of its own, since a saved one is read-only and must not get a script's tables.
         self.run(f"ATTACH IF NOT EXISTS ':memory:' AS {HOME} (READ_WRITE)")
 
-    def statement(self, sql: str) -> Statement:
-        """Makes the helper macros that `sql` calls."""
+    def with_helpers(self, sql: str) -> str:
+        """Makes the helper macros that `sql` calls, and gives it back."""
         for name in _HELPER_CALL.findall(sql):
             if body := self._missing_helpers.get(name):
                 self.run(f"CREATE OR REPLACE MACRO {HOME}.{name} {body}")
                 del self._missing_helpers[name]
-        return Statement(sql, {}, [])
+        return sql
 
     def run(self, sql: str) -> list[tuple[Any, ...]]:
         """The rows from all traces."""
-        self.statement(sql)
-        return [row for database in self._databases for row in database.rows(sql)]
+        self.with_helpers(sql)
+        return [row for timeline in self._timelines for row in timeline.rows(sql)]
 
     def kinds_present(self, counts: str) -> list[set[Kind]]:
         """Reads a query that counts integers, reals and texts, three columns for each set of values."""
@@ -54,6 +54,7 @@ class Backend:
         )
         if name not in self._library.paths and not made:
             return None
-        statement = prepare(parse("", query), self._library, {})
-        relation = self._databases[0].execute(statement)
+        script = AnalysisScript(parse("", query), self._library, {})
+        statement = script.statement(query, lambda: [name] * bool(made))
+        relation = self._timelines[0].execute(script)
         return f"({statement.sql}\n)", list(zip(relation.columns, map(str, relation.types), strict=True))

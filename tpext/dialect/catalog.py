@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from tpext import sqltext
+from tpext.build import contract
 from tpext.dialect import intervals, modules, queries, script
 from tpext.dialect.backend import Backend
 from tpext.dialect.functions import wrong_count
@@ -18,7 +20,6 @@ from tpext.dialect.relations import Key, Relation, project
 from tpext.dialect.scope import Scope
 from tpext.dialect.script import refusal
 from tpext.dialect.values import Kind, Value, common_kind
-from tpext.engine import contract, sqltext
 from tpext.errors import QueryError
 from tpext.text import did_you_mean
 

@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from tpext import sqltext
+from tpext.build import contract
 from tpext.dialect import intervals, modules, script
 from tpext.dialect.backend import Backend
 from tpext.dialect.catalog import Catalog, Definition
 from tpext.dialect.functions import wrong_count
 from tpext.dialect.relations import ASCENDING, Relation, order_by
 from tpext.dialect.values import HOME, NULL, Kind, Value, convert, helper
-from tpext.engine import contract, sqltext
-from tpext.engine.statement import NO_ROWS, Statement
 from tpext.errors import QueryError
+from tpext.query.script import NO_ROWS
 
 _NAME = r"""(?P<name>\w+|"[^"]+"|`[^`]+`)"""
 _INCLUDE = re.compile(r"INCLUDE\s+PERFETTO\s+MODULE\s+([\w.*]+)", re.I)
@@ -43,15 +44,15 @@ class Interpreter:
         self._is_in_module = False
         self._include(modules.PRELUDE)
 
-    def run(self, sql: str, constants: Constants) -> Statement:
+    def run(self, sql: str, constants: Constants) -> str:
         """Runs all statements, but for a query at the end, which it gives in DuckDB's SQL."""
         relation = None
         try:
-            for text in script.statements(sql):
-                relation = self._execute(script.without_comments(text).strip(), constants)
+            for text in sqltext.statements(sql):
+                relation = self._execute(sqltext.without_comments(text).strip(), constants)
         except RecursionError:
             raise QueryError("the query is nested too deeply") from None
-        return self._backend.statement(self._final(relation) if relation else NO_ROWS)
+        return self._backend.with_helpers(self._final(relation) if relation else NO_ROWS)
 
     def table_names(self) -> list[str]:
         return [name for name in self.catalog.tables | self.catalog.views if not name.startswith("__")]
@@ -101,7 +102,7 @@ class Interpreter:
             return
         was_in_module, self._is_in_module = self._is_in_module, True
         try:
-            for text in script.statements(script.without_comments(modules.sources()[module])):
+            for text in sqltext.statements(sqltext.without_comments(modules.sources()[module])):
                 self._execute(text, {})
         finally:
             self._is_in_module = was_in_module
@@ -209,7 +210,7 @@ def _macro(name: str, parameters: list[str], body: str) -> Callable[[list[str]],
     def expand(arguments: list[str]) -> str:
         if len(arguments) != len(parameters):
             raise wrong_count(f"{name}!", arguments)
-        return script.substitute(body, dict(zip(parameters, arguments, strict=True)))
+        return sqltext.substitute(body, dict(zip(parameters, arguments, strict=True)))
 
     return expand
 

@@ -10,8 +10,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 from tpext.dialect import script
-from tpext.engine.sqltext import identifier
 from tpext.errors import QueryError
+from tpext.sqltext import identifier
 
 _SPAN_TABLE = re.compile(r"(\w+)(?:\s+PARTITIONED\s+(\w+))?", re.I)
 _LAST_TS = 2**63 - 1

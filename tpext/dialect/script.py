@@ -1,40 +1,16 @@
-"""SQL as text: statements, bracketed lists and macro calls. Nothing here imports a parser."""
+"""PerfettoSQL as text: bracketed lists and macro calls. Nothing here imports a parser."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 
 from tpext.errors import QueryError
+from tpext.sqltext import masked
 
-_COMMENT = r"--[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-_QUOTED = r"""'(?:[^']|'')*(?:'|\Z)|"(?:[^"]|"")*(?:"|\Z)|`[^`]*(?:`|\Z)|\$\$[\s\S]*?(?:\$\$|\Z)"""
-_OPAQUE = re.compile(rf"({_COMMENT})|{_QUOTED}")
 _MACRO_CALL = re.compile(r"\b([A-Za-z_]\w*)\s*!\s*\(")
-_VARIABLE = re.compile(r"\$(\w+)")
 _DEEPEST_MACRO = 50
 
 # From the text of a call's arguments to the text that replaces the call.
 Macro = Callable[[list[str]], str]
-
-
-def masked(sql: str) -> str:
-    """The same length of text, with comments blanked and everything in quotes turned into `?`."""
-    return _OPAQUE.sub(lambda match: (" " if match[1] else "?") * len(match[0]), sql)
-
-
-def without_comments(sql: str) -> str:
-    return _OPAQUE.sub(lambda match: " " if match[1] else match[0], sql)
-
-
-def is_complete(sql: str) -> bool:
-    """Whether the text ends with the semicolon of a statement."""
-    return masked(sql).rstrip().endswith(";")
-
-
-def statements(sql: str) -> list[str]:
-    """Each statement with the comments before it, and without its semicolon."""
-    ends = [match.start() for match in re.finditer(";", masked(sql))]
-    pieces = (sql[start + 1 : end] for start, end in zip([-1, *ends], [*ends, len(sql)], strict=True))
-    return [piece.strip() for piece in pieces if masked(piece).strip()]
 
 
 def bracketed(sql: str, start: int = 0) -> tuple[list[str], int]:
@@ -55,20 +31,6 @@ def items(argument: str) -> list[str]:
     if not argument.startswith("("):
         raise QueryError(f"expected a list in brackets, not {excerpt(argument)}")
     return bracketed(argument)[0]
-
-
-def substitute(body: str, arguments: Mapping[str, str]) -> str:
-    """Pastes text in for each `$name` that `arguments` has."""
-
-    def pieces() -> Iterator[str]:
-        done = 0
-        for match in _VARIABLE.finditer(masked(body)):
-            if match[1] in arguments:
-                yield body[done : match.start()] + arguments[match[1]]
-                done = match.end()
-        yield body[done:]
-
-    return "".join(pieces())
 
 
 def expand(sql: str, find: Callable[[str], Macro], depth: int = 0) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import Any, NamedTuple
 
+from tpext import sqltext
 from tpext.dialect.script import refusal
-from tpext.engine import sqltext
 from tpext.errors import QueryError
 
 # The in-memory database that holds the helper macros and the tables that scripts make.

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from tpext.diff.measures import MEASURES
-from tpext.engine.queries import Queries
 from tpext.errors import Error
 
 if TYPE_CHECKING:
-    from tpext.engine.database import Database
+    from tpext.session import Session
 
 
 class Key(NamedTuple):
@@ -30,26 +29,25 @@ class Sample:
 
 
 class Side:
-    def __init__(self, databases: "list[Database]", warmup: int) -> None:
-        self.traces = [database.name for database in databases]
-        self.label = self.traces[0] + (f" and {len(databases) - 1} more" if len(databases) > 1 else "")
+    def __init__(self, session: "Session", warmup: int) -> None:
+        self.traces = [timeline.name for timeline in session.timelines]
+        self.label = self.traces[0] + (f" and {len(self.traces) - 1} more" if len(self.traces) > 1 else "")
         self.runs = self.warmups = 0
         self._kinds: set[str] = set()
         self._recorded: list[set[str]] = []
         self._samples: dict[Key, Sample] = defaultdict(Sample)
-        for member in databases:
-            with member.borrowed() as database:
-                self._add(Queries(database, "diff"), warmup)
+        for one in session.each("diff"):
+            self._add(one, warmup)
         if "trace" in self._kinds and len(self._kinds) > 1:
             raise Error(f"{self.label}: these cannot be pooled, as only some mark their {self.kind}s")
 
-    def _add(self, queries: Queries, warmup: int) -> None:
-        [shape] = queries.records("shape", warmup=warmup)
+    def _add(self, session: "Session", warmup: int) -> None:
+        [shape] = session.records("shape", warmup=warmup)
         self._kinds.add(shape["kind"])
         self._recorded.append(set(shape["recorded"] or ()))
         self.runs += shape["runs"]
         self.warmups += shape["warmups"]
-        for row in queries.stream("samples", warmup=warmup):
+        for row in session.run("samples", {"warmup": warmup}).records():
             sample = self._samples[Key(row["measure"], row["subject"], row["name"])]
             sample.values += row["values"]
             sample.lows += row["lows"]

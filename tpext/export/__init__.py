@@ -6,10 +6,9 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tpext.engine.database import Database
-from tpext.engine.queries import Queries
 from tpext.export.encode import encode_field
 from tpext.export.messages import trace_class
+from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
 
 _SEQUENCE = 1
@@ -18,21 +17,20 @@ _PACKETS_PER_WRITE = 65536
 _ORDER = ("_part", "timestamp", "_turn", "_position")
 
 
-def write_trace(database: Database, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool) -> None:
+def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool) -> None:
     """With `flows`, stages are track events and arrows are plain flows, which any Perfetto shows."""
-    queries = Queries(database, "export")
-    queries.check_window(window)
-    [shift] = queries.records("shift")
+    one = session.only(session.timelines[0], "export")
+    one.check_window(window)
+    [shift] = one.records("shift")
     attributes = [
         {"key": VERSION_KEY, "long_value": VERSION},
         {"key": SHIFT_KEY, "long_value": shift["ns"]},
-        *queries.records("attributes"),
+        *one.records("attributes"),
     ]
     first = {"trace_attributes": {"attribute": attributes}, "sequence_flags": _STATE_CLEARED}
     out.write(trace_class()(packet=[first | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
-    packets = queries.batches(
-        "packets", flows=flows, with_args=with_args, shift_ns=shift["ns"], sequence=_SEQUENCE, **window
-    )
+    arguments = {"flows": flows, "with_args": with_args, "shift_ns": shift["ns"], "sequence": _SEQUENCE, **window}
+    packets = one.run("packets", arguments).reader()
     _write_in_order(pa.Table.from_batches(map(_encoded, packets)), out)
 
 

@@ -5,7 +5,7 @@ from itertools import chain, compress, islice
 from typing import IO, TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tpext.engine.result import Result
+    from tpext.traces.result import Result
 
 FORMATS = ("table", "csv", "json", "jsonl", "parquet", "arrow", "markdown")
 BINARY_FORMATS = ("parquet", "arrow")

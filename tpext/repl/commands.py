@@ -7,16 +7,18 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from tpext.cli import common, say
-from tpext.cli.list import describe
-from tpext.dialect import declares_perfetto, script
-from tpext.engine import contract
-from tpext.engine.library import read_sql
+from tpext import sqltext
+from tpext.build import contract
+from tpext.dialect import declares_perfetto
 from tpext.errors import Error, QueryError, UsageError
 from tpext.formats import FORMATS
 from tpext.options import DIALECTS
+from tpext.query.library import read_sql
+from tpext.query.script import Script
 from tpext.repl import display
 from tpext.repl.shell import Quit, Shell
+from tpext.terminal import flags, say
+from tpext.terminal.listing import describe
 from tpext.text import did_you_mean
 
 _OWN_COLUMNS = """SELECT table_name, column_name, lower(data_type) FROM information_schema.columns
@@ -39,21 +41,21 @@ def _entries(text: str) -> Iterator[tuple[int, str]]:
     pending: list[str] = []
     lines = text.split("\n")
     for number, line in enumerate(lines, 1):
-        if line.lstrip().startswith(".") and script.masked("\n".join([*pending, "."])).strip() == ".":
+        if line.lstrip().startswith(".") and sqltext.masked("\n".join([*pending, "."])).strip() == ".":
             pending.clear()
             yield number, line.strip()
             continue
         pending.append(line)
-        if number == len(lines) or (";" in line and script.is_complete("\n".join(pending))):
+        if number == len(lines) or (";" in line and sqltext.is_complete("\n".join(pending))):
             yield from _statements("\n".join(pending), number - len(pending) + 1)
             pending.clear()
 
 
 def _statements(sql: str, first_line: int) -> Iterator[tuple[int, str]]:
     end = 0
-    for statement in script.statements(sql):
+    for statement in sqltext.statements(sql):
         end = sql.index(statement, end) + len(statement)
-        start = end - len(script.masked(statement).lstrip())
+        start = end - len(sqltext.masked(statement).lstrip())
         yield first_line + sql.count("\n", 0, start), statement
 
 
@@ -96,7 +98,8 @@ def _choice(what: str, given: str, choices: Sequence[str]) -> str:
 
 
 def _duckdb_columns(shell: Shell) -> list[tuple[str, str, str]]:
-    columns = shell.session.duckdb_rows(_OWN_COLUMNS)
+    database, cursor = shell.session.fleet.home()
+    columns = database.execute(Script(_OWN_COLUMNS), cursor).fetchall()
     return [(table, name, kind) for table, name, kind in columns if table not in contract.public_tables()]
 
 
@@ -138,7 +141,7 @@ def _run(shell: Shell, name: str | None = None, *pairs: str) -> None:
     if name is None:
         return display.listing([(one, library.get(one).question) for one in library.names()])
     try:
-        arguments = dict(map(common.pair(common.parameter_value, "KEY=VALUE"), pairs))
+        arguments = dict(map(flags.pair(flags.parameter_value, "KEY=VALUE"), pairs))
     except argparse.ArgumentTypeError as error:
         raise UsageError(str(error)) from None
     return shell.query(os.path.expanduser(name), arguments)

@@ -23,7 +23,7 @@ from tpext.formats import for_people, table, write_text
 from tpext.text import printable
 
 if TYPE_CHECKING:
-    from tpext.engine.result import Result
+    from tpext.traces.result import Result
 
 _BAR_CELLS, _MOST_BARS = 12, 200
 

@@ -17,16 +17,18 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 from pygments.lexers.sql import SqlLexer
 
-from tpext.cli import say
-from tpext.dialect import modules, script
-from tpext.engine import contract, sqltext
-from tpext.engine.statement import all_parameters
+from tpext import sqltext
+from tpext.build import contract
+from tpext.dialect import modules
 from tpext.errors import Error
 from tpext.formats import FORMATS
 from tpext.interrupts import interruptible
 from tpext.options import DIALECTS
+from tpext.query import names
+from tpext.query.script import all_parameters
 from tpext.repl import commands
 from tpext.repl.shell import Shell
+from tpext.terminal import say
 from tpext.text import printable
 
 _KEYWORDS = "SELECT DISTINCT FROM WHERE JOIN USING GROUP HAVING ORDER LIMIT CREATE INCLUDE PERFETTO MODULE"
@@ -104,7 +106,7 @@ def _keys() -> KeyBindings:
 
 
 def _is_ready(text: str) -> bool:
-    return not text.strip() or text.lstrip().startswith(".") or script.is_complete(text)
+    return not text.strip() or text.lstrip().startswith(".") or sqltext.is_complete(text)
 
 
 class _Completer(Completer):
@@ -151,7 +153,7 @@ class _Completer(Completer):
             return self._columns([(aliased or owner)[1].lower()])
         if not before.strip():
             return [*self._analyses(), *_plain(_KEYWORDS.split())]
-        columns = self._columns(sqltext.table_names(whole) or contract.public_tables())
+        columns = self._columns(names.scan(whole).tables or contract.public_tables())
         return [*columns, *_plain(_KEYWORDS.split())]
 
     def _analyses(self) -> Choices:

@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from tpext.cli import common, output, say
-from tpext.cli.progress import progress_bar
-from tpext.dialect import script
+from tpext import sqltext
 from tpext.errors import Error, UsageError
 from tpext.formats import BINARY_FORMATS, write_text
 from tpext.repl import display
 from tpext.session import Session
+from tpext.terminal import flags, output, say
+from tpext.terminal.progress import progress_bar
 from tpext.text import format_duration
 
 if TYPE_CHECKING:
-    from tpext.engine.result import Result
+    from tpext.traces.result import Result
 
 
 class Quit(Exception):
@@ -27,7 +27,7 @@ class Quit(Exception):
 
 def _is_receipt(result: "Result") -> bool:
     """Whether it only says that a statement like CREATE has run."""
-    is_query = re.search(r"\A\W*(select|with|from|values)\b", script.masked(result.analysis.sql), re.I)
+    is_query = re.search(r"\A\W*(select|with|from|values)\b", sqltext.masked(result.analysis.sql), re.I)
     return not is_query and result.names[-1:] in (["done"], ["Count"], ["Success"])
 
 
@@ -52,8 +52,8 @@ class Shell:
         old.close()
 
     def _open(self, traces: Sequence[str]) -> Session:
-        with common.open_session(self._args, traces) as session:
-            session.keep_cursors()
+        with flags.loaded(self._args, traces) as session:
+            session.fleet.keep_cursors()
             return session
 
     def send_to(self, path: str | None) -> None:

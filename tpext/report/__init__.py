@@ -5,30 +5,29 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
-from tpext.engine.database import Database
-from tpext.engine.queries import Queries
 from tpext.errors import Error
 from tpext.report import page, panels, timeline
+from tpext.session import Session
 
 MAX_BYTES = 9_500_000
 _MOST_TRACES = 24
 _MOST_STAGES, _FEWEST_STAGES = 24_000, 100
 
 
-def build(databases: Sequence[Database], window: Mapping[str, Any], libraries: Sequence[str]) -> bytes:
+def build(session: Session, window: Mapping[str, Any]) -> bytes:
     """`window` limits the timelines. They lose detail until the file is small enough."""
-    if len(databases) > _MOST_TRACES:
-        raise Error(f"a report shows up to {_MOST_TRACES} traces side by side, not {len(databases):,}")
-    sources = [Queries(database, "report", libraries) for database in databases]
-    for queries in sources:
-        queries.check_window(window)
-    names = _short_names([database.name for database in databases])
-    summaries = [panels.gather(queries) | {"name": name} for queries, name in zip(sources, names, strict=True)]
+    if len(session.timelines) > _MOST_TRACES:
+        raise Error(f"a report shows up to {_MOST_TRACES} traces side by side, not {len(session.timelines):,}")
+    sources = [session.only(member, "report") for member in session.timelines]
+    for one in sources:
+        one.check_window(window)
+    names = _short_names([member.name for member in session.timelines])
+    summaries = [panels.gather(one) | {"name": name} for one, name in zip(sources, names, strict=True)]
     stages = _MOST_STAGES // len(sources)
     while stages >= _FEWEST_STAGES:
         traces = [
-            summary | {"timeline": timeline.gather(queries, stages, window)}
-            for summary, queries in zip(summaries, sources, strict=True)
+            summary | {"timeline": timeline.gather(one, stages, window)}
+            for summary, one in zip(summaries, sources, strict=True)
         ]
         html = page.render(traces, panels.sources(sources[0].library))
         if len(html) <= MAX_BYTES:

@@ -3,11 +3,12 @@
 from itertools import islice
 from typing import Any, NamedTuple
 
-from tpext.engine.library import Library
-from tpext.engine.notices import describe
-from tpext.engine.queries import Queries, Record
+from tpext.build.notices import describe
 from tpext.formats.table import shorten
+from tpext.query.library import Library
+from tpext.session import Session
 from tpext.text import printable
+from tpext.traces.result import Record
 
 _LONGEST_TEXT = 400
 _LONGEST_LABEL = 44
@@ -35,21 +36,21 @@ def text_of(name: str | None) -> str:
     return shorten(printable(name), _LONGEST_TEXT) if name else "(no name)"
 
 
-def gather(queries: Queries) -> dict[str, Any]:
-    [overview] = queries.records("overview")
-    counts = queries.records("SELECT name, sum(value) AS value FROM stats GROUP BY name ORDER BY name")
-    missing = {row["name"]: row["note"] for row in queries.records("FROM capability WHERE NOT recorded")}
+def gather(session: Session) -> dict[str, Any]:
+    [overview] = session.records("overview")
+    counts = session.records("SELECT name, sum(value) AS value FROM stats GROUP BY name ORDER BY name")
+    missing = {row["name"]: row["note"] for row in session.records("FROM capability WHERE NOT recorded")}
     return {
         "overview": overview,
         "faults": describe({row["name"]: row["value"] for row in counts}),
-        "panels": {name: _panel(queries, name, missing) for name in _PANELS},
+        "panels": {name: _panel(session, name, missing) for name in _PANELS},
     }
 
 
-def _panel(queries: Queries, name: str, missing: dict[str, str]) -> dict[str, Any]:
+def _panel(session: Session, name: str, missing: dict[str, str]) -> dict[str, Any]:
     panel = _PANELS[name]
-    lacked = next((need for need in queries.library.get(name).needs if need in missing), None)
-    stream = queries.stream(name, **dict(panel.arguments))
+    lacked = next((need for need in session.library.get(name).needs if need in missing), None)
+    stream = session.run(name, dict(panel.arguments)).records()
     rows = [_labelled(row) for row in islice(stream, panel.most_rows)]
     return {
         "rows": rows,

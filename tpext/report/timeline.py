@@ -5,8 +5,9 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from tpext.engine.queries import Queries, Record
 from tpext.report.panels import text_of
+from tpext.session import Session
+from tpext.traces.result import Record
 
 _LATENCY = (
     "latency",
@@ -19,14 +20,14 @@ _LATENCY = (
 )
 
 
-def gather(queries: Queries, stages: int, window: Mapping[str, Any]) -> dict[str, Any]:
+def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str, Any]:
     """About `stages` stages are drawn one by one. Times count from `zero`."""
-    rows = queries.records("shown_row", **window)
-    spans = queries.records("timeline", stages=stages, **window)
-    phases = queries.records("timeline_phases", **window)
+    rows = session.records("shown_row", **window)
+    spans = session.records("timeline", stages=stages, **window)
+    phases = session.records("timeline_phases", **window)
     is_whole = len(spans) == sum(row["slices"] for row in rows)
-    rest = [] if is_whole else queries.records("timeline_rest", stages=stages, **window)
-    [bounds] = queries.records("FROM trace_bounds")
+    rest = [] if is_whole else session.records("timeline_rest", stages=stages, **window)
+    [bounds] = session.records("FROM trace_bounds")
     first = min((part["ts"] for part in rows or phases), default=bounds["start_ts"])
     zero = bounds["start_ts"] if first - bounds["start_ts"] < 2**51 else first
     row_of = {(row["is_stage"], row["row_id"]): index for index, row in enumerate(rows)}

@@ -1,51 +1,33 @@
-"""Sources: one module for each producer of traces, which turns a file into a `Part`."""
+"""Sources: one module for each producer of traces, which decodes a file into frames."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-from tpext.decode import Frame
+from tpext.build.decoded import Decoded
 from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources.inputs import Input
 
-if TYPE_CHECKING:
-    from tpext.engine.scope import Scope
-
-# Each module has `claims(input) -> bool` and `read(input, options) -> Part`. The first claim wins.
-SOURCES = ("recorder", "perfetto", "json.onnxruntime", "json.trace_events")
+# Each module has `claims(input) -> bool` and `read(input, options) -> Decoded`. The first claim wins.
+BINARY_SOURCES = ("perfetto",)
+TEXT_SOURCES = ("recorder", "json.onnxruntime", "json.trace_events")  # these see the file in UTF-8
 
 KNOWN = "a Perfetto trace, Trace Event JSON, an onnxruntime profile or console log, or a WebGPU recording"
 
 
-@dataclass
-class Part:
-    """One file, decoded. The SQL in `folders` turns `tables` into the staging tables."""
-
-    name: str
-    source: str
-    # Under sql/sources/. Where two define one step, the earlier wins.
-    folders: tuple[str, ...]
-    # A function is called when its table is first needed.
-    tables: "dict[str, Frame | Callable[[Scope], Frame]]"
-    # Rows for `stats` that decoding alone gives.
-    counts: dict[str, int] = field(default_factory=dict)
-    # The Unix time of this file's zero, if it says.
-    epoch_ns: int | None = None
-    # False if all its times are a GPU's, which the model aligns.
-    has_host_clock: bool = True
-    # What to add to its times, where the format made the writer move them.
-    shift_ns: int = 0
-
-
-def read(file: Input, options: Options) -> Part:
+def read(file: Input, options: Options) -> Decoded:
     """Decodes a file with the source that recognises its content."""
-    for name in SOURCES:
-        source = import_module(f"tpext.sources.{name}")
-        if source.claims(file):
-            part: Part = source.read(file, options)
-            for stat, count in file.counts.items():
-                part.counts[stat] = part.counts.get(stat, 0) + count
-            return part
-    raise InputError(file.name, f"not a trace that tpext reads ({KNOWN})")
+    decoded = _read_with(BINARY_SOURCES, file, options)
+    if decoded is None:
+        file.convert_to_utf8()
+        decoded = _read_with(TEXT_SOURCES, file, options)
+    if decoded is None:
+        raise InputError(file.name, f"not a trace that tpext reads ({KNOWN})")
+    for stat, count in file.counts.items():
+        decoded.counts[stat] = decoded.counts.get(stat, 0) + count
+    return decoded
+
+
+def _read_with(names: Iterable[str], file: Input, options: Options) -> Decoded | None:
+    sources = (import_module(f"tpext.sources.{name}") for name in names)
+    return next((source.read(file, options) for source in sources if source.claims(file)), None)

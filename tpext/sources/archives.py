@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tpext.errors import InputError
-from tpext.memory import Spool
 from tpext.options import Limits
+from tpext.spill import Spool
 
 # Takes the packed bytes, the file's name and the limits; gives the content and whether it is whole.
 Unpacker = Callable[[memoryview, str, Limits], tuple[memoryview, bool]]

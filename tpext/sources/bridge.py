@@ -9,15 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from http.client import HTTPException
 from typing import TYPE_CHECKING, Any
 
+from tpext import sqltext
+from tpext.build import contract
+from tpext.build.decoded import Decoded, mixins
 from tpext.decode import Frame, core, frame_of
-from tpext.engine import contract, sqltext
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources import Part
 from tpext.sources.inputs import PROCESSOR_NAME, Processor
 
 if TYPE_CHECKING:
-    from tpext.engine.scope import Scope
+    from tpext.build.namespace import Namespace
 
 # The tables to copy, and their columns where not all are needed.
 _TABLES: dict[str, Sequence[str]] = {
@@ -45,13 +46,13 @@ _ALIASES = ("cat", "slice_id")
 _PIECE_ROWS = 200_000
 
 
-def read(processor: Processor, options: Options) -> Part:
+def read(processor: Processor, options: Options) -> Decoded:
     """Copies everything now, so that the processor may be closed afterwards."""
     from perfetto.trace_processor import TraceProcessorException
 
     remote = _Remote(processor, TraceProcessorException)
     remote.optional("INCLUDE PERFETTO MODULE std.gpu.context")
-    tables: dict[str, Frame | Callable[[Scope], Frame]] = {}
+    tables: dict[str, Frame | Callable[[Namespace], Frame]] = {}
     for name, wanted in _TABLES.items():
         options.progress.start(f"copying {name}")
         columns = [
@@ -65,7 +66,7 @@ def read(processor: Processor, options: Options) -> Part:
     counts = remote.rows("SELECT name, severity, value FROM stats WHERE value <> 0")
     tables["extent"] = frame_of({"ts": int}, bounds)
     tables["counted"] = frame_of({"name": str, "key": str, "value": int}, _counts(counts))
-    return Part(PROCESSOR_NAME, "trace_processor", ("bridge", "names"), tables)
+    return Decoded(PROCESSOR_NAME, "trace_processor", ("bridge", *mixins("api_names")), tables)
 
 
 def _counts(rows: list[tuple[Any, ...]]) -> Iterator[tuple[str, str | None, int]]:
@@ -77,10 +78,10 @@ def _counts(rows: list[tuple[Any, ...]]) -> Iterator[tuple[str, str | None, int]
             yield "tpext_processor_fault", name, value
 
 
-def _parser(name: str, columns: Sequence[contract.Column]) -> "Callable[[Scope], Frame]":
+def _parser(name: str, columns: Sequence[contract.Column]) -> "Callable[[Namespace], Frame]":
     shape = sqltext.literal(json.dumps({column.name: [column.sql_type] for column in columns}))
     query = f"SELECT unnest(COLUMNS(*)) FROM (SELECT unnest(from_json(text, {shape})) FROM pieces_{name})"
-    return lambda scope: core.gather(scope.stream(query))
+    return lambda namespace: core.gather(namespace.stream(query))
 
 
 class _Remote:

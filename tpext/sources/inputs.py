@@ -1,5 +1,6 @@
-"""From a path, bytes or a stream to plain content: unpacked, and in UTF-8 if it is text."""
+"""From a path, bytes or a stream to plain content: unpacked, and in UTF-8 where a source wants text."""
 
+import json
 import os
 import stat
 import sys
@@ -8,10 +9,10 @@ from collections import Counter
 from typing import IO, Any, Protocol, runtime_checkable
 
 from tpext.errors import InputError
-from tpext.memory import map_file
 from tpext.options import Limits
 from tpext.sources import archives
-from tpext.text import text_encoding
+from tpext.spill import map_file
+from tpext.text import BAD_BYTE, decode_text
 
 
 @runtime_checkable
@@ -48,6 +49,17 @@ class Input:
     def view(self) -> memoryview:
         """The whole content. Let go of it after use: a large file stays mapped while it is held."""
         return self._content
+
+    def text(self, content: bytes | None = None) -> str:
+        """The file as text, or some `content` taken from it."""
+        text = decode_text(self.view() if content is None else content)
+        self.counts["tpext_text_not_utf8"] |= BAD_BYTE in text
+        return text
+
+    def convert_to_utf8(self) -> None:
+        """The native decoders read plain UTF-8 in place, and count its bad bytes themselves."""
+        if json.detect_encoding(self.head) != "utf-8":
+            self.replace(self.text().encode())
 
 
 class _MappedInput(Input):
@@ -92,8 +104,6 @@ def open_input(source: Openable, limits: Limits) -> Input:
         if not content and not is_whole:
             raise InputError(name, "the compressed data is damaged")
         file.replace(content)
-    if encoding := text_encoding(file.head):
-        file.replace(file.view()[3:] if encoding == "utf-8-sig" else _transcode(file, encoding))
     if not file.size:
         raise InputError(name, "the file is empty; a program that is killed leaves one, having written nothing")
     return file
@@ -114,11 +124,3 @@ def _open(name: str, source: Openable) -> Input:
         if stat.S_ISREG(status.st_mode) and status.st_size >= _MAP_FROM_BYTES:
             return _MappedInput(name, os.dup(stream.fileno()))
         return Input(name, stream.read())
-
-
-def _transcode(file: Input, encoding: str) -> bytes:
-    try:
-        return str(file.view(), encoding).encode()
-    except UnicodeDecodeError:
-        file.counts["tpext_text_not_utf8"] += 1
-        return str(file.view(), encoding, "replace").encode()

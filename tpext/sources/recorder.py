@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from tpext.build.decoded import Decoded
 from tpext.decode import frame_of, rows_of
 from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources import Part
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import Reader
 
@@ -35,20 +35,14 @@ def claims(file: Input) -> bool:
     return b'"event"' in file.head and bool(_LINE.search(file.head) or _RESHAPED.match(file.head))
 
 
-def read(file: Input, options: Options) -> Part:
+def read(file: Input, options: Options) -> Decoded:
     counts = _undo_reshaping(file, options)
-    try:
-        text = str(file.view(), "utf-8")
-    except UnicodeDecodeError:
-        text = str(file.view(), "utf-8", "replace")
-        counts["tpext_text_not_utf8"] = 1
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = file.text()
     if (version := max(map(int, _VERSION.findall(text)), default=VERSION)) > VERSION:
         raise InputError(file.name, f"a recording of version {version}, but this tpext reads up to {VERSION}")
     # The page starts before its workers, so on this zero its times are its performance.now().
     epoch_ns = min((round(Decimal(ms) * 1_000_000) for ms in _TIME_ORIGIN.findall(text)), default=None)
-    return Part(
+    return Decoded(
         file.name,
         "recorder",
         ("recorder",),

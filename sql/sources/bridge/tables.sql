@@ -1,41 +1,53 @@
 -- Perfetto's own tables, as trace_processor has them. Its ids are kept, but for those of arg sets.
 
+-- local: arg_set_id
 CREATE VIEW slice AS
 SELECT * FROM their_slice;
 
+-- local: ts, dur, track_id, category, name, depth, parent_id, arg_set_id, frame_id
 CREATE VIEW gpu_slice AS
 SELECT * FROM their_gpu_slice;
 
+-- local: id, end_ts, is_main_thread, arg_set_id
 CREATE VIEW thread AS
 SELECT * FROM their_thread;
 
+-- local: id, end_ts, android_appid, android_user_id, arg_set_id
 CREATE VIEW process AS
 SELECT * FROM their_process;
 
+-- local: id, arg_set_id
 CREATE VIEW gpu AS
 SELECT * FROM their_gpu;
 
+-- local: arg_set_id
 CREATE VIEW flow AS
 SELECT * FROM their_flow;
 
+-- local: id, arg_set_id
 CREATE VIEW counter AS
 SELECT *, id AS position FROM their_counter;
 
+-- local: id
 CREATE VIEW gpu_counter_group AS
 SELECT *, id AS position FROM their_gpu_counter_group;
 
+-- local: id
 CREATE VIEW gpu_context AS
 SELECT * FROM their_gpu_context;
 
+-- local: id
 CREATE VIEW clock_snapshot AS
 SELECT * FROM their_clock_snapshot;
 
+-- local: id, machine_id, trace_id
 CREATE VIEW metadata AS
 SELECT * FROM their_metadata;
 
 CREATE VIEW stats__processor AS
 SELECT * FROM counted;
 
+-- local: dimension_arg_set_id, source_arg_set_id
 CREATE TABLE track AS
 WITH owner AS (
   SELECT * FROM their_thread_track
@@ -59,6 +71,7 @@ LEFT JOIN their_gpu_track USING (id)
 LEFT JOIN on_gpu USING (dimension_arg_set_id);
 
 -- trace_processor shares one set among owners with equal args. Here each has its own.
+-- local: id, arg_set_id
 CREATE VIEW arg AS
 WITH holder AS (
   SELECT 'slice' AS owner, id AS owner_id, arg_set_id FROM their_slice

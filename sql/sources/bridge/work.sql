@@ -26,6 +26,7 @@ SELECT
 FROM placed
 LEFT JOIN their_gpu_slice AS detail USING (id);
 
+-- local: category, type, ugpu, is_on_hardware, queue_name, gpu_id, machine_id
 CREATE VIEW stage AS
 SELECT * FROM work;
 

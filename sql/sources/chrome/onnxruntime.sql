@@ -17,6 +17,7 @@ FROM session_call;
 -- A mark GPU::ORT::PROGRAM::START::END is made when a kernel's times have been read back. The mark stays
 -- a slice, so its stage takes an id after the file's own. Each thread's backend has a device and a clock.
 -- when: record.message
+-- local: category, read_ts
 CREATE TABLE stage AS
 WITH mark AS (
   SELECT

@@ -25,7 +25,7 @@ CREATE VIEW thread_operator AS
 SELECT operator.*, utid FROM operator JOIN thread_event USING (id);
 
 -- Nearly every block is taken inside one of these helpers, so the operator that called the helper says more.
--- kernel: nest
+-- native: nest
 CREATE TABLE allocating_stack AS
 SELECT id, utid AS track, ts, 2 AS kind, dur, -dur AS tie, name, true AS is_scope, false AS is_helper
 FROM thread_operator
@@ -46,6 +46,7 @@ LEFT JOIN maker USING (id);
 
 -- What was allocated all through the trace is known only as a total. Its id is no event's.
 -- when: record.memory_bytes
+-- local: unseen
 CREATE VIEW buffer__before AS
 SELECT
   min(id) + 5000000000 AS id, 'block' AS kind, place.device AS gpu_id, '(allocated before the trace)' AS label,

@@ -54,7 +54,7 @@ SELECT id, ts FROM launch_call WHERE op IS NULL;
 
 -- Those that no id ties to an operator look for one on their thread. They are few, so time is cut into
 -- stretches of about 1 ms, and an operator inside a stretch with none of them is not nested.
--- kernel: nest
+-- native: nest
 CREATE TABLE operator_stack AS
 SELECT id, tid AS track, ts, 2 AS kind, dur, -dur AS tie, name, true AS is_scope
 FROM operator

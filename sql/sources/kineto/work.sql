@@ -28,6 +28,7 @@ JOIN category USING (cat);
 CREATE VIEW work AS
 SELECT * FROM activity WHERE kind IN ('compute', 'copy', 'fill');
 
+-- local: stream, is_whole_microseconds, has_lost_times
 CREATE TABLE queue AS
 SELECT
   row_number() OVER (ORDER BY device, stream) - 1 AS id,
@@ -74,3 +75,10 @@ CREATE VIEW phase AS
 SELECT id, 'step ' || name[len('ProfilerStep#') + 1:] AS name, 'step' AS kind, ts, dur
 FROM span
 WHERE prefix(name, 'ProfilerStep#') AND cat IS DISTINCT FROM 'gpu_user_annotation';
+
+CREATE VIEW origin AS
+SELECT
+  min(int_value) FILTER (name = 'kineto.distributedInfo.rank') AS rank,
+  min(int_value) FILTER (name = 'kineto.distributedInfo.world_size') AS world_size,
+  min(str_value) FILTER (name = 'kineto.host_name') AS host
+FROM metadata;

@@ -56,3 +56,6 @@ GROUP BY profile;
 -- onnxruntime stops recording the host at this count, and leaves no mark of it.
 CREATE VIEW stats__full AS
 SELECT 'tpext_profile_full' AS name, 1 AS value FROM host_span GROUP BY profile HAVING count(*) = 1_000_000;
+
+CREATE VIEW slice_role AS
+SELECT id, _node_role(op_name, provider) AS role, _node_name(name) AS label FROM host_span WHERE cat = 'Node';

@@ -1,4 +1,4 @@
--- Links inside one file. WebGPU's are made by ../dispatches/; CUDA's follow from the order of the file.
+-- Links inside one file. WebGPU's are made by ../mixins/dispatch_links/; CUDA's follow from the order of the file.
 
 -- The WebGPU provider ends a profiled run only when its timestamps are back.
 CREATE VIEW dispatch AS

@@ -71,6 +71,7 @@ SELECT DISTINCT
   CASE backend WHEN 'cuda' THEN 'stream' ELSE 'api' END AS kind
 FROM gpu_work;
 
+-- local: category
 CREATE VIEW stage AS
 SELECT
   id, raw_ts, dur, name, category, queue_id, coalesce(run_clock.clock_id, device_clock_id) AS clock_id,

@@ -10,8 +10,8 @@ SELECT
 FROM drm_job AS job
 JOIN ftrace_on_thread AS ftrace ON event_row = parent;
 
--- A ring runs one job at a time, in order: its nth job ends with the nth of its jobs to finish, and starts
--- when it was run or the one before it ended.
+-- A ring runs one job at a time, in order: its nth job ends with the nth of its jobs to finish. It starts
+-- at the later of two times: when it was run, and when the one before it ended.
 -- when: drm_job
 CREATE TABLE ring_job AS
 WITH event AS MATERIALIZED (SELECT * FROM job_event),

@@ -10,7 +10,7 @@ CREATE VIEW timed_event AS
 SELECT * FROM track_event;
 
 -- What the events of one shape share. `kind` is for `nest`, and is set if a uuid and a type are enough to place them.
--- kernel: gather
+-- native: gather
 CREATE TABLE event_shape AS
 WITH resolved AS (
   SELECT
@@ -81,12 +81,12 @@ FROM event
 WHERE kind IS NOT NULL;
 
 -- when: mark__*, more_category_iid, more_category, track_event.timestamp_delta_us, track_event.timestamp_absolute_us
--- kernel: nest
+-- native: nest
 CREATE TABLE nested AS
 SELECT * FROM mark;
 
 -- The same, where the events as they were decoded are all there is.
--- kernel: join, nest
+-- native: join, nest
 CREATE TABLE nested AS
 SELECT
   event.packet AS id, shape.uuid AS track, event.ts, shape.kind, shape.name, shape.category, shape.is_scope,

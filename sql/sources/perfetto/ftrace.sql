@@ -13,7 +13,7 @@ SELECT parent AS id FROM content GROUP BY parent HAVING count(*) > 1;
 
 -- Times are on the boot clock, unless the bundle names the raw monotonic one (4), or one of its own with a reading of
 -- both.
--- kernel: retime hop
+-- native: retime hop
 CREATE TABLE ftrace_time AS
 SELECT
   event.id, event.packet, bundle.machine, event.pid AS tid, clock.id AS clock,
@@ -74,7 +74,7 @@ FROM process_free
 JOIN ftrace ON event_row = parent
 GROUP BY 1;
 
--- kernel: retime hop
+-- native: retime hop
 CREATE TABLE timed_period AS
 SELECT
   slice_id AS id, period.packet, start_time_ns AS ts, clock.id AS clock, ftrace.machine,

@@ -7,6 +7,7 @@ SELECT *, coalesce(machine, 0) AS machine_id, id - min(id) OVER (PARTITION BY pa
 CREATE VIEW gpu_seen AS
 SELECT machine_id AS machine, gpu AS gpu_id, packet AS position FROM described_gpu;
 
+-- local: info_id
 CREATE TABLE gpu AS
 WITH seen_gpu AS (
   SELECT coalesce(machine, 0) AS machine_id, gpu_id AS gpu, min(position) AS position FROM gpu_seen GROUP BY 1, 2

@@ -53,7 +53,7 @@ FROM legacy_reading
 WHERE sample IS NOT NULL AND coalesce(ts, -1) < 0;
 
 -- These times are on the monotonic clock.
--- kernel: retime hop
+-- native: retime hop
 CREATE TABLE microsecond_time AS
 SELECT packet, ts, clock.id AS clock
 FROM legacy_reading AS reading
@@ -143,7 +143,7 @@ FROM typed;
 
 -- Async events with one scope and first name share a timeline, on which each open id has a lane. As in
 -- Perfetto, the old step `T` releases a lane and the old end `F` does not, so ids can come to share one.
--- kernel: lanes
+-- native: lanes
 CREATE TABLE async_lane AS
 SELECT
   packet AS id, ts, async_id AS owner,

@@ -1,6 +1,6 @@
 -- Launch links from GpuCorrelation. An event id has one scope for the whole machine, and need not be unique.
 
--- kernel: gather
+-- native: gather
 CREATE TABLE stage_key AS
 SELECT id AS stage_id, _on_machine(machine, event_id) AS event_id FROM valid_stage;
 
@@ -16,7 +16,7 @@ SELECT nested.slice_id AS launch_id, kind, _on_machine(machine, more.value) AS e
 FROM more_submitted_id AS more
 JOIN nested ON nested.id = more.packet;
 
--- kernel: gather
+-- native: gather
 CREATE TABLE submission AS
 SELECT launch_id, event_id, CASE kind WHEN 1 THEN true END AS is_on_end FROM submitted WHERE launch_id IS NOT NULL;
 
@@ -95,7 +95,7 @@ SELECT *, true AS is_primary, 'gpu_correlation' AS method, 'stated' AS evidence
 FROM submitted_stage
 WHERE launch_id IS NOT NULL;
 
--- kernel: join
+-- native: join
 CREATE TABLE submitted_stage AS
 SELECT stage.stage_id, submission.launch_id
 FROM stage_key AS stage

@@ -45,6 +45,7 @@ LEFT JOIN stage_object_names AS names ON names.id = stage.id
 LEFT JOIN stage_subpasses ON stage_subpasses.packet = stage.id;
 
 -- when: render_event.event_id
+-- local: description, correlation_id
 CREATE VIEW gpu_slice AS
 SELECT * FROM stage_detail;
 

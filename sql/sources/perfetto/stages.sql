@@ -32,7 +32,7 @@ LEFT JOIN event_name AS interned ON interned.generation = sample.generation AND 
 
 -- The older specifications change as the trace goes on, so they split each shape by the lists in force.
 -- when: old_spec
--- kernel: gather
+-- native: gather
 CREATE TABLE stage_event AS
 SELECT
   event.* REPLACE (_key((shape, listed.packet, stage.number)) AS shape),
@@ -41,7 +41,7 @@ FROM render_event AS event
 LEFT JOIN old_stage AS stage ON stage.number = coalesce(event.stage_id, 0) AND stage.packet <= event.packet
 ASOF LEFT JOIN old_queue AS listed ON listed.number = coalesce(event.hw_queue_id, 0) AND listed.packet <= event.packet;
 
--- kernel: join
+-- native: join
 CREATE TABLE stage_event AS
 SELECT event.* FROM render_event AS event;
 
@@ -64,7 +64,7 @@ SELECT * FROM interned_shape;
 
 -- What the stages of one shape share. As in Perfetto, a queue that was never interned is none, and its stages are left
 -- out.
--- kernel: gather
+-- native: gather
 CREATE TABLE stage_shape AS
 SELECT
   shape, position, machine, gpu_id, queue_number, queue_description, stage_description, category,
@@ -83,7 +83,7 @@ FROM named_shape;
 CREATE VIEW known_shape AS
 SELECT * FROM stage_shape WHERE shape IN (SELECT shape FROM valid_stage);
 
--- kernel: join
+-- native: join
 CREATE TABLE shaped_stage AS
 SELECT
   event.packet AS id, event.ts AS raw_ts, event.duration, event.event_id, event.submission_id, event.machine,
@@ -159,7 +159,7 @@ JOIN gpu ON gpu.gpu = shape.gpu_id AND gpu.machine_id = shape.machine
 LEFT JOIN owner USING (queue_id);
 
 -- Overlapping stages never nest: each takes the first free lane of its queue.
--- kernel: lanes
+-- native: lanes
 CREATE TABLE stage_lane AS
 SELECT id, queue_id AS track, raw_ts AS ts, dur, name FROM valid_stage;
 

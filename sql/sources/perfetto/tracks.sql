@@ -11,7 +11,7 @@ FROM (SELECT * FROM track_def QUALIFY row_number() OVER (PARTITION BY key ORDER 
 CREATE VIEW shared_track AS
 SELECT * FROM known_track WHERE is_shared;
 
--- kernel: lanes
+-- native: lanes
 CREATE TABLE shared_lane AS
 SELECT slice.id, track.timeline AS track, slice.ts, slice.dur, slice.track AS owner
 FROM nested_slice AS slice
@@ -46,6 +46,7 @@ chosen AS (
 )
 SELECT row_number() OVER (ORDER BY position, timeline, lane) - 1 AS id, * FROM chosen;
 
+-- local: key, position, ancestors, parent_key, group_key, is_kept, family, timeline, is_shared, lane
 CREATE VIEW track AS
 SELECT
   track.* EXCLUDE (gpu_id), parent.id AS parent_id, gpu.ugpu,
@@ -58,6 +59,7 @@ LEFT JOIN known_track AS parent_def ON parent_def.key = track.parent_key
 LEFT JOIN track_row AS parent ON parent.timeline = parent_def.timeline AND parent.lane = 0
 LEFT JOIN gpu ON gpu.gpu = track.gpu_id AND gpu.machine_id = coalesce(track.machine_id, 0);
 
+-- local: track, lane
 CREATE VIEW slice AS
 SELECT slice.*, track.id AS track_id, time.* EXCLUDE (id)
 FROM laned_slice AS slice

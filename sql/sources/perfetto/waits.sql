@@ -24,7 +24,7 @@ CREATE MACRO _primitive(name) AS CASE
     THEN lower(trim(name))
 END;
 
--- kernel: join
+-- native: join
 CREATE TABLE awaiting_slice AS
 SELECT slice.id, slice.ts, slice.slice_dur AS dur, slice.name, awaited.machine, awaited.value
 FROM awaited_id AS awaited
@@ -32,7 +32,7 @@ LEFT JOIN nested AS event ON event.id = awaited.packet
 LEFT JOIN nested AS slice ON slice.id = event.slice_id;
 
 -- The trace does not say what a host call waited on, but the GPU APIs' names do.
--- kernel: gather
+-- native: gather
 CREATE TABLE waiter AS
 SELECT
   packet AS wait_id, _on_machine(machine, value) AS event_id, primitive, NULL::BIGINT AS host_ts,
@@ -57,7 +57,7 @@ LEFT JOIN stage_key AS signal ON signal.event_id = waiter.event_id
 LEFT JOIN stage_key AS own ON own.stage_id = waiter.wait_id
 WHERE EXISTS (SELECT 1 FROM checked_edges);
 
--- kernel: join
+-- native: join
 CREATE TABLE signalled_waiter AS
 SELECT waiter.wait_id, waiter.primitive, waiter.host_ts, waiter.host_dur, signal.stage_id AS signal_id, own.stage_id
 FROM waiter AS waiter

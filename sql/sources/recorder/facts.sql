@@ -48,7 +48,7 @@ SELECT unnest([
 ], recursive := true)
 FROM seen;
 
--- The keys are those of ../chromium/anchors.sql. Under --chromium-trace each context begins with a measure of its own.
+-- The keys are those of ../mixins/page_anchors/. Under --chromium-trace each context begins with a measure of its own.
 CREATE VIEW anchor AS
 WITH measure AS (
   SELECT name, local_ts, ts FROM line WHERE event = 'measure'

@@ -44,7 +44,7 @@ LEFT JOIN span AS parent ON parent.id = placed.parent_id
   AND NOT coalesce(parent.dur = 0 AND parent.end_seq <= worded.begin_seq, false);
 
 -- Of phases with one start the longer is the outer. Kind 0 is a begin, and kind 2 a complete slice.
--- kernel: nest
+-- native: nest
 CREATE TABLE nested_phase AS
 SELECT
   id, utid AS track, ts, dur, CASE dur WHEN -1 THEN 0 ELSE 2 END AS kind, 1 AS spill,

@@ -18,7 +18,7 @@ FROM line
 WHERE event IN ('write', 'map', 'work_done', 'pipeline') OR (event = 'copy' AND id IS NULL);
 
 -- Promises overlap, and so do passes of different encoders, without one being inside the other.
--- kernel: lanes
+-- native: lanes
 CREATE TABLE packed AS
 SELECT id, utid * 3 + (row = 'promises')::INTEGER AS track, ts, dur, name FROM host_call
 UNION ALL

@@ -90,6 +90,7 @@ FROM work
 LEFT JOIN timed_work USING (seq)
 WHERE work.stage_kind IN ('compute', 'render') AND work.submit_seq IS NOT NULL;
 
+-- local: utid
 CREATE TABLE queue AS
 SELECT
   queue_id AS id, utid, 'api' AS kind, 0 AS gpu_id, 1 AS upid, 1 AS ugpu,

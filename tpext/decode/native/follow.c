@@ -1,4 +1,4 @@
-#include "kernels.h"
+#include "routines.h"
 #include "order.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* Selecting columns without a copy, and left joins on an integer key. */
 #include <errno.h>
 
-#include "kernels.h"
+#include "routines.h"
 
 /* From a key to its first row. Close keys index an array directly; others are hashed. */
 typedef struct {

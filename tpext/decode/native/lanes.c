@@ -1,5 +1,5 @@
 /* First-fit packing of the intervals of each track, and when the track fell free before each. */
-#include "kernels.h"
+#include "routines.h"
 #include "order.h"
 
 typedef struct {

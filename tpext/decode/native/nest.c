@@ -1,5 +1,5 @@
 /* Begin, end and complete events to slices with a duration, depth and parent. */
-#include "kernels.h"
+#include "routines.h"
 #include "order.h"
 
 enum { BEGIN, END, COMPLETE, MARK_TOP, MARK_NEXT };

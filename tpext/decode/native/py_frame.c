@@ -2,7 +2,7 @@
 #include "py.h"
 
 #include "arrow.h"
-#include "kernels.h"
+#include "routines.h"
 
 #define CAPSULE_NAME "arrow_array_stream"
 

@@ -1,7 +1,7 @@
 /* The module `tpext.decode._native`. _native.pyi has its signatures. */
 #include "py.h"
 
-#include "kernels.h"
+#include "routines.h"
 #include "pages.h"
 
 PyObject *py_raise(int status) {
@@ -18,34 +18,34 @@ static PyObject *finish(Frame *frame, int status) {
   return result;
 }
 
-static PyObject *run_kernel(int (*kernel)(Frame *), PyObject *rows) {
+static PyObject *run_routine(int (*routine)(Frame *), PyObject *rows) {
   Frame *frame = py_frame_from(rows);
   if (!frame) return NULL;
   int status;
   Py_BEGIN_ALLOW_THREADS
-  status = kernel(frame);
+  status = routine(frame);
   Py_END_ALLOW_THREADS
   return finish(frame, status);
 }
 
 static PyObject *py_nest(PyObject *module, PyObject *rows) {
   (void)module;
-  return run_kernel(nest, rows);
+  return run_routine(nest, rows);
 }
 
 static PyObject *py_lanes(PyObject *module, PyObject *rows) {
   (void)module;
-  return run_kernel(lanes, rows);
+  return run_routine(lanes, rows);
 }
 
 static PyObject *py_follow(PyObject *module, PyObject *rows) {
   (void)module;
-  return run_kernel(follow, rows);
+  return run_routine(follow, rows);
 }
 
 static PyObject *py_gather(PyObject *module, PyObject *rows) {
   (void)module;
-  return run_kernel(frame_finish, rows);
+  return run_routine(frame_finish, rows);
 }
 
 static PyObject *py_join(PyObject *module, PyObject *args) {
@@ -78,7 +78,7 @@ static PyObject *py_shapes(PyObject *module, PyObject *args) {
 
 static PyObject *py_tree(PyObject *module, PyObject *rows) {
   (void)module;
-  return run_kernel(tree, rows);
+  return run_routine(tree, rows);
 }
 
 static PyObject *py_retime(PyObject *module, PyObject *args) {

@@ -1,5 +1,5 @@
 /* Times from their own clocks to the trace's clock, along chains of snapshots. */
-#include "kernels.h"
+#include "routines.h"
 
 typedef struct {
   const Column *clock, *hop, *packet, *source, *offset;

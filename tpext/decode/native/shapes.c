@@ -1,7 +1,7 @@
 /* Numbers the distinct rows of a frame. */
 #include <errno.h>
 
-#include "kernels.h"
+#include "routines.h"
 
 enum { MOST_COLUMNS = 32, BLOCK_ROWS = 1024 };
 

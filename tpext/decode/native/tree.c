@@ -1,5 +1,5 @@
 /* Numbers the rows of a forest so that "is an ancestor of" becomes a comparison. */
-#include "kernels.h"
+#include "routines.h"
 
 enum { NO_PARENT = -1 };
 

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from tpext.decode import Frame, frame_of
+from tpext.text import decode_text
 
 _KEY = re.compile(r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion)"\s*:\s*')
 _KINETO_FACTS = (
@@ -21,7 +22,7 @@ _decoder = json.JSONDecoder(strict=False, parse_constant=str)
 
 def parse(before: bytes, after: bytes) -> tuple[dict[str, Any], bool]:
     """The keys, and whether the text was whole. `before` ends with the list's opening bracket."""
-    text = (before + b"]" + after).decode(errors="replace")
+    text = decode_text(before + b"]" + after)
     try:
         keys = _decoder.decode(text)
         return (keys if isinstance(keys, dict) else {}), True

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core, frame_of
 from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources import Part
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Content, Reader, arg_field
 
@@ -76,7 +76,7 @@ class _List(NamedTuple):
     fills_file: bool = False
 
 
-def read(file: Input, options: Options) -> Part:
+def read(file: Input, options: Options) -> Decoded:
     events = _read_list(file, _PROFILE, options)
     if events.fills_file:
         records, lines = _no_list(file, _KERNEL_RECORDS, options), []
@@ -92,11 +92,11 @@ def read(file: Input, options: Options) -> Part:
     tables |= {
         "kernel_record": records.rows,
         "kernel_value": records.reader.values_of("kernel_span"),
-        "kernel_line": _text_frame(lines, counts),
+        "kernel_line": _text_frame(file, lines),
         "later_profile": frame_of({"number": int}, ((number,) for number in range(1, profiles))),
     }
-    folders = ("onnxruntime", "dispatches", "lanes", "json", "common")
-    return Part(file.name, "onnxruntime", folders, tables, counts, has_host_clock=bool(len(events.rows)))
+    folders = ("onnxruntime", *mixins("dispatch_links", "gpu_lanes", "trace_events", "pairing", "api_names"))
+    return Decoded(file.name, "onnxruntime", folders, tables, counts, has_host_clock=bool(len(events.rows)))
 
 
 def _read_list(file: Input, form: _Form, options: Options) -> _List:
@@ -138,9 +138,6 @@ def _count(pattern: re.Pattern[bytes], text: Content) -> int:
     return len(pattern.findall(text))
 
 
-def _text_frame(lines: list[bytes], counts: Counter[str]) -> Frame:
-    joined = _plain_spaces(b"\n".join(lines))
-    text = joined.decode(errors="replace")
-    counts["tpext_text_not_utf8"] += text.encode() != joined
-    listed = text.split("\n") if lines else []
+def _text_frame(file: Input, lines: list[bytes]) -> Frame:
+    listed = file.text(_plain_spaces(b"\n".join(lines))).split("\n") if lines else []
     return core.frame([("id", ColumnType.INT, list(range(len(listed)))), ("line", ColumnType.TEXT, listed)])

@@ -10,7 +10,7 @@ from tpext.decode.fields import Field, Lift, Tally
 from tpext.options import Options
 
 if TYPE_CHECKING:
-    from tpext.engine.scope import Scope
+    from tpext.build.namespace import Namespace
 
 Content = bytes | memoryview
 
@@ -25,7 +25,7 @@ def arg_field(name: str, lift: Lift, key: str = "") -> Field:
     return name, ("args", key or name), lift
 
 
-# What sql/sources/json/ reads. An id may be a number or a string, so it has a column for each.
+# What sql/sources/mixins/trace_events/ reads. An id may be a number or a string, so it has a column for each.
 EVENT_FIELDS = [
     *(_event_field(name, Lift.TEXT) for name in ("ph", "name", "cat", "s", "bp")),
     *(_event_field(name, Lift.MICROS) for name in ("ts", "dur", "tts", "tdur")),
@@ -75,19 +75,19 @@ class Reader:
         )
         return frame, tally
 
-    def values_of(self, spans: str) -> "Callable[[Scope], Frame]":
+    def values_of(self, spans: str) -> "Callable[[Namespace], Frame]":
         """A table, made on first use, of the values in the objects that the step `spans` lists."""
 
-        def flatten(scope: "Scope") -> Frame:
+        def flatten(namespace: "Namespace") -> Frame:
             limits, query = self.options.limits, f"SELECT * FROM {spans}"
-            frame = core.flatten(self.content(), scope.stream(query), limits.key_bytes)
+            frame = core.flatten(self.content(), namespace.stream(query), limits.key_bytes)
             limits.check("key_bytes", limits.key_bytes + (frame is None), self.name)
             assert frame is not None
             return frame
 
         return flatten
 
-    def event_tables(self, records: Frame) -> "dict[str, Frame | Callable[[Scope], Frame]]":
+    def event_tables(self, records: Frame) -> "dict[str, Frame | Callable[[Namespace], Frame]]":
         return {
             "record": records,
             "arg_value": self.values_of("arg_span"),

@@ -2,11 +2,11 @@
 
 import re
 
+from tpext.build.decoded import Decoded, mixins
 from tpext.decode import Frame
 from tpext.decode.fields import Lift
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources import Part
 from tpext.sources.inputs import Input
 from tpext.sources.json import header
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field
@@ -37,7 +37,7 @@ def claims(file: Input) -> bool:
     return bool(_JSON.match(file.head) or EVENT_LIST.search(file.head))
 
 
-def read(file: Input, options: Options) -> Part:
+def read(file: Input, options: Options) -> Decoded:
     array = _ARRAY.match(file.head)
     opening = None if array else _find_event_list(file)
     reader = Reader(file.name, file.view, options)
@@ -51,10 +51,12 @@ def read(file: Input, options: Options) -> Part:
     tables = reader.event_tables(records)
     tables |= {"metadata": lambda _: header.metadata(keys), "device": lambda _: header.devices(keys)}
     if "schemaVersion" not in keys and not _has_kineto_args(records):
-        return Part(file.name, "chrome", ("chrome", "chromium", "lanes", "json", "common"), tables, reader.counts)
+        folders = ("chrome", *mixins("page_anchors", "gpu_lanes", "trace_events", "pairing", "api_names"))
+        return Decoded(file.name, "chrome", folders, tables, reader.counts)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
-    return Part(file.name, "kineto", ("kineto", "json", "common"), tables, reader.counts, epoch_ns)
+    folders = ("kineto", *mixins("trace_events", "pairing", "api_names"))
+    return Decoded(file.name, "kineto", folders, tables, reader.counts, epoch_ns)
 
 
 def _find_event_list(file: Input) -> int | None:

@@ -5,15 +5,15 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core, frame_of, wire
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources import Part
 from tpext.sources.inputs import HEAD_BYTES, Input
 from tpext.sources.perfetto import clocks, exported, fields, passes
 
 if TYPE_CHECKING:
-    from tpext.engine.scope import Scope
+    from tpext.build.namespace import Namespace
 
 _STATS = {
     "cut_bytes": "tpext_cut_off",
@@ -47,7 +47,7 @@ def _is_text(head: bytes) -> bool:
     return not head[:512].translate(None, bytes(range(0x20, 0x100)) + b"\t\n\r\x1b")
 
 
-def read(file: Input, options: Options) -> Part:
+def read(file: Input, options: Options) -> Decoded:
     tables, counts = passes.first_pass(file, options)
     if not counts["packets"]:
         raise InputError(file.name, "holds no packet that can be read")
@@ -60,18 +60,19 @@ def read(file: Input, options: Options) -> Part:
     stats = {stat: counts[name] for name, stat in _STATS.items()}
     stats["tpext_packet_malformed"] += len(tables["compressed"])  # the format allows one level
     stats["invalid_clock_snapshots"] = timing.rejected
-    frames: dict[str, Frame | Callable[[Scope], Frame]] = {
+    frames: dict[str, Frame | Callable[[Namespace], Frame]] = {
         **_on_demand(file, tables, options),
         **tables,
         **timing.tables,
         "capability": _capability(tables),
     }
-    part = Part(file.name, "perfetto", ("perfetto", "chromium", "names", "common"), frames, stats)
-    exported.adapt(part, tables["trace_attribute"])
-    return part
+    folders = ("perfetto", *mixins("page_anchors", "api_names", "pairing"))
+    decoded = Decoded(file.name, "perfetto", folders, frames, stats)
+    exported.adapt(decoded, tables["trace_attribute"])
+    return decoded
 
 
-def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict[str, Callable[[Scope], Frame]]":
+def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict[str, Callable[[Namespace], Frame]]":
     """The tables that cost another pass over the file, or the import of Perfetto's whole schema."""
 
     @cache
@@ -89,17 +90,17 @@ def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict
         found, _ = passes.shred(plan, file, options)
         return described | {"typed_node": found["typed_node"], "typed_unread": found["unread"]}
 
-    def unread_kinds(_: "Scope") -> Frame:
+    def unread_kinds(_: "Namespace") -> Frame:
         from tpext.sources.perfetto.descriptors import name_unread
 
         return name_unread(tables["unread"])
 
-    def check_waits(scope: "Scope") -> Frame:
-        [(most,)] = scope.rows("SELECT coalesce(max(edges), 0) FROM edges_per_id")
+    def check_waits(namespace: "Namespace") -> Frame:
+        [(most,)] = namespace.rows("SELECT coalesce(max(edges), 0) FROM edges_per_id")
         options.limits.check("edges_per_id", most, file.name)
         return frame_of({"most": int}, [(most,)])
 
-    def pick(decode: Callable[[], dict[str, Frame]], name: str) -> "Callable[[Scope], Frame]":
+    def pick(decode: Callable[[], dict[str, Frame]], name: str) -> "Callable[[Namespace], Frame]":
         return lambda _: decode()[name]
 
     return {

@@ -1,28 +1,28 @@
 """Recognises a trace that `tpext export` wrote. docs/export.md describes what such a file adds."""
 
+from tpext.build.decoded import Decoded
 from tpext.decode import Frame, rows_of
 from tpext.decode.frame import LARGEST_TIME
 from tpext.errors import InputError
-from tpext.sources import Part
 
 VERSION = 1
 VERSION_KEY, SHIFT_KEY = "tpext.export_version", "tpext.export_shift_ns"
 
 
-def adapt(part: Part, attributes: Frame) -> None:
+def adapt(decoded: Decoded, attributes: Frame) -> None:
     """Has an export read by its own rules. Any other trace is left as it is."""
     values = rows_of(attributes, "key", "long_value")
     versions = [value for key, value in values if key == VERSION_KEY]
     if not versions:
         return
     if len(versions) > 1:
-        raise InputError(part.name, "holds several exports, whose ids clash; load them apart, with --merge")
+        raise InputError(decoded.name, "holds several exports, whose ids clash; load them apart, with --merge")
     if versions[0] != VERSION:
         raise InputError(
-            part.name, f"is an export of version {versions[0]}, and this tpext reads {VERSION}; upgrade tpext"
+            decoded.name, f"is an export of version {versions[0]}, and this tpext reads {VERSION}; upgrade tpext"
         )
     if abs(shift := dict(values).get(SHIFT_KEY) or 0) > LARGEST_TIME:
-        raise InputError(part.name, f"is a damaged export: its {SHIFT_KEY} is out of range")
-    part.folders = ("export", *part.folders)
-    part.shift_ns = -shift
-    del part.tables["capability"]
+        raise InputError(decoded.name, f"is a damaged export: its {SHIFT_KEY} is out of range")
+    decoded.folders = ("export", *decoded.folders)
+    decoded.shift_ns = -shift
+    del decoded.tables["capability"]

@@ -5,11 +5,11 @@ from functools import partial
 
 from tpext.decode import IS_NATIVE, Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import OWN_TABLES, Plan
-from tpext.memory import Spool
 from tpext.options import Options
 from tpext.sources import archives
 from tpext.sources.inputs import Input
 from tpext.sources.perfetto import fields
+from tpext.spill import Spool
 
 Decoded = tuple[dict[str, Frame], dict[str, int]]
 

@@ -100,14 +100,14 @@ class _Schema:
         for file in files:
             self._add(f".{_text(file.package)}" if file.package else "", file, file.message_type)
 
-    def _add(self, scope: str, holder: Any, messages: Any) -> None:
+    def _add(self, package: str, holder: Any, messages: Any) -> None:
         for field in holder.extension:
             self.fields[_text(field.extendee)].setdefault(field.number, field)
         for enum in holder.enum_type:
             for value in enum.value:
-                self.enums.setdefault((f"{scope}.{_text(enum.name)}", value.number), _text(value.name))
+                self.enums.setdefault((f"{package}.{_text(enum.name)}", value.number), _text(value.name))
         for message in messages:
-            name = f"{scope}.{_text(message.name)}"
+            name = f"{package}.{_text(message.name)}"
             for field in message.field:
                 self.fields[name].setdefault(field.number, field)
             self._add(name, message, message.nested_type)

@@ -1,0 +1,43 @@
+-- What slices and copies are, by the names that many producers share. A source that knows better has its own steps.
+
+-- The categories are PyTorch's and onnxruntime's, which other tools keep when they convert those traces.
+CREATE MACRO _role_by_category(category) AS CASE
+  WHEN category IN ('cpu_op', 'Operator', 'Node') THEN 'operator'
+  WHEN category IN ('user_annotation', 'blink.user_timing') THEN 'annotation'
+  WHEN category = 'Runtime' OR suffix(category, '_runtime') OR suffix(category, '_driver') THEN 'api_call'
+  WHEN category = 'python_function' THEN 'python'
+  WHEN category = 'overhead' THEN 'profiler'
+END;
+
+CREATE VIEW slice_role AS
+SELECT id, _role_by_category(category) AS role FROM slice WHERE role IS NOT NULL;
+
+-- HtoD, H2D, host_to_device and Host -> Device all say the same.
+CREATE MACRO _direction_by_name(name) AS
+CASE regexp_replace(lower(name), '(?s)^.*?(h|d|p)(?:ost|evice|eer)?[ _]?(?:to|2|->)[ _]?(h|d|p).*', '\1>\2')
+  WHEN 'h>d' THEN 'host_to_device' WHEN 'd>h' THEN 'device_to_host' WHEN 'd>d' THEN 'device_to_device'
+  WHEN 'p>p' THEN 'peer_to_peer' WHEN 'h>h' THEN 'host_to_host'
+END;
+
+CREATE MACRO _host_memory_by_name(name) AS CASE
+  WHEN contains(lower(name), 'pageable') THEN 'pageable'
+  WHEN contains(lower(name), 'pinned') THEN 'pinned'
+END;
+
+-- when: stage
+CREATE VIEW copy AS
+SELECT id, _direction_by_name(name) AS direction, _host_memory_by_name(name) AS host_memory
+FROM stage
+WHERE kind = 'copy';
+
+-- The keys in `args` that hold the dimensions of an operator's inputs.
+CREATE MACRO _is_shape_key(key) AS prefix(lower(key), 'args.input dims[') OR prefix(key, 'args.input_type_shape[');
+
+-- Around a node that runs on the CPU, onnxruntime puts nodes that copy its data down and up again.
+CREATE MACRO _node_role(op, provider) AS CASE
+  WHEN op IN ('MemcpyToHost', 'MemcpyFromHost') THEN 'copy_operator'
+  WHEN provider = 'CPUExecutionProvider' THEN 'cpu_operator'
+  ELSE 'operator'
+END;
+
+CREATE MACRO _node_name(slice_name) AS regexp_replace(slice_name, '_kernel_time$', '');

@@ -1,0 +1,85 @@
+"""The DuckDB database, and the cursor that builds tables in it."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+import duckdb
+
+from tpext.build import arrow
+from tpext.build.steps import read_steps
+from tpext.decode import Frame, core
+from tpext.interrupts import new_cursor
+from tpext.options import Options
+from tpext.spill import DUCKDB_SHARE
+
+
+def connect(options: Options, path: str = ":memory:", read_only: bool = False) -> duckdb.DuckDBPyConnection:
+    """A database that downloads nothing and writes nothing into the working directory."""
+    config: dict[str, Any] = {
+        "autoinstall_known_extensions": False,
+        "asof_loop_join_threshold": 0,  # a nested loop is quadratic where the planner's estimate is too low
+        "python_enable_replacements": False,
+        "temp_directory": os.path.join(tempfile.gettempdir(), f"tpext-{os.urandom(8).hex()}"),
+    }
+    if options.memory_limit:
+        config["memory_limit"] = f"{int(options.memory_limit * DUCKDB_SHARE)}B"
+    if options.threads:
+        config["threads"] = options.threads
+    return duckdb.connect(path, read_only, config)
+
+
+class Builder:
+    """Public tables go into the schema `main`, and all else into `private`."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, options: Options) -> None:
+        # A namespace adds its own. These are known from the start, as sources and stored traces both call them.
+        shared = read_steps("model") + read_steps("sources/mixins/api_names")
+        self.macros = {step.name: step for step in shared if step.kind == "MACRO"}
+        self.connection, self.cursor = connection, new_cursor(connection)
+        self.cursor.execute(
+            "CREATE SCHEMA private; USE private; SET enable_progress_bar = false; SET streaming_buffer_size = '16MB'"
+        )
+        self._progress = options.progress
+        self._made_macros: set[str] = set()
+        self._row_counts: dict[str, int] = {}
+
+    def rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self.cursor.execute(query).fetchall()
+
+    def stream(self, query: str) -> Any:
+        """A query's rows as an Arrow stream. `cursor.sql` would bind the query twice, which a small trace feels."""
+        return self.cursor.table_function("query", [query])
+
+    def column_types(self, relation: str) -> dict[str, str]:
+        rows = self.cursor.sql(f"FROM {relation}")
+        return dict(zip(rows.columns, map(str, rows.types), strict=True))
+
+    def table(self, name: str, query: str) -> str:
+        self._progress.start(f"building {name.rpartition('.')[2]}")
+        [(self._row_counts[name],)] = self.rows(f"CREATE OR REPLACE TABLE {name} AS {query}")
+        return name
+
+    def gather(self, name: str, query: str) -> Frame:
+        """A query's rows, in no order: DuckDB streams on one thread if it has to keep one."""
+        self._progress.start(f"building {name}")
+        self.cursor.execute("SET SESSION preserve_insertion_order = false")
+        try:
+            return core.gather(self.stream(query))
+        finally:
+            self.cursor.execute("SET SESSION preserve_insertion_order = true")
+
+    def register(self, name: str, frame: Frame) -> str:
+        return f"({arrow.register(self.cursor, name, frame)})"
+
+    def macro(self, name: str, resolve: Callable[[str], str]) -> None:
+        if name not in self._made_macros:
+            self.cursor.execute(f"CREATE OR REPLACE MACRO main.{name}{resolve(self.macros[name].body)}")
+            self._made_macros.add(name)
+
+    def is_filled(self, relation: str, column: str) -> bool:
+        if self._row_counts.get(relation) == 0 or (relation in self._row_counts and not column):
+            return bool(self._row_counts[relation])
+        condition = f"WHERE {column} IS NOT NULL" if column else ""
+        return bool(self.rows(f"SELECT 1 FROM {relation} {condition} LIMIT 1"))

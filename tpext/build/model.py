@@ -1,0 +1,57 @@
+"""The public tables, and the blocks that analyses share."""
+
+from collections.abc import Callable, Iterable
+
+from tpext.build import contract
+from tpext.build.builder import Builder
+from tpext.build.namespace import Frames, Namespace, Namespaces
+from tpext.build.steps import Step, read_steps
+from tpext.decode import Frame, frame_of
+from tpext.options import Options
+
+
+class Model(Namespace):
+    """The namespace that queries read. A public table is cast to its contract and lives in `main`."""
+
+    def __init__(self, builder: Builder, options: Options, steps: Iterable[Step], others: Namespaces) -> None:
+        frames: Frames = {
+            "_option": frame_of({"no_align": int}, [(None if options.align else 1,)]),
+            "_stat_name": lambda _: _stat_names(),
+        }
+        super().__init__(builder, "model", others, steps, frames)
+        self._published: set[str] = set()
+
+    def build(self, step: Step) -> str:
+        if step.name not in contract.public_tables():
+            return super().build(step)
+        columns = contract.public_tables()[step.name].columns
+        casts = ", ".join(f'"{column.name}"::{column.sql_type} AS "{column.name}"' for column in columns)
+        query = f"SELECT {casts} FROM ({self.resolve(step.body)}\n)"
+        return f"({query})" if step.kind == "VIEW" else self.builder.table(f"main.{step.name}", query)
+
+    def publish(self, name: str) -> None:
+        """Builds a table and lets any query read it by its name."""
+        if name not in self._published:
+            if (relation := self.relation(name)) != f"main.{name}":
+                self.builder.cursor.execute(f"CREATE OR REPLACE VIEW main.{name} AS SELECT * FROM {relation}")
+            self._published.add(name)
+
+
+def decoded_model(builder: Builder, options: Options, staging: Namespaces) -> Model:
+    """sql/model/ over the staging tables."""
+    return Model(builder, options, read_steps("model") + read_steps("blocks"), staging)
+
+
+def stored_model(builder: Builder, options: Options, select: Callable[[contract.Table], str | None]) -> Model:
+    """A model whose public tables are the queries that `select` gives, or None for one that was not stored.
+
+    Such a table is newer than the store. sql/upgrade/ works it out if it can, and otherwise it is empty.
+    """
+    tables = contract.public_tables().values()
+    stored = [Step(table.name, "VIEW", query) for table in tables if (query := select(table))]
+    empty = [Step(table.name, "VIEW", contract.no_rows(table)) for table in tables]
+    return Model(builder, options, [*stored, *read_steps("upgrade"), *empty, *read_steps("blocks")], {})
+
+
+def _stat_names() -> Frame:
+    return frame_of({"name": str, "severity": str, "description": str}, contract.stats().values())

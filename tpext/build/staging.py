@@ -1,0 +1,92 @@
+"""The staging tables: what the sources of all files hand over, typed and on one timeline."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tpext.build import contract
+from tpext.build.builder import Builder
+from tpext.build.namespace import Namespace, Namespaces
+from tpext.build.steps import Step
+from tpext.text import did_you_mean
+
+# The ids of merged file number n start at n times this.
+ID_SPAN = 10**10
+
+
+class Contributor(NamedTuple):
+    """A namespace that holds staging tables, and what to add to its ids and times."""
+
+    namespace: Namespace
+    file: int | None
+    shift_ns: int = 0
+
+
+class Staging(Namespace):
+    """Each table has its contract's columns, and `file`: the position of the file that a row came from.
+
+    One of `steps` that bears a table's name replaces it.
+    """
+
+    def __init__(
+        self,
+        builder: Builder,
+        name: str,
+        others: Namespaces,
+        contributors: Sequence[Contributor],
+        steps: Iterable[Step] = (),
+    ) -> None:
+        super().__init__(builder, name, others, steps)
+        self.contributors = contributors
+        self._unions: dict[str, str] = {}
+
+    def relation(self, name: str) -> str:
+        if name not in contract.staging_tables() or self.active_parts(name):
+            return super().relation(name)
+        if name not in self._unions:
+            table = contract.staging_tables()[name]
+            selects = [
+                _select(table, who, part) for who in self.contributors for part in who.namespace.active_parts(name)
+            ]
+            nulls = ", ".join(_value(column, None, 0) for column in table.columns)
+            self._unions[name] = f"({' UNION ALL '.join(selects) or f'SELECT {nulls}, 0::BIGINT AS file WHERE false'})"
+        return self._unions[name]
+
+    def is_filled(self, table: str, column: str) -> bool:
+        if table not in contract.staging_tables():
+            return super().is_filled(table, column)
+        if column:
+            return self.builder.is_filled(self.relation(table), column)
+        return any(who.namespace.has(table) for who in self.contributors)
+
+    def is_absent(self, name: str) -> bool:
+        return all(who.namespace.is_absent(name) for who in self.contributors)
+
+    def is_built(self, name: str) -> bool:
+        return name in self._unions or super().is_built(name)
+
+
+def check_columns(table: contract.Table, step: Step, given: Iterable[str]) -> None:
+    """A column outside the contract is a misspelt one, unless the step says that it is local."""
+    known = [column.name for column in table.columns]
+    if unknown := sorted(set(given) - {*known, *step.local}):
+        hint = did_you_mean(unknown[0], known) or "; name it in `-- local:` if only this source reads it"
+        raise step.error(f"the staging table {table.name} has no column {', '.join(unknown)}{hint}")
+
+
+def _select(table: contract.Table, who: Contributor, part: str) -> str:
+    """One part's rows in the contract's form."""
+    relation = who.namespace.part(part)
+    types = who.namespace.builder.column_types(relation)
+    if step := who.namespace.step(part):
+        check_columns(table, step, types)
+    added = {"id": (who.file or 0) * ID_SPAN, "timestamp": who.shift_ns}
+    values = ", ".join(_value(column, types.get(column.name), added.get(column.kind, 0)) for column in table.columns)
+    return f"SELECT {values}, {'NULL' if who.file is None else who.file}::BIGINT AS file FROM {relation}"
+
+
+def _value(column: contract.Column, given_type: str | None, added: int) -> str:
+    if given_type is None:
+        return f'NULL::{column.sql_type} AS "{column.name}"'
+    if given_type == column.sql_type and not added:
+        return f'"{column.name}"'
+    return f'"{column.name}"::{column.sql_type}{f" + {added}" if added else ""} AS "{column.name}"'

@@ -1,0 +1,17 @@
+/* Row algorithms that SQL does slowly or not at all. Each adds its results to the frame as new
+ * columns. reference/ has the same algorithms in Python, and documents their columns. */
+#ifndef TPEXT_ROUTINES_H
+#define TPEXT_ROUTINES_H
+
+#include "frame.h"
+
+int join(Frame *frame, const char *key, Frame *other);
+int shapes(Frame *frame, const Frame *keys, Frame *distinct);
+int has_repeats(const Frame *frame, const char *name, bool *answer);
+int nest(Frame *frame);
+int lanes(Frame *frame);
+int follow(Frame *frame);
+int tree(Frame *frame);
+int retime(Frame *frame, const Frame *hops);
+
+#endif

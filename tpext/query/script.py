@@ -1,0 +1,173 @@
+"""From an analysis and its arguments to statements that DuckDB runs."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tpext import sqltext
+from tpext.errors import QueryError
+from tpext.query import embedding, names, sections
+from tpext.query.library import Analysis, Library, Parameter
+from tpext.text import did_you_mean
+
+# The result of a statement that has none.
+NO_ROWS = "SELECT true AS done WHERE false"
+
+# Gives the tables and views that the user has made so far.
+OwnTables = Callable[[], Collection[str]]
+
+
+class Statement(NamedTuple):
+    sql: str
+    arguments: dict[str, Any]
+    reads: frozenset[str]  # what must be built for it, among other names
+
+
+class Script:
+    """Statements in DuckDB's SQL that read only tables. The last one gives the result."""
+
+    def __init__(self, sql: str, needs: Sequence[str] = ()) -> None:
+        self.texts, self.needs = sqltext.statements(sql) or [NO_ROWS], needs
+
+    def statement(self, text: str, own_tables: OwnTables) -> Statement:
+        """One of `texts`, ready to run once those before it have."""
+        return Statement(text, {}, names.read_by(text).all)
+
+
+class AnalysisScript(Script):
+    """Statements that take arguments and may read analyses, which are pasted in as CTEs.
+
+    An argument reaches every analysis that takes it.
+    """
+
+    def __init__(self, analysis: Analysis, library: Library, arguments: Mapping[str, Any]) -> None:
+        self.analysis, self.library, self.arguments = analysis, library, arguments
+        declared = all_parameters(analysis, library)
+        sql, self._defaults = _applied(analysis, declared, arguments)
+        super().__init__(sql, analysis.needs)
+        if undeclared := arguments.keys() - declared.keys():
+            texts = (one.sql for one in (analysis, *bases(analysis, library).values()))
+            check_arguments(
+                analysis, {*declared, *(name for text in texts for name in sqltext.parameters(text))}, undeclared
+            )
+
+    @property
+    def compares_traces(self) -> bool:
+        return any(one.compares_traces for one in (self.analysis, *bases(self.analysis, self.library).values()))
+
+    def reads_column(self, name: str) -> bool:
+        return any(name in names.read_by(embedding.split(text).query).columns for text in self.texts)
+
+    def statement(self, text: str, own_tables: OwnTables) -> Statement:
+        embedded = embedding.split(text)
+        read = names.read_by(embedded.query)
+        reads = read.all | names.scan(embedded.head + embedded.tail).all
+        analyses = _analyses_among(read.tables, self.analysis, self.library)
+        own = own_tables() if analyses and not self.library.is_stock(self.analysis) else ()
+        ctes: dict[str, str] = {}
+        for name in analyses:
+            if name not in own:
+                reads |= self._paste(name, ctes, ())
+        filled = embedding.Embedded(*(sqltext.substitute(piece, self._defaults) for piece in embedded))
+        # Other analyses go on reading an analysis that a table of the user's hides from this statement.
+        if hidden := {
+            name: f"FROM main.{sqltext.identifier(name)}" for name in analyses if name in own and name in ctes
+        }:
+            filled = filled.with_ctes(hidden, read.ctes)
+        text = (
+            "".join(filled.with_ctes(ctes, read.ctes | hidden.keys()))
+            if ctes
+            else sqltext.substitute(text, self._defaults)
+        )
+        wanted = sqltext.parameters(text)
+        for name in sorted(wanted - self.arguments.keys()):
+            raise QueryError(f"{self.analysis.name or 'the query'} needs a value for the parameter {name}")
+        return Statement(text, {name: self.arguments[name] for name in wanted}, reads)
+
+    def _paste(self, name: str, ctes: dict[str, str], path: tuple[str, ...]) -> frozenset[str]:
+        """Adds an analysis to `ctes`, after those that it reads. Gives the names that they all read."""
+        if name in ctes:
+            return frozenset()
+        _refuse_circle(name, path)
+        base = self.library.get(name)
+        text, defaults = _applied(base, all_parameters(base, self.library) | self.analysis.parameters, self.arguments)
+        if len(queries := sqltext.statements(text)) != 1:
+            raise QueryError(f"{name} cannot be read as a table, since it is not one query")
+        read = names.read_by(queries[0])
+        reads = read.all
+        for other in _analyses_among(read.tables, base, self.library):
+            reads |= self._paste(other, ctes, (*path, name))
+        ctes[name] = sqltext.substitute(queries[0], defaults)
+        return reads
+
+
+def _analyses_among(tables: Iterable[str], reader: Analysis, library: Library) -> list[str]:
+    return [name for name in tables if name != reader.name and library.has(name)]
+
+
+def _refuse_circle(name: str, path: tuple[str, ...]) -> None:
+    if name in path:
+        raise QueryError(f"analyses read each other in a circle: {' -> '.join((*path, name))}")
+
+
+def direct_bases(analysis: Analysis, library: Library) -> list[str]:
+    """The analyses that this one names in any of its sections. Text that has them all need not parse."""
+    texts = sqltext.statements(analysis.sql)
+    read = names.scan if sections.has_any(analysis) else names.read_by
+    found = (read(embedding.split(text).query) for text in texts)
+    return _analyses_among((table for one in found for table in one.tables), analysis, library)
+
+
+def bases(analysis: Analysis, library: Library) -> dict[str, Analysis]:
+    """The analyses that this one may read, directly or not, each after those that it reads."""
+    found: dict[str, Analysis] = {}
+
+    def visit(reader: Analysis, path: tuple[str, ...]) -> None:
+        if reader.bases is None:
+            reader.bases = direct_bases(reader, library)
+        for name in reader.bases:
+            if name not in found:
+                _refuse_circle(name, path)
+                visit(library.get(name), (*path, name))
+                found[name] = library.get(name)
+
+    visit(analysis, ())
+    return found
+
+
+def all_parameters(analysis: Analysis, library: Library) -> dict[str, Parameter]:
+    """An analysis takes its own parameters and those of the analyses that it reads."""
+    parameters = dict(analysis.parameters)
+    for base in reversed(bases(analysis, library).values()):
+        for name, parameter in base.parameters.items():
+            parameters.setdefault(name, parameter)
+    return parameters
+
+
+def with_defaults(analysis: Analysis, arguments: Mapping[str, Any]) -> str:
+    """The sections of its text that apply, with a default for each parameter that has no argument."""
+    return sqltext.substitute(*_applied(analysis, analysis.parameters, arguments))
+
+
+def _applied(
+    analysis: Analysis, declared: Mapping[str, Parameter], arguments: Mapping[str, Any]
+) -> tuple[str, dict[str, str]]:
+    """The sections of its text that apply, and the SQL that stands for each parameter that has no argument."""
+    for name in analysis.parameters.keys() & arguments.keys():
+        if (choices := declared[name].choices) and arguments[name] not in choices:
+            subject = analysis.name or "the query"
+            raise QueryError(f"{subject}: {name} is one of {', '.join(choices)}, not {arguments[name]}")
+    defaults = {name: p.default for name, p in declared.items() if p.default and name not in arguments}
+    values = {name: _default_value(default) for name, default in defaults.items()} | dict(arguments)
+    return sections.keep(analysis, declared, values), {name: f"({default})" for name, default in defaults.items()}
+
+
+def _default_value(expression: str) -> Any:
+    return {"null": None, "false": False}.get(expression.lower(), expression.strip("'"))
+
+
+def check_arguments(analysis: Analysis, known: Collection[str], given: Iterable[str]) -> None:
+    """Refuses an argument that is neither read nor declared."""
+    for name in sorted(given):
+        if name not in known:
+            hint = did_you_mean(name, sorted(known)) or f"; it takes {', '.join(sorted(known)) or 'none'}"
+            raise QueryError(f"{analysis.name or 'the query'} has no parameter {name}{hint}")

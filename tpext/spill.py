@@ -1,0 +1,102 @@
+"""Keeps the process under --memory-limit, by spilling to temporary files.
+
+DuckDB gets a share and spills the rest by itself. Decoded columns get a share, and past it live in
+temporary files that are mapped into memory, like a large trace itself. Whenever the process nears the
+limit, a thread drops the mapped pages, which come back from their files when they are next read.
+"""
+
+import mmap
+import os
+import sys
+import tempfile
+import threading
+import time
+import weakref
+from contextlib import suppress
+from typing import IO
+
+from tpext.decode import core
+from tpext.errors import UsageError
+
+DUCKDB_SHARE, COLUMN_SHARE, UNPACKED_SHARE, _RELEASE_SHARE = 0.4, 0.15, 0.1, 0.7
+LEAST_LIMIT = 250_000_000
+_POLL_S = 0.005
+# With no limit set, a small archive must still not be able to fill memory.
+_MOST_HELD_BYTES = 2 << 30
+
+_mapped: "weakref.WeakSet[mmap.mmap]" = weakref.WeakSet()
+_lock = threading.Lock()
+_limit = 0
+_watcher: threading.Thread | None = None
+
+
+def map_file(descriptor: int) -> memoryview:
+    """A whole file, read-only. It stays mapped while the view is held."""
+    mapping = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+    with _lock:
+        _mapped.add(mapping)
+    return memoryview(mapping)
+
+
+def set_limit(limit: int) -> None:
+    """Sets the limit for the whole process; 0 lifts it."""
+    global _limit, _watcher
+    if limit and limit < LEAST_LIMIT:
+        raise UsageError("the memory limit must be at least 250MB")
+    with _lock:
+        if limit == _limit:
+            return
+        _limit = limit
+        core.spill_after(int(limit * COLUMN_SHARE) or sys.maxsize, os.fsencode(tempfile.gettempdir()))
+        if limit and not _watcher and hasattr(mmap, "MADV_DONTNEED"):
+            _watcher = threading.Thread(target=_watch, daemon=True)
+            _watcher.start()
+
+
+def _resident_bytes() -> int | None:
+    with suppress(OSError), open("/proc/self/statm") as status:
+        return int(status.read().split()[1]) * mmap.PAGESIZE
+    return None
+
+
+def _watch() -> None:
+    global _watcher
+    while True:
+        resident = _resident_bytes()
+        with _lock:
+            if not _limit:
+                _watcher = None
+                return
+            if resident is None or resident > _limit * _RELEASE_SHARE:
+                core.release_pages()
+                for mapping in _mapped:
+                    mapping.madvise(mmap.MADV_DONTNEED)
+        time.sleep(_POLL_S if resident else 100 * _POLL_S)
+
+
+class Spool:
+    """Bytes that grow at the end, and move to a temporary file once they pass their share of the limit."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._held = bytearray()
+        self._file: IO[bytes] | None = None
+
+    def append(self, piece: bytes | memoryview) -> None:
+        self.size += len(piece)
+        self._held += piece
+        if len(self._held) > (_limit * UNPACKED_SHARE or _MOST_HELD_BYTES):
+            self._flush()
+
+    def _flush(self) -> None:
+        self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115 (`finish` closes it)
+        self._file.write(self._held)
+        self._held.clear()
+
+    def finish(self) -> memoryview:
+        if not self._file:
+            return memoryview(self._held)
+        self._flush()
+        with self._file as file:
+            file.flush()
+            return map_file(file.fileno())

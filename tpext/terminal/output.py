@@ -1,0 +1,68 @@
+"""The flags `--format` and `-o`, and sending a result where they say."""
+
+import argparse
+import io
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from tpext.errors import UsageError
+from tpext.files import atomic_path
+from tpext.formats import BINARY_FORMATS, FORMATS, write_binary, write_text
+
+if TYPE_CHECKING:
+    from tpext.traces.result import Result
+
+_SUFFIXES = {".md": "markdown", ".ndjson": "jsonl", ".feather": "arrow"} | {f".{form}": form for form in FORMATS}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--format", choices=FORMATS, help="default: by the name of the output file, else table")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
+
+
+def add_file_argument(parser: argparse.ArgumentParser, kind: str) -> None:
+    """`-o` for a command that writes only to a file."""
+
+    def path(text: str) -> str:
+        if text == "-":
+            raise argparse.ArgumentTypeError(f"expected the name of a {kind} file")
+        return text
+
+    parser.add_argument("-o", "--output", required=True, type=path, metavar="FILE", help=f"the {kind} file to write")
+
+
+def format_for(path: str | None) -> str:
+    return _SUFFIXES.get(os.path.splitext(path or "")[1].lower(), "table")
+
+
+def choose_format(args: argparse.Namespace) -> str:
+    """Checks the flags before any work is done."""
+    args.output = None if args.output == "-" else args.output
+    form: str = args.format or format_for(args.output)
+    if form in BINARY_FORMATS and not args.output and sys.stdout.isatty():
+        raise UsageError(f"{form} is binary; give -o FILE or redirect the output")
+    refuse_overwriting_input(args.output, getattr(args, "traces", []))
+    return form
+
+
+def refuse_overwriting_input(path: str | None, traces: list[str]) -> None:
+    if path and os.path.isfile(path) and any(os.path.isfile(t) and os.path.samefile(path, t) for t in traces):
+        raise UsageError(f"{path} is both an input and the output")
+
+
+def write(result: "Result", form: str, path: str | None) -> None:
+    if path is not None:
+        with atomic_path(path) as draft, open(draft, "wb") as file:
+            if form in BINARY_FORMATS:
+                write_binary(result, form, file)
+            else:
+                with io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="") as text:
+                    write_text(result, form, text)
+    elif form in BINARY_FORMATS:
+        write_binary(result, form, sys.stdout.buffer)
+    else:
+        is_terminal = sys.stdout.isatty()
+        if not is_terminal and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        write_text(result, form, sys.stdout, os.get_terminal_size().columns if is_terminal else None)

@@ -1,0 +1,1 @@
+"""Holds traces, whether decoded from files or read from storage, and runs scripts on them."""

@@ -1,0 +1,131 @@
+"""One DuckDB database, whose tables are built when a statement first reads them."""
+
+import tempfile
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import duckdb
+
+from tpext.build import contract
+from tpext.build.builder import connect
+from tpext.build.model import Model
+from tpext.errors import Error, InputError
+from tpext.interrupts import new_cursor
+from tpext.options import Options
+from tpext.query import sandbox
+from tpext.query.script import NO_ROWS, Script
+from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
+from tpext.traces.transfer import append_rows, columns_of, create_table
+
+Cursor = duckdb.DuckDBPyConnection
+
+
+class Database(ABC):
+    """Safe to query from several threads: tables are built under a lock, and queries run outside it."""
+
+    def __init__(self, name: str, options: Options) -> None:
+        self.name, self._options = name, options
+        self._lock = threading.RLock()
+        self._opened: Model | None = None
+        self._read_only: duckdb.DuckDBPyConnection | None = None
+        self._is_closed = False
+
+    @abstractmethod
+    def _open(self) -> Model:
+        """Sets up the DuckDB database, on first use."""
+
+    @property
+    def _model(self) -> Model:
+        with self._building():
+            if self._is_closed:
+                raise Error("the trace is closed")
+            if self._opened is None:
+                model = self._open()
+                if self._options.sandbox:
+                    sandbox.lock(model.builder.connection)
+                self._opened = model
+            return self._opened
+
+    @property
+    def connection(self) -> duckdb.DuckDBPyConnection:
+        return self._model.builder.connection
+
+    def build(self, names: Iterable[str]) -> None:
+        """Builds those of the names that are tables or macros of the model."""
+        with self._building():
+            model = self._model
+            for name in sorted(names):
+                if name in model.steps:
+                    model.publish(name)
+                elif name in model.builder.macros:
+                    model.builder.macro(name, model.resolve)
+
+    def execute(self, script: Script, cursor: Cursor | None = None) -> duckdb.DuckDBPyRelation:
+        """Runs the statements in turn, by default on a cursor of their own. A last query runs when it is read."""
+        with query_errors():
+            own = cursor or new_cursor(self.connection)
+            for position, text in enumerate(script.texts, 1):
+                statement = script.statement(text, lambda: self.own_tables(own))
+                if self._options.sandbox:
+                    sandbox.check(statement.sql, self._model.builder.macros)
+                self.build(statement.reads)
+                self._options.progress.start("running the query")
+                if self._options.sandbox:
+                    own.execute(f"{'ROLLBACK; ' * (position > 1)}BEGIN TRANSACTION READ ONLY")
+                if position < len(script.texts):
+                    own.execute(statement.sql, statement.arguments or None).complete()
+            rows = own.sql(statement.sql, params=statement.arguments or None)
+            return own.sql(NO_ROWS) if rows is None else rows
+
+    def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """All rows of a small query that reads only tables."""
+        with query_errors():
+            return self.execute(Script(sql)).fetchall()
+
+    def own_tables(self, cursor: Cursor) -> set[str]:
+        """The tables and views that the user has made, and that this cursor sees."""
+        return {name.lower() for (name,) in cursor.execute("SHOW TABLES").fetchall()} - self._model.steps.keys()
+
+    def lend_connection(self) -> duckdb.DuckDBPyConnection:
+        """A connection with every public table. In the sandbox it is to a copy, which DuckDB has open read-only."""
+        with self._building():
+            self.build(contract.public_tables())
+            if self._options.sandbox and self._read_only is None:
+                self._read_only = self._read_only_copy()
+            return self._read_only or self.connection
+
+    def _read_only_copy(self) -> duckdb.DuckDBPyConnection:
+        """DuckDB cannot open a database in memory read-only, but goes on reading a file that has been removed."""
+        with tempfile.TemporaryDirectory(prefix="tpext-", ignore_cleanup_errors=True) as folder:
+            path = f"{folder}/memory.duckdb"
+            with closing(connect(self._options, path)) as draft:
+                for name in contract.public_tables():
+                    rows = self.execute(Script(f'FROM "{name}"'))
+                    create_table(draft, f'"{name}"', columns_of(rows))
+                    append_rows(draft, f'"{name}"', rows)
+            connection = connect(self._options, path, read_only=True)
+        sandbox.lock(connection)
+        return connection
+
+    def close(self) -> None:
+        with self._lock:
+            model, self._opened, self._is_closed = self._opened, None, True
+            if model:
+                model.builder.cursor.close()
+                model.builder.connection.close()
+            if self._read_only:
+                self._read_only.close()
+
+    @contextmanager
+    def _building(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except (duckdb.Error, RuntimeError, OverflowError, OSError) as error:
+                raise_if_interrupted(error)
+                raise InputError(self.name, f"cannot be loaded: {one_line(error)}") from error
+            except MemoryError:
+                raise InputError(self.name, "out of memory; try --memory-limit") from None

@@ -1,0 +1,147 @@
+"""Opens a dataset. Its files hold each trace's own ids, which are moved apart as they are read."""
+
+import glob
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
+
+import duckdb
+
+from tpext.build import contract
+from tpext.build.builder import Builder, connect
+from tpext.build.model import Model, stored_model
+from tpext.build.notices import describe
+from tpext.build.steps import read_steps
+from tpext.errors import InputError
+from tpext.files import cause_of
+from tpext.interrupts import new_cursor
+from tpext.options import Options
+from tpext.query.library import Analysis
+from tpext.query.script import AnalysisScript, Script
+from tpext.sqltext import literal
+from tpext.traces.database import Cursor, Database
+from tpext.traces.fleet import Fleet
+from tpext.traces.layout import Entry, Folder, address
+from tpext.traces.result import Result
+from tpext.traces.storage import TRACE_ID_SPAN, unique_labels
+from tpext.traces.timeline import Timeline
+
+
+def open_dataset(name: str, options: Options) -> Fleet:
+    try:
+        folder = Folder(name)
+        entries = folder.entries()
+    except OSError as error:
+        raise InputError(name, cause_of(error)) from error
+    if not entries:
+        raise InputError(name, "the dataset holds no trace yet")
+    labels = unique_labels(entry.trace for entry in entries)
+    traces = [
+        _DatasetTrace(label, folder, entry, number * TRACE_ID_SPAN, options)
+        for number, (label, entry) in enumerate(zip(labels, entries, strict=True))
+    ]
+    return _Dataset(folder, traces, options)
+
+
+def _connect(folder: Folder, options: Options) -> duckdb.DuckDBPyConnection:
+    connection = connect(options)
+    if not folder.is_local:
+        connection.register_filesystem(folder.system)
+    if options.sandbox:
+        connection.execute(f"SET allowed_directories = [{literal(address(folder.system, folder.root))}]")
+    return connection
+
+
+def _scan(folder: Folder, table: str, entries: Iterable[Entry]) -> str:
+    paths = (address(folder.system, folder.path(table, entry.file_name)) for entry in entries)
+    listed = ", ".join(literal(glob.escape(path)) for path in paths)
+    return f"read_parquet([{listed}], hive_partitioning = false)"
+
+
+class _DatasetTrace(Timeline):
+    def __init__(self, name: str, folder: Folder, entry: Entry, first_id: int, options: Options) -> None:
+        super().__init__(name, options)
+        self._folder, self.entry = folder, entry
+        self.is_aligned, self.first_id = entry.is_aligned, first_id
+        self._is_warned = False
+
+    def _open(self) -> Model:
+        builder = Builder(_connect(self._folder, self._options), self._options)
+        return stored_model(builder, self._options, self._select)
+
+    def _select(self, table: contract.Table) -> str | None:
+        if (present := self.entry.columns.get(table.name)) is None:
+            return contract.no_rows(table) if table.name in self.entry.empty else None
+        values = contract.select_list(table, present, str(self.first_id))
+        return f"SELECT {values} FROM {_scan(self._folder, table.name, [self.entry])}"
+
+    def borrowed(self) -> AbstractContextManager[Timeline]:
+        if self._opened:
+            return nullcontext(self)
+        return closing(_DatasetTrace(self.name, self._folder, self.entry, self.first_id, self._options))
+
+    def warnings(self) -> list[str]:
+        with self._lock:
+            line, self._is_warned = "" if self._is_warned else describe(self.entry.counts), True
+        return [f"{self.name}: {line}"] if line else []
+
+
+class _Dataset(Fleet):
+    """SQL sees all its traces at once. An analysis visits them one by one, so that few are open."""
+
+    is_stored = True
+
+    def __init__(self, folder: Folder, traces: list[_DatasetTrace], options: Options) -> None:
+        super().__init__(folder.name, traces, options)
+        self._folder, self._traces = folder, traces
+
+    def _sees_all(self, script: AnalysisScript) -> bool:
+        return super()._sees_all(script) or not script.library.holds(script.analysis)
+
+    def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
+        cursor = new_cursor(self.combined.connection)
+        notes += self.gather(cursor, "temp.result", script)
+        return Result(analysis, [cursor.sql("FROM temp.result")])
+
+    def keep_cursors(self) -> None:
+        """Its timelines stay closed."""
+
+    def home(self) -> tuple[Database, Cursor | None]:
+        return self.combined, None
+
+    def whole(self) -> Database:
+        return self.combined
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        return _connect(self._folder, self._options)
+
+    def _union(self, table: contract.Table, cursor: Cursor) -> str:
+        """One scan for each set of columns, since traces may have been written by different releases."""
+        is_stored = all(table.name in (*trace.entry.columns, *trace.entry.empty) for trace in self._traces)
+        if not is_stored and any(step.name == table.name for step in read_steps("upgrade")):
+            return super()._union(table, cursor)
+        alike: dict[tuple[str, ...], list[_DatasetTrace]] = {}
+        for trace in self._traces:
+            if table.name in trace.entry.columns:
+                alike.setdefault(tuple(trace.entry.columns[table.name]), []).append(trace)
+        scans = [self._select(table, present, traces) for present, traces in alike.items()]
+        return f"({' UNION ALL '.join(scans) or f'SELECT NULL::VARCHAR AS trace, * FROM ({contract.no_rows(table)})'})"
+
+    def _select(self, table: contract.Table, present: tuple[str, ...], traces: list[_DatasetTrace]) -> str:
+        labels = ", ".join(literal(trace.name) for trace in traces)
+        first_ids = ", ".join(str(trace.first_id) for trace in traces)
+        values = contract.select_list(table, present, f"[{first_ids}][file_index::BIGINT + 1]")
+        scan = _scan(self._folder, table.name, (trace.entry for trace in traces))
+        return f"SELECT [{labels}][file_index::BIGINT + 1] AS trace, {values} FROM {scan}"
+
+    def _losses(self) -> list[str]:
+        """One line, however many traces have something to report."""
+        lines = super()._losses()
+        if len(lines) <= 1:
+            return lines
+        total: Counter[str] = Counter()
+        for trace in self._traces:
+            for name, count in trace.entry.counts.items():
+                is_extreme = name in contract.stats() and contract.stats()[name].description.endswith("(ns)")
+                total[name] = max(total[name], count) if is_extreme else total[name] + count
+        return [f"{self.name}: in {len(lines):,} of {len(self._traces):,} traces: {describe(total)}"]

@@ -1,0 +1,56 @@
+"""Turns what DuckDB raises into errors of ours, each one line."""
+
+import errno
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import duckdb
+
+from tpext.build import contract
+from tpext.errors import Error, QueryError
+from tpext.text import did_you_mean
+
+_WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
+_MISSING_TABLE = re.compile(r'Table with name "?(\w+)"? does not exist')
+
+
+@contextmanager
+def query_errors() -> Iterator[None]:
+    """Turns what DuckDB raises for a query into a one-line error of ours."""
+    try:
+        yield
+    except RuntimeError as error:
+        raise_if_interrupted(error)
+        raise
+    except duckdb.Error as error:
+        raise_if_interrupted(error)
+        if missing := _MISSING_TABLE.search(str(error)):
+            hint = did_you_mean(missing[1].lower(), contract.public_tables())
+            raise QueryError(f"there is no table {missing[1]}{hint}") from error
+        raise QueryError(one_line(error)) from error
+
+
+def raise_if_interrupted(error: Exception) -> None:
+    if isinstance(error, duckdb.InterruptException) or str(error).endswith(("Interrupted!", "Query interrupted")):
+        raise KeyboardInterrupt from None
+
+
+def one_line(error: Exception) -> str:
+    """DuckDB's message without the excerpt of the query that follows it."""
+    message = str(error).removeprefix("Invalid Input Error: ")  # as from an analysis that calls error()
+    return " ".join(re.split(r"\n\s*LINE \d+:|\n\s*Candidate functions", message)[0].split())[:500]
+
+
+@contextmanager
+def write_errors(path: str) -> Iterator[None]:
+    """Names the user's file, not the draft, in what DuckDB raises while it writes."""
+    try:
+        with query_errors():
+            yield
+    except QueryError as error:
+        for cause in map(os.strerror, _WRITE_FAULTS):
+            if cause in str(error.__cause__):
+                raise Error(f"{path}: cannot be written: {cause.lower()}") from error
+        raise

@@ -1,0 +1,171 @@
+"""The traces of a session: each on its own, or all at once in tables with a leading `trace` column."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import duckdb
+
+from tpext import sqltext
+from tpext.build import contract
+from tpext.build.builder import Builder, connect
+from tpext.build.model import Model
+from tpext.build.steps import Step
+from tpext.errors import QueryError, UsageError
+from tpext.interrupts import new_cursor
+from tpext.options import Options
+from tpext.query.library import Analysis
+from tpext.query.script import AnalysisScript, Script, all_parameters, bases, direct_bases
+from tpext.traces.database import Cursor, Database
+from tpext.traces.faults import query_errors
+from tpext.traces.result import Result
+from tpext.traces.timeline import Timeline
+from tpext.traces.transfer import append_rows, columns_of, create_table
+
+_MOST_LACKS = 3
+
+
+def _raise_with_name(timeline: Timeline, error: QueryError) -> None:
+    raise error if timeline.name in str(error) else QueryError(f"{timeline.name}: {error}")
+
+
+class Fleet:
+    """Traces that were given one by one. A saved database and a dataset are kinds of it."""
+
+    is_stored = False
+
+    def __init__(self, name: str, timelines: Sequence[Timeline], options: Options) -> None:
+        self.name, self.timelines, self._options = name, list(timelines), options
+        self.combined: Database = _Combined(name, options, self._connect, self._union)
+        self._kept: list[Cursor | None] = [None] * len(self.timelines)
+        self._is_told = False
+        self._lock = threading.Lock()
+
+    def run(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
+        """Runs a script on all traces at once, or on each. What some of them lack for it goes into `notes`."""
+        if isinstance(script, AnalysisScript) and self._sees_all(script):
+            return Result(analysis, [self.run_on_all(script, notes)])
+        return self._run_on_each(analysis, script, notes)
+
+    def _sees_all(self, script: AnalysisScript) -> bool:
+        return script.compares_traces
+
+    def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
+        relations = [one.execute(script, cursor) for one, cursor in zip(self.timelines, self._kept, strict=True)]
+        notes += [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
+        labels = [timeline.name for timeline in self.timelines]
+        return Result(analysis, relations, labels if len(labels) > 1 else ())
+
+    def run_on_all(self, script: AnalysisScript, notes: list[str]) -> duckdb.DuckDBPyRelation:
+        """An analysis about one trace, which the script reads, runs on each."""
+        cursor, library = new_cursor(self.combined.connection), script.library
+        gathered = []
+        for base in _single_trace_bases(script):
+            parameters = all_parameters(base, library)
+            taken = {name: script.arguments[name] for name in parameters.keys() & script.arguments.keys()}
+            table = f"temp.{sqltext.identifier(f'each {base.name}')}"
+            notes += self.gather(cursor, table, AnalysisScript(base, library, taken))
+            gathered.append(replace(base, sql=f"SELECT * FROM {table}", parameters=parameters, bases=[]))
+        over_all = AnalysisScript(script.analysis, library.replacing(gathered), script.arguments)
+        return self.combined.execute(over_all, cursor)
+
+    def gather(
+        self,
+        cursor: Cursor,
+        table: str,
+        script: Script,
+        on_error: Callable[[Timeline, QueryError], None] = _raise_with_name,
+    ) -> list[str]:
+        """Creates `table` from each trace's rows. Gives what the traces lack for the script."""
+        lacks: list[str] = []
+        shape = None
+        for done, member in enumerate(self.timelines):
+            self._options.progress.start(f"querying {member.name}", len(self.timelines))
+            self._options.progress.done[0] = done
+            with member.borrowed() as timeline, query_errors():
+                try:
+                    relation = timeline.execute(script)
+                    if shape is None:
+                        shape = columns_of(relation)
+                        create_table(cursor, table, [("trace", "VARCHAR"), *shape])
+                    elif columns_of(relation) != shape:
+                        raise QueryError("the query gives different columns for different traces")
+                    append_rows(cursor, table, relation, member.name)
+                except QueryError as error:
+                    on_error(timeline, error)
+                lacks += timeline.lacks(script.needs)
+        if len(lacks) > _MOST_LACKS:
+            lacks[1:] = [f"{self.name}: {len(lacks) - 1:,} more traces lack what this analysis needs"]
+        return lacks
+
+    def keep_cursors(self) -> None:
+        """Lets temporary tables and settings last from query to query. Each then ends the one before."""
+        self._kept = [new_cursor(timeline.connection) for timeline in self.timelines]
+
+    def home(self) -> tuple[Database, Cursor | None]:
+        """Where the user's own tables are, or those of the first of several traces."""
+        return self.timelines[0], self._kept[0]
+
+    def whole(self) -> Database:
+        """The one database that holds every trace with ids of its own."""
+        if len(self.timelines) > 1:
+            raise UsageError("each of several traces has its own database; load one, or pass merge=True")
+        return self.timelines[0]
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        return connect(self._options)
+
+    def _union(self, table: contract.Table, cursor: Cursor) -> str:
+        """Gives the SQL that stands for a table of all traces after FROM."""
+        name = f"private.all_{table.name}"
+        self.gather(cursor, name, Script(f'FROM "{table.name}"'))
+        return name
+
+    def warnings(self) -> list[str]:
+        with self._lock:
+            raw = [one.name for one in self.timelines if self._options.align and not one.is_aligned]
+            notes = [f"{raw[0]}: was stored with --no-align"] if raw and not self._is_told else []
+            self._is_told = True
+        return notes + self._losses()
+
+    def _losses(self) -> list[str]:
+        return [line for timeline in self.timelines for line in timeline.warnings()]
+
+    def close(self) -> None:
+        for database in (self.combined, *self.timelines):
+            database.close()
+
+
+_Union = Callable[[contract.Table, Cursor], str]
+
+
+class _Combined(Database):
+    """Costs nothing until a query needs all traces at once; then it takes in the tables that this reads."""
+
+    def __init__(
+        self, name: str, options: Options, new_connection: Callable[[], duckdb.DuckDBPyConnection], union: _Union
+    ) -> None:
+        super().__init__(name, options)
+        self._new_connection, self._union = new_connection, union
+
+    def _open(self) -> Model:
+        return _CombinedModel(Builder(self._new_connection(), self._options), self._options, self._union)
+
+
+class _CombinedModel(Model):
+    """It has no blocks, which would mix the traces up."""
+
+    def __init__(self, builder: Builder, options: Options, union: _Union) -> None:
+        super().__init__(builder, options, [Step(name, "VIEW", "") for name in contract.public_tables()], {})
+        self._union = union
+
+    def build(self, step: Step) -> str:
+        return self._union(contract.public_tables()[step.name], self.builder.cursor)
+
+
+def _single_trace_bases(script: AnalysisScript) -> list[Analysis]:
+    """The analyses about one trace that are read by the script, or by one under it that compares traces."""
+    used = bases(script.analysis, script.library)
+    readers = [script.analysis, *(base for base in used.values() if base.compares_traces)]
+    read = {name for reader in readers for name in direct_bases(reader, script.library)}
+    return [base for name, base in used.items() if name in read and not base.compares_traces]

@@ -1,0 +1,178 @@
+"""The files of a dataset, on any file system that fsspec knows.
+
+_tpext.json              the format's version
+_traces/KEY.json         a trace's entry; writing it is what adds the trace
+TABLE/KEY.STAMP.parquet  that trace's rows
+"""
+
+import hashlib
+import json
+import os
+import posixpath
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from tpext.errors import Error, InputError
+from tpext.files import atomic_path, cause_of
+from tpext.traces.storage import check_version, is_url
+
+FORMAT_VERSION = 1
+
+_MARKER, _ENTRIES = "_tpext.json", "_traces"
+_KEY = re.compile(r"\.?([\w-]*-[0-9a-f]{16})\.")
+
+
+@dataclass(frozen=True)
+class Entry:
+    trace: str  # its value in the column `trace`
+    source: str  # the absolute path or URL that it was read from
+    stamp: str  # changes with that file, and with how it was loaded
+    is_aligned: bool
+    columns: dict[str, list[str]]  # of each table that has rows
+    counts: dict[str, int]  # what `stats` holds, so that a warning need not read it
+    empty: list[str]  # the tables that have no rows; one that is in neither list is newer than the entry
+
+    @property
+    def own_name(self) -> str:
+        return f"{_key(self.source)}.json"
+
+    @property
+    def file_name(self) -> str:
+        return part_name(self.source, self.stamp)
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
+
+
+def _key(source: str) -> str:
+    readable = re.sub(r"[^A-Za-z0-9]+", "-", posixpath.basename(source))[:40].strip("-")
+    return f"{readable or 'trace'}-{digest(source)}"
+
+
+def part_name(source: str, stamp: str) -> str:
+    return f"{_key(source)}.{stamp}.parquet"
+
+
+def locate(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system of a path or URL, and the absolute path in it."""
+    if not is_url(path):
+        return LocalFileSystem(), os.path.abspath(path).replace(os.sep, "/")
+    try:
+        system, inner = fsspec.url_to_fs(path)
+    except (ImportError, ValueError) as error:
+        raise InputError(path, str(error)) from None
+    return system, inner
+
+
+def address(system: fsspec.AbstractFileSystem, path: str) -> str:
+    """What `locate` takes, on any machine that sees the same files."""
+    return path if isinstance(system, LocalFileSystem) else str(system.unstrip_protocol(path))
+
+
+class Folder:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.system, self.root = locate(name)
+        self.is_local = isinstance(self.system, LocalFileSystem)
+
+    def path(self, *names: str) -> str:
+        return posixpath.join(self.root, *names)
+
+    def create(self) -> None:
+        """Starts a dataset, unless there is one. It takes over no folder that holds something else."""
+        if self.system.exists(self.path(_MARKER)):
+            return
+        if self.system.isfile(self.root) or any(not name.startswith(".") for name in self._list()):
+            raise Error(f"{self.name}: exists, and is neither empty nor a dataset")
+        self._write_json({"format_version": FORMAT_VERSION}, _MARKER)
+
+    def entries(self) -> list[Entry]:
+        """The traces that were written whole, in the order of their names."""
+        if not self.system.exists(self.path(_MARKER)):
+            raise InputError(self.name, "not a dataset; name trace files, or make one with `tpext ingest`")
+        marker = self._read_json(_MARKER)
+        check_version(self.name, "dataset", marker.get("format_version"), FORMAT_VERSION)
+        names = (name for name in self._list(_ENTRIES) if name.endswith(".json") and not name.startswith("."))
+        return sorted(map(self._read_entry, names), key=lambda entry: (entry.trace, entry.source))
+
+    def commit(self, entry: Entry) -> None:
+        self._write_json(asdict(entry), _ENTRIES, entry.own_name)
+
+    def sweep(self, sources: list[str]) -> None:
+        """Removes what a kill or an older version left of these traces. Others may be being written."""
+        keys = set(map(_key, sources))
+        current = {name for entry in self.entries() for name in (entry.file_name, entry.own_name)}
+        for folder in filter(lambda name: self.system.isdir(self.path(name)), self._list()):
+            for name in self._list(folder):
+                if (key := _KEY.match(name)) and key[1] in keys and name not in current:
+                    with suppress(FileNotFoundError):
+                        self.system.rm_file(self.path(folder, name))
+
+    @contextmanager
+    def writing(self, *names: str) -> Iterator[str]:
+        """A local path to write to. The file appears in the dataset whole, when the block succeeds."""
+        target = self.path(*names)
+        try:
+            self.system.makedirs(posixpath.dirname(target), exist_ok=True)
+            if self.is_local:
+                with atomic_path(target) as draft:
+                    yield draft
+            else:
+                with tempfile.TemporaryDirectory(prefix="tpext-") as scratch:
+                    yield (draft := os.path.join(scratch, "draft"))
+                    self.system.put_file(draft, target)
+        except OSError as error:
+            raise Error(f"{self.name}: cannot be written: {cause_of(error)}") from error
+
+    def _list(self, *names: str) -> list[str]:
+        self.system.invalidate_cache()
+        try:
+            return [posixpath.basename(path.rstrip("/")) for path in self.system.ls(self.path(*names), detail=False)]
+        except FileNotFoundError:
+            return []
+
+    def _write_json(self, content: dict[str, Any], *names: str) -> None:
+        with self.writing(*names) as draft, open(draft, "w", encoding="ascii") as file:
+            json.dump(content, file)
+
+    def _read_json(self, *names: str) -> dict[str, Any]:
+        try:
+            content = json.loads(self.system.cat_file(self.path(*names)))
+        except (ValueError, RecursionError):
+            content = None
+        if not isinstance(content, dict):
+            raise self._damaged(*names)
+        return content
+
+    def _read_entry(self, name: str) -> Entry:
+        content = self._read_json(_ENTRIES, name)
+        values: dict[str, Any] = {field.name: content.get(field.name) for field in fields(Entry)}
+        entry = Entry(**values | {"empty": content.get("empty", [])})
+        if not _is_sound(entry):
+            raise self._damaged(_ENTRIES, name)
+        return entry
+
+    def _damaged(self, *names: str) -> InputError:
+        remedy = "; delete it and ingest that trace again" if len(names) > 1 else ""
+        return InputError(posixpath.join(self.name, *names), f"is damaged{remedy}")
+
+
+def _is_sound(entry: Entry) -> bool:
+    """The stamp becomes part of a path, so it may name no other folder."""
+    return (
+        all(isinstance(text, str) for text in (entry.trace, entry.source, entry.stamp))
+        and entry.stamp.isalnum()
+        and isinstance(entry.columns, dict)
+        and all(isinstance(names, list) and all(isinstance(n, str) for n in names) for names in entry.columns.values())
+        and isinstance(entry.empty, list)
+        and isinstance(entry.counts, dict)
+        and all(isinstance(count, int) for count in entry.counts.values())
+    )

@@ -1,0 +1,41 @@
+"""What saved databases and datasets have in common. docs/storage.md describes both."""
+
+from collections.abc import Iterable
+
+from tpext.errors import InputError
+
+DATABASE_HEAD_BYTES = 12
+# Where traces are stored together, the ids of number n start at n times this. It leaves room for the
+# ids of a hundred merged files in each.
+TRACE_ID_SPAN = 10**13
+
+
+def is_database(head: bytes) -> bool:
+    """Whether a file that starts like this is DuckDB's."""
+    return head[8:DATABASE_HEAD_BYTES] == b"DUCK"
+
+
+def is_url(path: str) -> bool:
+    return "://" in path
+
+
+def unique_labels(names: Iterable[str]) -> list[str]:
+    """Values for the column `trace`. A name that comes again gets a number."""
+    labels: dict[str, None] = {}
+    for name in (name.encode(errors="replace").decode() for name in names):
+        label, count = name, 1
+        while label in labels:
+            count += 1
+            label = f"{name} ({count})"
+        labels[label] = None
+    return list(labels)
+
+
+def check_version(name: str, kind: str, found: object, supported: int) -> None:
+    if not isinstance(found, int) or found < 1:
+        raise InputError(name, f"the {kind} does not state its format version")
+    if found > supported:
+        raise InputError(
+            name,
+            f"the {kind} has format version {found}, but tpext reads up to {supported}; upgrade tpext",
+        )

@@ -1,0 +1,63 @@
+"""One trace: a file, or several merged, on one clock."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+import duckdb
+
+from tpext.build.builder import Builder
+from tpext.build.decoded import Decoded
+from tpext.build.files import open_staging
+from tpext.build.model import Model, decoded_model
+from tpext.build.notices import Notices
+from tpext.options import Options
+from tpext.traces.database import Database
+
+
+class Timeline(Database):
+    def __init__(self, name: str, options: Options) -> None:
+        super().__init__(name, options)
+        self.is_aligned = options.align
+        self.first_id = 0  # what was added to its ids, if it is stored with other traces
+
+    @abstractmethod
+    def warnings(self) -> list[str]:
+        """What has been lost, repaired or shifted, of all that is not yet reported."""
+
+    def borrowed(self) -> "AbstractContextManager[Timeline]":
+        """This trace for one visit, as in a loop over very many. What the visit opens, it closes."""
+        return nullcontext(self)
+
+    def lacks(self, needs: Sequence[str]) -> list[str]:
+        """Why this trace cannot feed an analysis with these needs, and how to capture one that can."""
+        with self._building():
+            rows = self._model.rows("SELECT name, note FROM capability WHERE NOT recorded") if needs else []
+        notes = dict(rows)
+        return [f"{self.name}: no {need.replace('_', ' ')}: {notes[need]}" for need in needs if need in notes][:1]
+
+    def counts(self) -> dict[str, int]:
+        """The counts in `stats`, by name."""
+        return dict(self.rows("SELECT name, sum(value) FROM stats WHERE value <> 0 GROUP BY name ORDER BY name"))
+
+
+class DecodedTimeline(Timeline):
+    """Its tables are built from the files' frames."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, files: Sequence[Decoded], options: Options) -> None:
+        super().__init__(" + ".join(file.name for file in files), options)
+        self._connection, self._files = connection, files
+        self._notices: Notices | None = Notices(files, self._model)
+
+    def _open(self) -> Model:
+        builder = Builder(self._connection, self._options)
+        return decoded_model(builder, self._options, open_staging(builder, self._files, self._options))
+
+    def warnings(self) -> list[str]:
+        with self._building():
+            return self._notices.take() if self._notices else []
+
+    def close(self) -> None:
+        with self._lock:
+            self._files, self._notices = (), None  # they hold the frames
+            super().close()

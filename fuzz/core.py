@@ -106,7 +106,8 @@ def _routine(name: str, columns: str, *others: Callable[[bytes], Any]) -> Callab
             return [_table(data, columns), *(other(data) for other in others)]
 
         frame = getattr(core, name)(*arguments())
-        _export(frame, data)
+        if frame is not None:  # a join whose key repeats gives none
+            _export(frame, data)
 
     return run
 

@@ -2,13 +2,14 @@
 
 import re
 
+import duckdb
 import pytest
 from helpers import FIXTURES, ROOT, load, rows
 
 import tpext
 from tpext.build.steps import read_steps
 from tpext.cli import main
-from tpext.query import sections
+from tpext.query import names, sections
 from tpext.query.library import Library, parse
 from tpext.query.script import AnalysisScript, all_parameters
 from tpext.resources import SQL
@@ -42,9 +43,20 @@ def test_the_header_lists_the_columns_and_the_window_applies(trace, name):
 
 def test_latency_names_no_table_but_its_own():
     script = AnalysisScript(LIBRARY.get("latency"), LIBRARY, {})
-    words = script.statement(script.texts[0], set).reads
+    words = script.statement(script.texts[0], duckdb.connect(), ()).reads
     steps = {step.name for step in read_steps("model") + read_steps("blocks")}
     assert words & steps == {"launch_latency"}
+
+
+def test_tokens_give_the_tables_that_the_tree_gives():
+    """Parameters are gathered from tokens, since text with all its sections need not parse."""
+    library, cursor = Library(SQL / folder for folder in ("report", "export", "diff")), duckdb.connect()
+    for name in library.paths:
+        analysis = library.get(name)
+        for value in (None, 1):
+            declared = all_parameters(analysis, library)
+            text = sections.keep(analysis, declared, dict.fromkeys(declared, value))
+            assert set(names.scan(text).tables) == set(names.read_by(cursor, text).tables), name
 
 
 def test_diagnose_leaves_args_unbuilt():

@@ -94,14 +94,22 @@ def test_retime(seed):
 def test_join_and_shapes(seed):
     rng = random.Random(seed)
     left = random_table(rng, {"key": lambda: maybe(rng, number(rng, 9)), "size": lambda: maybe(rng, rng.randrange(2))})
-    right = random_table(
-        rng, {"other": lambda: maybe(rng, number(rng, 9)), "name": lambda: maybe(rng, rng.choice("ab"))}
-    )
+    seen = set()
+
+    def other_key():
+        """For even seeds, none comes twice."""
+        key = maybe(rng, number(rng, 9))
+        return None if key in seen and seed % 2 == 0 else seen.add(key) or key
+
+    right = random_table(rng, {"other": other_key, "name": lambda: maybe(rng, rng.choice("ab"))})
 
     def run(engine):
         other = engine.select(right, [("other", "other"), ("name", "name"), ("id", "other_id")])
         joined = engine.join(engine.gather(left), "key", other)
-        distinct = engine.shapes(joined, engine.select(joined, [("size", "size"), ("name", "name")]))
+        assert (joined is None) == other.repeats("other")
+        joined = engine.gather(left) if joined is None else joined
+        keys = [name for name, _, _ in joined.describe() if name in ("size", "name")]
+        distinct = engine.shapes(joined, engine.select(joined, [(name, name) for name in keys]))
         return cells(joined), cells(distinct), other.repeats("other"), other.count("other")
 
     assert run(core) == run(reference)

@@ -91,7 +91,7 @@ def test_a_misspelt_staging_column_is_refused():
 def test_a_step_reads_the_tables_that_duckdb_finds_in_it(folder):
     for step in read_steps(folder):
         if step.kind != "MACRO":
-            found, read = steps.relations(step.body), names.read_by(step.body)
+            found, read = steps.relations(step.body), names.read_by(duckdb.default_connection(), step.body)
             assert {name for name in found if "." not in name} == set(read.tables), step.place
 
 

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 Value = str | int | float | bool | None
 
-_COMMENT = r"--[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
-_STRING = (
-    r"(?<!\w)[eE]'(?:[^'\\]|\\.|'')*(?:'|\Z)|'(?:[^']|'')*(?:'|\Z)"
-    r"|(?P<tag>\$(?:[A-Za-z_]\w*)?\$)[\s\S]*?(?:(?P=tag)|\Z)"
+# Comments, strings and quoted names. Each form starts with a plain character, which lets `re` skip to the next.
+_OPAQUE = re.compile(
+    r"--[^\n]*|/\*[\s\S]*?(?:\*/|\Z)"
+    r"|'(?<=\b[eE]')(?:[^'\\]|\\.|'')*(?:'|\Z)|'(?:[^']|'')*(?:'|\Z)|\$((?:[A-Za-z_]\w*)?\$)[\s\S]*?(?:\$\1|\Z)"
+    r"""|"(?:[^"]|"")*(?:"|\Z)|`[^`]*(?:`|\Z)"""
 )
-_QUOTED_NAME = r""""(?:[^"]|"")*(?:"|\Z)|`[^`]*(?:`|\Z)"""
-_OPAQUE = re.compile(rf"(?=[-/'\"`$eE])(?:(?P<comment>{_COMMENT})|(?P<string>{_STRING})|(?P<name>{_QUOTED_NAME}))")
+_KINDS = {"-": "comment", "/": "comment", "'": "string", "$": "string", '"': "name", "`": "name"}
 _TOKEN = re.compile(rf"{_OPAQUE.pattern}|(?P<word>\$?\w+)|(?P<sign>\S)")
 _PARAMETER = re.compile(r"\$(\w+)")
 
@@ -34,18 +34,18 @@ class Token(NamedTuple):
 
 def tokens(sql: str) -> Iterator[Token]:
     for match in _TOKEN.finditer(sql):
-        if (kind := match.lastgroup or "") != "comment":
+        if (kind := match.lastgroup or _KINDS[match[0][0]]) != "comment":
             text = match[0][1:-1] if kind in ("name", "string") else match[0]
             yield Token(kind, text.lower(), *match.span())
 
 
 def masked(sql: str) -> str:
     """The same length of text, with comments blanked and everything in quotes turned into `?`."""
-    return _OPAQUE.sub(lambda match: (" " if match["comment"] else "?") * len(match[0]), sql)
+    return _OPAQUE.sub(lambda match: (" " if match[0][0] in "-/" else "?") * len(match[0]), sql)
 
 
 def without_comments(sql: str) -> str:
-    return _OPAQUE.sub(lambda match: " " if match["comment"] else match[0], sql)
+    return _OPAQUE.sub(lambda match: " " if match[0][0] in "-/" else match[0], sql)
 
 
 def comment_lines(sql: str) -> Iterator[tuple[int, str]]:

@@ -13,6 +13,7 @@ from tpext.decode import Frame, core
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.spill import DUCKDB_SHARE
+from tpext.sqltext import literal
 
 
 def connect(options: Options, path: str = ":memory:", read_only: bool = False) -> duckdb.DuckDBPyConnection:
@@ -41,16 +42,28 @@ class Builder:
         self.cursor.execute(
             "CREATE SCHEMA private; USE private; SET enable_progress_bar = false; SET streaming_buffer_size = '16MB'"
         )
+        # Making a relation binds its query, and reading it does so again. So one relation, made once, serves all.
+        self.cursor.execute("SET VARIABLE streamed = 'SELECT 1'")
+        self._streamed = self.cursor.sql("FROM query(getvariable('streamed'))")
+        self._is_ordered = True
         self._progress = options.progress
         self._made_macros: set[str] = set()
         self._row_counts: dict[str, int] = {}
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
+        self._keep_order(True)
         return self.cursor.execute(query).fetchall()
 
-    def stream(self, query: str) -> Any:
-        """A query's rows as an Arrow stream. `cursor.sql` would bind the query twice, which a small trace feels."""
-        return self.cursor.table_function("query", [query])
+    def stream(self, query: str, is_ordered: bool = True) -> Any:
+        """A query's rows as an Arrow stream, to be read before the next call."""
+        self._keep_order(is_ordered)
+        self.cursor.execute(f"SET VARIABLE streamed = {literal(query)}")
+        return self._streamed
+
+    def _keep_order(self, is_ordered: bool) -> None:
+        if is_ordered != self._is_ordered:
+            self.cursor.execute(f"SET SESSION preserve_insertion_order = {is_ordered}")
+            self._is_ordered = is_ordered
 
     def column_types(self, relation: str) -> dict[str, str]:
         rows = self.cursor.sql(f"FROM {relation}")
@@ -64,11 +77,7 @@ class Builder:
     def gather(self, name: str, query: str) -> Frame:
         """A query's rows, in no order: DuckDB streams on one thread if it has to keep one."""
         self._progress.start(f"building {name}")
-        self.cursor.execute("SET SESSION preserve_insertion_order = false")
-        try:
-            return core.gather(self.stream(query))
-        finally:
-            self.cursor.execute("SET SESSION preserve_insertion_order = true")
+        return core.gather(self.stream(query, is_ordered=False))
 
     def register(self, name: str, frame: Frame) -> str:
         return f"({arrow.register(self.cursor, name, frame)})"

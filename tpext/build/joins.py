@@ -39,9 +39,9 @@ def run(step: Step, frame_with: Callable[[str, list[str]], Frame]) -> Frame:
         other = columns_of(table, alias, [key])
         if not (_has_integer(result, left_key) and _has_integer(other, "key")):
             raise step.error(f"{alias}.{key} and {left_key} are not both integer columns")
-        if other.repeats("key"):
+        if (joined := core.join(result, left_key, other)) is None:
             raise step.error(f"{alias}.{key} repeats, and a native join needs unique keys")
-        result = core.join(result, left_key, other)
+        result = joined
     return _select(step, result, outputs)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tpext import sqltext
 from tpext.build.steps import read_steps
 from tpext.dialect.values import HOME, Kind
+from tpext.interrupts import new_cursor
 from tpext.query.library import Library, parse
 from tpext.query.script import AnalysisScript
 
@@ -55,6 +56,6 @@ class Backend:
         if name not in self._library.paths and not made:
             return None
         script = AnalysisScript(parse("", query), self._library, {})
-        statement = script.statement(query, lambda: [name] * bool(made))
+        statement = script.statement(query, new_cursor(self._timelines[0].connection), ())
         relation = self._timelines[0].execute(script)
         return f"({statement.sql}\n)", list(zip(relation.columns, map(str, relation.types), strict=True))

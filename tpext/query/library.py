@@ -46,7 +46,6 @@ class Analysis:
     columns: dict[str, ResultColumn] = field(default_factory=dict)
     needs: list[str] = field(default_factory=list)  # rows of `capability`
     limits: list[str] = field(default_factory=list)
-    bases: list[str] | None = None  # the analyses that it names, once they have been looked for
 
     @property
     def compares_traces(self) -> bool:

@@ -1,16 +1,19 @@
 """What one statement reads: by DuckDB's parse tree, or by its tokens where DuckDB gives no tree."""
 
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tpext import sqltext
 from tpext.query import tree
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Cursor
 
 _BEFORE_TABLE = frozenset({"from", "join", "using", "pivot", "unpivot", "describe", "summarize", "table", "copy"})
 _AFTER_TABLES = frozenset(
     {"select", "values", "where", "group", "having", "window", "qualify", "order", "limit", "set", "returning"}
 )
+_KEYWORDS = _BEFORE_TABLE | _AFTER_TABLES | {"with", "recursive"}
 _FROM_IN_ARGUMENTS = frozenset({"extract", "substring", "trim", "overlay"})
 
 
@@ -27,10 +30,9 @@ class Names(NamedTuple):
     ctes: frozenset[str]
 
 
-@lru_cache(maxsize=512)
-def read_by(sql: str) -> Names:
+def read_by(cursor: "Cursor", sql: str) -> Names:
     try:
-        return _from_tree(tree.parse(sql))
+        return _from_tree(tree.parse(cursor, sql))
     except tree.NoTree:
         return scan(sql)
 
@@ -84,44 +86,48 @@ def _named_in_arguments(function: tree.Node) -> list[str]:
         waiting += [argument["expression"] for argument in node.get("arguments", ())]
         if node.get("literal", {}).get("kind") == "STRING":
             text = node["literal"].get("text", "")
-            names += read_by(text).tables if function.get("function_name") == "query" else [text.lower()]
+            names += scan(text).tables if function.get("function_name") == "query" else [text.lower()]
         elif function.get("function_name") in ("query_table", "histogram", "histogram_values"):
             names += [name.lower() for name in node.get("column_names", ())]
     return names
 
 
-@dataclass
 class _Bracket:
     """What is known inside one pair of brackets."""
 
-    before: str = ""  # the word in front of it
-    defines: str = ""  # the CTE whose query it holds
-    ctes: set[str] = field(default_factory=set)
-    next_cte: str = ""
-    clause: str = ""  # with, recursive, from, or none of these
+    def __init__(self, before: str = "", defines: str = "") -> None:
+        self.before = before  # the word in front of it
+        self.defines = defines  # the CTE whose query it holds
+        self.ctes: set[str] = set()
+        self.next_cte = ""
+        self.clause = ""  # with, recursive, from, arguments (of a table function), or none of these
 
 
 @lru_cache(maxsize=512)
 def scan(sql: str) -> Names:
     """The same from tokens alone, for a statement like CREATE, for PerfettoSQL, and for unfinished text."""
     tokens = list(sqltext.tokens(sql))
-    keywords = ["", *(token.keyword for token in tokens), ""]
+    keywords = [";", *(token.keyword for token in tokens), ""]
     tables: dict[str, None] = {}
     brackets = [_Bracket()]
     own: set[str] = set()
-    wants_table = False
+    wants_table = is_table_function = False
     for token, before, word, after in zip(tokens, keywords, keywords[1:], keywords[2:], strict=False):
         here = brackets[-1]
-        is_name = token.kind in ("word", "name") and word not in _BEFORE_TABLE | _AFTER_TABLES | {"with", "recursive"}
-        is_argument = token.kind == "string" and len(brackets) > 1 and brackets[-2].clause == "from" and not here.clause
+        word = "describe" if before == ";" and word in ("desc", "show") else word
+        is_name = token.kind in ("word", "name") and word not in _KEYWORDS
+        is_argument = token.kind == "string" and here.clause == "arguments"
         if (is_argument and before in ("(", ",")) or (wants_table and is_name and after not in ("(", ".")):
             if not any(token.text in bracket.ctes for bracket in brackets):
                 tables[token.text] = None
         elif word == "(":
             brackets.append(_Bracket(before, here.next_cte if before in ("as", "materialized") else ""))
+            brackets[-1].clause = "arguments" if is_table_function else ""
             if wants_table and before != "using":
                 brackets[-1].clause = "from"
                 continue
+        elif word == ";":
+            brackets = [_Bracket()]
         elif word == ")" and len(brackets) > 1:
             brackets[-2].ctes.add(brackets.pop().defines)
         elif word in ("with", "recursive") or word in _AFTER_TABLES:
@@ -134,6 +140,7 @@ def scan(sql: str) -> Names:
             word = ""
         elif word in _BEFORE_TABLE and after != "key":
             here.clause, here.next_cte = "from" if word in ("from", "join") else here.clause, ""
+        is_table_function = wants_table and is_name
         wants_table = (word in _BEFORE_TABLE and after != "key") or (word == "," and brackets[-1].clause == "from")
     words = frozenset(token.text for token in tokens if token.kind in ("word", "name"))
     return Names(tuple(tables), words | tables.keys(), words, frozenset(own))

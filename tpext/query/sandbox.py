@@ -4,7 +4,6 @@ Whatever is not listed here is refused, so a new kind of statement in a later Du
 """
 
 from collections.abc import Collection, Iterator
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from tpext.errors import QueryError
@@ -37,6 +36,8 @@ _HARMLESS_EFFECTS = _listed("""
 # It has no side effect by DuckDB's account, but binds any statement that it is given as text.
 _BINDS_TEXT = "json_serialize_plan"
 
+_functions: set[str] = set()  # the same in every database, and slow to list
+
 
 def lock(connection: "duckdb.DuckDBPyConnection") -> None:
     """Cannot be undone. Attached databases and `allowed_directories` stay readable."""
@@ -47,10 +48,10 @@ def lock(connection: "duckdb.DuckDBPyConnection") -> None:
     )
 
 
-def check(sql: str, own_macros: Collection[str]) -> None:
+def check(cursor: "duckdb.DuckDBPyConnection", sql: str, own_macros: Collection[str]) -> None:
     """Refuses a statement that could change what the next visitor sees."""
     try:
-        statements = tree.parse(sql)
+        statements = tree.parse(cursor, sql)
     except tree.NoTree as cause:
         is_other = "Only SELECT" in str(cause)
         raise QueryError(_ONLY_SELECT if is_other else f"the sandbox cannot check this query: {cause}") from None
@@ -59,7 +60,7 @@ def check(sql: str, own_macros: Collection[str]) -> None:
             name = node.get("function_name", "").lower()
             if node["class"] not in _EXPRESSIONS:
                 raise QueryError(f"the sandbox does not allow an expression of the kind {node['class']}")
-            if name and name not in _pure_functions() and name not in own_macros:
+            if name and name not in _allowed_functions(cursor) and name not in own_macros:
                 raise QueryError(f"the sandbox has no function {name}")
         elif isinstance(kind := node.get("type"), str) and kind not in _NODES:
             raise QueryError(f"{_ONLY_SELECT}, and this one holds {kind.removesuffix('_QUERY_NODE')}")
@@ -69,13 +70,14 @@ def check(sql: str, own_macros: Collection[str]) -> None:
                 raise QueryError(f"the sandbox does not allow the table function {name}")
 
 
-@cache
-def _pure_functions() -> frozenset[str]:
-    rows = tree.ask_parser(
-        "SELECT lower(function_name) FROM duckdb_functions() WHERE function_type <> 'pragma' "
-        "GROUP BY ALL HAVING NOT coalesce(bool_or(has_side_effects), false)"
-    )
-    return frozenset(name for (name,) in rows) - {_BINDS_TEXT} | _HARMLESS_EFFECTS
+def _allowed_functions(cursor: "duckdb.DuckDBPyConnection") -> set[str]:
+    if not _functions:
+        rows = cursor.execute(
+            "SELECT lower(function_name) FROM duckdb_functions() WHERE internal AND function_type <> 'pragma' "
+            "GROUP BY ALL HAVING NOT coalesce(bool_or(has_side_effects), false)"
+        ).fetchall()
+        _functions.update({name for (name,) in rows} - {_BINDS_TEXT} | _HARMLESS_EFFECTS)
+    return _functions
 
 
 def _nodes(root: Any) -> Iterator[tree.Node]:

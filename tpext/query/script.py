@@ -1,7 +1,7 @@
 """From an analysis and its arguments to statements that DuckDB runs."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tpext import sqltext
 from tpext.errors import QueryError
@@ -9,11 +9,11 @@ from tpext.query import embedding, names, sections
 from tpext.query.library import Analysis, Library, Parameter
 from tpext.text import did_you_mean
 
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection as Cursor
+
 # The result of a statement that has none.
 NO_ROWS = "SELECT true AS done WHERE false"
-
-# Gives the tables and views that the user has made so far.
-OwnTables = Callable[[], Collection[str]]
 
 
 class Statement(NamedTuple):
@@ -27,10 +27,17 @@ class Script:
 
     def __init__(self, sql: str, needs: Sequence[str] = ()) -> None:
         self.texts, self.needs = sqltext.statements(sql) or [NO_ROWS], needs
+        self._names: dict[str, names.Names] = {}
 
-    def statement(self, text: str, own_tables: OwnTables) -> Statement:
-        """One of `texts`, ready to run once those before it have."""
-        return Statement(text, {}, names.read_by(text).all)
+    def statement(self, text: str, cursor: "Cursor", model_names: Container[str]) -> Statement:
+        """One of `texts`, ready to run on `cursor` once those before it have."""
+        return Statement(text, {}, self._read_by(cursor, text).all)
+
+    def _read_by(self, cursor: "Cursor", sql: str) -> names.Names:
+        """Parses a text once, though the script may run on thousands of traces."""
+        if sql not in self._names:
+            self._names[sql] = names.read_by(cursor, sql)
+        return self._names[sql]
 
 
 class AnalysisScript(Script):
@@ -54,19 +61,19 @@ class AnalysisScript(Script):
     def compares_traces(self) -> bool:
         return any(one.compares_traces for one in (self.analysis, *bases(self.analysis, self.library).values()))
 
-    def reads_column(self, name: str) -> bool:
-        return any(name in names.read_by(embedding.split(text).query).columns for text in self.texts)
+    def reads_column(self, cursor: "Cursor", name: str) -> bool:
+        return any(name in self._read_by(cursor, embedding.split(text).query).columns for text in self.texts)
 
-    def statement(self, text: str, own_tables: OwnTables) -> Statement:
+    def statement(self, text: str, cursor: "Cursor", model_names: Container[str]) -> Statement:
         embedded = embedding.split(text)
-        read = names.read_by(embedded.query)
+        read = self._read_by(cursor, embedded.query)
         reads = read.all | names.scan(embedded.head + embedded.tail).all
         analyses = _analyses_among(read.tables, self.analysis, self.library)
-        own = own_tables() if analyses and not self.library.is_stock(self.analysis) else ()
+        own = _own_tables(cursor, model_names) if analyses and not self.library.is_stock(self.analysis) else ()
         ctes: dict[str, str] = {}
         for name in analyses:
             if name not in own:
-                reads |= self._paste(name, ctes, ())
+                reads |= self._paste(cursor, name, ctes, ())
         filled = embedding.Embedded(*(sqltext.substitute(piece, self._defaults) for piece in embedded))
         # Other analyses go on reading an analysis that a table of the user's hides from this statement.
         if hidden := {
@@ -83,7 +90,7 @@ class AnalysisScript(Script):
             raise QueryError(f"{self.analysis.name or 'the query'} needs a value for the parameter {name}")
         return Statement(text, {name: self.arguments[name] for name in wanted}, reads)
 
-    def _paste(self, name: str, ctes: dict[str, str], path: tuple[str, ...]) -> frozenset[str]:
+    def _paste(self, cursor: "Cursor", name: str, ctes: dict[str, str], path: tuple[str, ...]) -> frozenset[str]:
         """Adds an analysis to `ctes`, after those that it reads. Gives the names that they all read."""
         if name in ctes:
             return frozenset()
@@ -92,12 +99,17 @@ class AnalysisScript(Script):
         text, defaults = _applied(base, all_parameters(base, self.library) | self.analysis.parameters, self.arguments)
         if len(queries := sqltext.statements(text)) != 1:
             raise QueryError(f"{name} cannot be read as a table, since it is not one query")
-        read = names.read_by(queries[0])
+        read = self._read_by(cursor, queries[0])
         reads = read.all
         for other in _analyses_among(read.tables, base, self.library):
-            reads |= self._paste(other, ctes, (*path, name))
+            reads |= self._paste(cursor, other, ctes, (*path, name))
         ctes[name] = sqltext.substitute(queries[0], defaults)
         return reads
+
+
+def _own_tables(cursor: "Cursor", model_names: Container[str]) -> set[str]:
+    """The tables and views that the user has made, and that this cursor sees."""
+    return {name.lower() for (name,) in cursor.execute("SHOW TABLES").fetchall() if name not in model_names}
 
 
 def _analyses_among(tables: Iterable[str], reader: Analysis, library: Library) -> list[str]:
@@ -111,10 +123,7 @@ def _refuse_circle(name: str, path: tuple[str, ...]) -> None:
 
 def direct_bases(analysis: Analysis, library: Library) -> list[str]:
     """The analyses that this one names in any of its sections. Text that has them all need not parse."""
-    texts = sqltext.statements(analysis.sql)
-    read = names.scan if sections.has_any(analysis) else names.read_by
-    found = (read(embedding.split(text).query) for text in texts)
-    return _analyses_among((table for one in found for table in one.tables), analysis, library)
+    return _analyses_among(names.scan(analysis.sql).tables, analysis, library)
 
 
 def bases(analysis: Analysis, library: Library) -> dict[str, Analysis]:
@@ -122,9 +131,7 @@ def bases(analysis: Analysis, library: Library) -> dict[str, Analysis]:
     found: dict[str, Analysis] = {}
 
     def visit(reader: Analysis, path: tuple[str, ...]) -> None:
-        if reader.bases is None:
-            reader.bases = direct_bases(reader, library)
-        for name in reader.bases:
+        for name in direct_bases(reader, library):
             if name not in found:
                 _refuse_circle(name, path)
                 visit(library.get(name), (*path, name))

@@ -30,10 +30,6 @@ class _Mark(NamedTuple):
     tests: list[tuple[str, str]]
 
 
-def has_any(analysis: Analysis) -> bool:
-    return bool(_marks(analysis.sql, analysis.file))
-
-
 def keep(analysis: Analysis, declared: Mapping[str, Parameter], values: Mapping[str, Any]) -> str:
     """Its text without the sections that do not apply. `$name` alone holds unless its value is NULL or false."""
     if not (marks := _marks(analysis.sql, analysis.file)):

@@ -68,9 +68,9 @@ class Database(ABC):
         with query_errors():
             own = cursor or new_cursor(self.connection)
             for position, text in enumerate(script.texts, 1):
-                statement = script.statement(text, lambda: self.own_tables(own))
+                statement = script.statement(text, own, self._model.steps)
                 if self._options.sandbox:
-                    sandbox.check(statement.sql, self._model.builder.macros)
+                    sandbox.check(own, statement.sql, self._model.builder.macros)
                 self.build(statement.reads)
                 self._options.progress.start("running the query")
                 if self._options.sandbox:
@@ -84,10 +84,6 @@ class Database(ABC):
         """All rows of a small query that reads only tables."""
         with query_errors():
             return self.execute(Script(sql)).fetchall()
-
-    def own_tables(self, cursor: Cursor) -> set[str]:
-        """The tables and views that the user has made, and that this cursor sees."""
-        return {name.lower() for (name,) in cursor.execute("SHOW TABLES").fetchall()} - self._model.steps.keys()
 
     def lend_connection(self) -> duckdb.DuckDBPyConnection:
         """A connection with every public table. In the sandbox it is to a copy, which DuckDB has open read-only."""

@@ -51,8 +51,10 @@ class Fleet:
         return script.compares_traces
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
+        # This may build a table, after which DuckDB would bind the script's query again.
+        lacks = [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
         relations = [one.execute(script, cursor) for one, cursor in zip(self.timelines, self._kept, strict=True)]
-        notes += [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
+        notes += lacks
         labels = [timeline.name for timeline in self.timelines]
         return Result(analysis, relations, labels if len(labels) > 1 else ())
 
@@ -65,7 +67,7 @@ class Fleet:
             taken = {name: script.arguments[name] for name in parameters.keys() & script.arguments.keys()}
             table = f"temp.{sqltext.identifier(f'each {base.name}')}"
             notes += self.gather(cursor, table, AnalysisScript(base, library, taken))
-            gathered.append(replace(base, sql=f"SELECT * FROM {table}", parameters=parameters, bases=[]))
+            gathered.append(replace(base, sql=f"SELECT * FROM {table}", parameters=parameters))
         over_all = AnalysisScript(script.analysis, library.replacing(gathered), script.arguments)
         return self.combined.execute(over_all, cursor)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tpext import sources, spill
 from tpext.build.decoded import Decoded
+from tpext.build.steps import read_steps
 from tpext.errors import InputError, UsageError
 from tpext.options import Options
 from tpext.sources.inputs import Input, Openable, Processor, name_of, open_input
@@ -43,8 +44,15 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     from tpext.traces.fleet import Fleet
     from tpext.traces.timeline import DecodedTimeline, Timeline
 
-    spare, opened = connecting.result(), decoding.result()
+    try:
+        opened = decoding.result()
+    except BaseException:
+        connecting.join()  # an exit in the middle of DuckDB's start would crash
+        raise
     decoded = [item for item in opened if isinstance(item, Decoded)]
+    for folder in ("model", "blocks", *(f"sources/{folder}" for file in decoded for folder in file.folders)):
+        read_steps(folder)  # while DuckDB starts
+    spare = connecting.result()
     timelines: list[Timeline] = []
     if options.merge and len(decoded) == len(opened):
         timelines.append(DecodedTimeline(spare.pop(), decoded, options))

@@ -15,6 +15,7 @@ from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
 from tpext.build.notices import describe
 from tpext.errors import InputError
+from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.query.script import AnalysisScript
 from tpext.sources.inputs import Input
@@ -72,7 +73,9 @@ class _SavedFleet(Fleet):
     is_stored = True
 
     def _sees_all(self, script: AnalysisScript) -> bool:
-        return super()._sees_all(script) or (len(self.timelines) > 1 and script.reads_column("trace"))
+        if super()._sees_all(script):
+            return True
+        return len(self.timelines) > 1 and script.reads_column(new_cursor(self.timelines[0].connection), "trace")
 
     def whole(self) -> Database:
         return self.combined if len(self.timelines) > 1 else self.timelines[0]

@@ -89,6 +89,7 @@ int join(Frame *frame, const char *key, Frame *other) {
   Index index;
   Buffer matches = {0};
   int status = index_build(&index, frame_column(other, 0), other->rows);
+  if (!status && index.has_repeats) status = EEXIST;
   if (!status && index.size) status = buffer_reserve(&matches, (size_t)frame->rows * sizeof(uint32_t));
   for (int64_t row = 0; !status && index.size && row < frame->rows; row++) {
     const uint32_t *slot = column_has(keys, row) ? find_slot(&index, column_int(keys, row)) : NULL;

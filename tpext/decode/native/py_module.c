@@ -59,6 +59,10 @@ static PyObject *py_join(PyObject *module, PyObject *args) {
   if (frame) status = join(frame, key, other);
   frame_release(other);
   Py_END_ALLOW_THREADS
+  if (status == EEXIST) {
+    frame_release(frame);
+    Py_RETURN_NONE;
+  }
   return frame ? finish(frame, status) : NULL;
 }
 

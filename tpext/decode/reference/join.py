@@ -16,14 +16,16 @@ def select(rows: ArrowStream, columns: list[tuple[str, str]], /) -> Table:
     return Table(((name, table.columns[source]) for source, name in columns), picked)
 
 
-def join(rows: ArrowStream, key: str, others: ArrowStream, /) -> Table:
-    """Adds the other columns of the first row of `others` whose first column equals `key`."""
+def join(rows: ArrowStream, key: str, others: ArrowStream, /) -> Table | None:
+    """Adds the other columns of the row of `others` whose first column equals `key`. None if that column repeats."""
     table, other = Table.read(rows), Table.read(others)
     other_key, *added = other.columns
-    first = {row[other_key]: row for row in reversed(other.rows) if other_key in row}
+    if other.repeats(other_key):
+        return None
+    by_key = {row[other_key]: row for row in other.rows if other_key in row}
     table.columns |= {name: other.columns[name] for name in added}
     for row in table.rows:
-        match = first.get(row.get(key), {})
+        match = by_key.get(row.get(key), {})
         row.update((name, match[name]) for name in added if name in match)
     return table
 

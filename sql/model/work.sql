@@ -24,8 +24,9 @@ CREATE TABLE gpu_copy AS
 SELECT * FROM staged.copy ORDER BY id;
 
 CREATE TABLE host_launch AS
-SELECT launch.* REPLACE (coalesce(launch.utid, owner.utid) AS utid)
+SELECT launch.* REPLACE (coalesce(launch.utid, owner.utid) AS utid), site.location, site.stack
 FROM staged.launch
+LEFT JOIN call_site AS site ON site.id = launch.id
 LEFT JOIN staged.launch_thread AS owner ON owner.id = launch.id
 ORDER BY launch.ts, launch.id;
 

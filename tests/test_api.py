@@ -85,7 +85,7 @@ def test_pandas_and_polars_share_the_memory_of_a_result(trace):
         return pa.chunked_array(column).chunk(0).buffers()[-1].address
 
     frame = table.to_pandas(types_mapper=pd.ArrowDtype)
-    assert [address(frame[name]) for name in frame] == list(map(address, table.columns))
+    assert list(map(address, pa.table(frame).columns)) == list(map(address, table.columns))
     polars = pl.from_arrow(table, rechunk=False)
     assert [address(polars[name]) for name in ("ts", "parent_id")] == list(map(address, table.columns[:2]))
     assert polars["parent_id"].null_count() == frame["parent_id"].isna().sum() > 0

@@ -31,11 +31,11 @@ CREATE MACRO _real_to_int(x) AS
 coalesce(TRY_CAST(trunc(x) AS BIGINT),
   CASE sign(x) WHEN 1 THEN 9223372036854775807 WHEN -1 THEN -9223372036854775808 END)::BIGINT;
 
--- 15 digits if they give the same real back, else 17. There is always a point, and an exponent from 1e17 on.
+-- 15 digits, as in Perfetto's SQLite 3.50. There is always a point, and an exponent from 1e15 on.
 CREATE MACRO _real_to_text(x) AS list_transform([x], lambda v: CASE
   WHEN isinf(v) THEN if(v > 0, 'Inf', '-Inf')
-  WHEN v = trunc(v) AND abs(v) < 1e17 THEN v::BIGINT::VARCHAR || '.0'
-  ELSE regexp_replace(if(printf('%.15g', v)::DOUBLE = v, printf('%.15g', v), printf('%.17g', v)), '^(-?\d)e', '\1.0e')
+  WHEN v = trunc(v) AND abs(v) < 1e15 THEN v::BIGINT::VARCHAR || '.0'
+  ELSE regexp_replace(printf('%.15g', v), '^(-?\d)e', '\1.0e')
 END)[1];
 
 -- Text counts for the number that it starts with, or 0.

@@ -115,6 +115,7 @@ def scan(sql: str) -> Names:
     for token, before, word, after in zip(tokens, keywords, keywords[1:], keywords[2:], strict=False):
         here = brackets[-1]
         word = "describe" if before == ";" and word in ("desc", "show") else word
+        word = "" if word in ("pivot", "unpivot") and here.clause == "from" and not wants_table else word
         is_name = token.kind in ("word", "name") and word not in _KEYWORDS
         is_argument = token.kind == "string" and here.clause == "arguments"
         if (is_argument and before in ("(", ",")) or (wants_table and is_name and after not in ("(", ".")):

@@ -110,7 +110,7 @@ async def start_trace(browser: Browser) -> CDPSession:
 async def save_trace(session: CDPSession, path: Path) -> bool:
     """Ends the trace and writes it. False if Chromium lost part of it."""
     complete: asyncio.Future[dict[str, Any]] = asyncio.get_running_loop().create_future()
-    session.once("Tracing.tracingComplete", complete.set_result)
+    session.once("Tracing.tracingComplete", lambda event: complete.set_result(event))
     await session.send("Tracing.end")
     result = await complete
     with path.open("wb") as file:

@@ -1,32 +1,5 @@
 -- Runtime and driver calls, their work and their operators.
 
-CREATE TABLE shared_id AS
-SELECT correlation FROM activity WHERE kind = 'call' GROUP BY correlation HAVING count(*) > 1;
-
--- The call that each correlation id belongs to. Of several, it is the one that holds all the others, if any does.
--- when: shared_id
-CREATE TABLE call AS
-SELECT * FROM activity
-WHERE kind = 'call' AND correlation IS NOT NULL
-WINDOW same_id AS (PARTITION BY correlation)
-QUALIFY id = arg_max(id, dur) OVER same_id AND ts = min(ts) OVER same_id AND ts + dur = max(ts + dur) OVER same_id
-  AND min(tid) OVER same_id IS NOT DISTINCT FROM max(tid) OVER same_id;
-
-CREATE VIEW call AS
-SELECT * FROM activity WHERE kind = 'call' AND correlation IS NOT NULL;
-
--- when: shared_id
-CREATE VIEW stats__links AS
-SELECT 'tpext_link_ambiguous' AS name, count(*) AS value
-FROM shared_id
-JOIN work USING (correlation)
-ANTI JOIN call USING (correlation);
-
-CREATE VIEW link AS
-SELECT call.id AS launch_id, work.id AS stage_id, true AS is_primary, 'correlation' AS method, 'stated' AS evidence
-FROM work
-JOIN call USING (correlation);
-
 CREATE VIEW operator AS
 SELECT * FROM span WHERE cat IN ('cpu_op', 'Operator') AND NOT prefix(name, 'ProfilerStep#');
 
@@ -44,8 +17,7 @@ named AS (
   GROUP BY external_id
   HAVING count(*) = 1
 )
-SELECT id, ts, dur, name, CASE WHEN ts BETWEEN op_ts AND op_end THEN op END AS op,
-  CASE WHEN prefix(name, 'hip') THEN 'hip' WHEN prefix(name, 'cu') THEN 'cuda' END AS api
+SELECT id, ts, dur, name, CASE WHEN ts BETWEEN op_ts AND op_end THEN op END AS op, _call_api(name) AS api
 FROM launcher
 LEFT JOIN named USING (external_id);
 

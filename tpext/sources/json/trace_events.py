@@ -55,7 +55,7 @@ def read(file: Input, options: Options) -> Decoded:
         return Decoded(file.name, "chrome", folders, tables, reader.counts)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
-    folders = ("kineto", *mixins("trace_events", "pairing", "api_names"))
+    folders = ("kineto", *mixins("stream_work", "stream_rules", "trace_events", "pairing", "api_names"))
     return Decoded(file.name, "kineto", folders, tables, reader.counts, epoch_ns)
 
 

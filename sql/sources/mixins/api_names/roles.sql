@@ -12,16 +12,20 @@ END;
 CREATE VIEW slice_role AS
 SELECT id, _role_by_category(category) AS role FROM slice WHERE role IS NOT NULL;
 
--- HtoD, H2D, host_to_device and Host -> Device all say the same.
+-- HtoD, H2D, host_to_device and Host -> Device all say the same. CUDA's A is an array on the device. Intel's M is the
+-- host's pageable memory, and its S is shared memory, which counts as the device's.
 CREATE MACRO _direction_by_name(name) AS
-CASE regexp_replace(lower(name), '(?s)^.*?(h|d|p)(?:ost|evice|eer)?[ _]?(?:to|2|->)[ _]?(h|d|p).*', '\1>\2')
+CASE translate(regexp_replace(
+  regexp_replace(lower(name), '(?s)^memcpy ([hdpams])(?:to|2)([hdpams])\b.*', '\1>\2'),
+  '(?s)^.*?(h|d|p)(?:ost|evice|eer)?[ _]?(?:to|2|->)[ _]?(h|d|p).*', '\1>\2'
+), 'ams', 'dhd')
   WHEN 'h>d' THEN 'host_to_device' WHEN 'd>h' THEN 'device_to_host' WHEN 'd>d' THEN 'device_to_device'
   WHEN 'p>p' THEN 'peer_to_peer' WHEN 'h>h' THEN 'host_to_host'
 END;
 
 CREATE MACRO _host_memory_by_name(name) AS CASE
-  WHEN contains(lower(name), 'pageable') THEN 'pageable'
-  WHEN contains(lower(name), 'pinned') THEN 'pinned'
+  WHEN contains(lower(name), 'pageable') OR regexp_matches(name, '^Memcpy (M2|.2M)') THEN 'pageable'
+  WHEN contains(lower(name), 'pinned') OR regexp_matches(name, '\(HOST -> |-> HOST\)') THEN 'pinned'
 END;
 
 -- when: stage

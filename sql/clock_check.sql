@@ -5,9 +5,9 @@
 -- column status: exact (stated by the source, and causal), bounded, one_sided, unanchored or inconsistent
 -- column method: how the offset was chosen
 -- column stages (count): its stages
--- column offset_ns (ns): what was added to their times
--- column lower_ns (ns): the least offset that causality allows
--- column upper_ns (ns): the greatest
+-- column offset_ns: what was added to their times; where their zero is unknown, its size means nothing
+-- column lower_ns: the least offset that causality allows
+-- column upper_ns: the greatest
 -- column uncertainty (ns): how wide the range of each true latency is; empty if it has no end
 -- column resolution_ns (ns): how coarse the source's times are
 -- column negative_as_written (count): stages that start before their launch in the file

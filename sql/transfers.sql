@@ -10,6 +10,7 @@
 -- column bandwidth (bytes_per_s): bytes per second, over those with a known size
 -- column max_bandwidth (bytes_per_s): that of the fastest
 -- limit: most producers give direction and pinning only in the name
+-- limit: WebGPU cannot time an upload through its queue, so `dur` is that of the host's calls, and there is no bandwidth
 WITH total AS (
   SELECT
     CASE kind WHEN 'fill' THEN 'fill' ELSE coalesce(direction, 'unknown') END AS way, name,
@@ -21,6 +22,13 @@ WITH total AS (
   LEFT JOIN gpu_copy USING (id)
   WHERE kind IN ('copy', 'fill') AND dur >= 0
   GROUP BY way, name, is_pageable
+  UNION ALL
+  SELECT
+    'host_to_device', name, false, count(*), TRY_CAST(sum(bytes) AS BIGINT), TRY_CAST(sum(dur) AS BIGINT), NULL, NULL
+  FROM gpu_upload AS upload
+  ASOF JOIN _window ON _window.ts <= upload.ts
+  WHERE upload.ts < _window.end_ts
+  GROUP BY name
 )
 SELECT
   way AS direction, name AS stage_name, is_pageable,

@@ -88,8 +88,8 @@ def test_the_sample_of_format_1_loads():
 
 
 def test_a_later_format_is_refused():
-    later = (FIXTURES / "recording_v1.jsonl").read_bytes().replace(b'"version":1', b'"version":2')
-    with pytest.raises(tpext.Error, match="version 2, but this tpext reads up to 1"):
+    later = (FIXTURES / "recording_v1.jsonl").read_bytes().replace(b'"version":1', b'"version":3')
+    with pytest.raises(tpext.Error, match="version 3, but this tpext reads up to 2"):
         load(later)
 
 

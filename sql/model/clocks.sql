@@ -95,7 +95,7 @@ chosen AS (
   FROM judged
 )
 SELECT
-  id, domain, resolution_ns, method, status,
+  id, domain, resolution_ns, method, status, policy,
   least_ns - resolution_ns AS lower_ns,
   most_ns + resolution_ns AS upper_ns,
   CASE method
@@ -137,7 +137,7 @@ WHERE policy = 'stated';
 
 -- when: _stage_segment
 CREATE VIEW _segment__shifted AS
-SELECT * FROM _shifted_segment;
+SELECT * EXCLUDE (policy) FROM _shifted_segment;
 
 -- An export was aligned before it was written, and says how far its times can be trusted.
 CREATE VIEW _segment__settled AS
@@ -148,9 +148,10 @@ WHERE policy = 'settled';
 CREATE TABLE clock_alignment AS
 SELECT * FROM _segment ORDER BY id;
 
+-- The GPU's own counter always needs an offset, so that one is no news.
 -- when: _stage_segment
 CREATE VIEW _stats__shift AS
 SELECT
   unnest(['tpext_clock_shifted', 'tpext_clock_unanchored']) AS name,
-  unnest([max(abs(offset_ns)), count(*) FILTER (status = 'unanchored')]) AS value
+  unnest([max(abs(offset_ns)) FILTER (policy <> 'own'), count(*) FILTER (status = 'unanchored')]) AS value
 FROM _shifted_segment;

@@ -15,7 +15,7 @@ from tpext.options import Options
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import Reader
 
-VERSION = 1
+VERSION = 2
 
 _EVENT = rb'"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
 _LINE = re.compile(rb"(?:^|[\r\n])[ \t]*\{[^{}\r\n]*" + _EVENT)

@@ -1,5 +1,13 @@
 -- Buffers and textures, from creation to their first destruction.
 
+-- What other lines need to know of the buffer or texture that they name. `seq` is its id in `gpu_buffer`.
+CREATE TABLE resource AS
+SELECT
+  utid, id, seq, usage, kind IS DISTINCT FROM 'texture' AS is_buffer, concat_ws(' ', label, format, extent) AS shape
+FROM line
+WHERE event = 'create'
+QUALIFY row_number() OVER (PARTITION BY utid, id ORDER BY seq) = 1;
+
 -- `life` tells apart buffers that have one id, as in logs that were joined end to end.
 CREATE TABLE buffer_life AS
 WITH touch AS (
@@ -36,13 +44,15 @@ ended AS (
   FROM buffer_life
   JOIN line AS made ON made.seq = buffer_life.create_seq
   LEFT JOIN exit USING (utid)
+  ANTI JOIN (SELECT utid, id FROM line WHERE event = 'failed') AS failed USING (utid, id)
 )
 SELECT
   seq AS id, size, usage, label, CASE kind WHEN 'texture' THEN kind END AS kind, 0 AS gpu_id,
   ts AS create_ts, seq AS create_seq, last_bind_ts, last_bind_seq,
   CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq,
-  freed.by AS freed_by
-FROM ended;
+  freed.by AS freed_by, format, array_to_string(extent, 'x') AS extent, site.location, site.text AS stack
+FROM ended
+LEFT JOIN site USING (utid, stack);
 
 CREATE VIEW stats__buffers AS
 SELECT 'tpext_buffer_free_unmatched' AS name, sum(frees - (create_seq IS NOT NULL AND frees > 0)::INTEGER) AS value

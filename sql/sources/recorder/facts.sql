@@ -17,14 +17,31 @@ SELECT DISTINCT 'user_agent' AS name, user_agent AS str_value, 'multi' AS key_ty
 FROM parsed
 WHERE user_agent IS NOT NULL
 UNION ALL
-SELECT 'tpext_recording_note', message, 'multi' FROM line WHERE event = 'note';
+SELECT 'tpext_recording_note', message, 'multi' FROM line WHERE event = 'note'
+UNION ALL
+SELECT DISTINCT 'onnxruntime_version', onnxruntime, 'multi' FROM line WHERE onnxruntime IS NOT NULL;
+
+-- Animation frames begin on refreshes, though not on each. This is the longest interval that fits them.
+CREATE VIEW metadata__refresh AS
+WITH beat AS (
+  SELECT vsync - lag(vsync) OVER (PARTITION BY utid ORDER BY seq) AS ms FROM line WHERE event = 'frame'
+),
+fitting AS (
+  SELECT hertz
+  FROM (SELECT hertz, ms * hertz / 1000 AS refreshes
+    FROM beat CROSS JOIN (SELECT unnest([60, 75, 90, 100, 120, 144, 165, 240]) AS hertz))
+  GROUP BY hertz
+  HAVING count(refreshes) >= 3
+    AND count(*) FILTER (refreshes > 0.5 AND abs(refreshes - round(refreshes)) < 0.06) >= 0.8 * count(refreshes)
+)
+SELECT 'tpext_refresh_ns' AS name, round(1e9 / min(hertz))::BIGINT AS int_value FROM fitting HAVING count(*) > 0;
 
 CREATE VIEW capability AS
 WITH seen AS (
   SELECT
     bool_or(event = 'gpu_time') AS has_times, bool_or(event = 'pass' OR version IS NOT NULL) AS has_passes,
     bool_or(event = 'create' OR version IS NOT NULL) AS has_buffers, bool_or(version IS NOT NULL) AS has_uses,
-    bool_or(event IN ('phase_begin', 'measure')) AS has_phases,
+    bool_or(event IN ('phase_begin', 'measure', 'frame')) AS has_phases,
     coalesce(min(message) FILTER (code IN ('no_timestamps', 'no_adapter')), 'the page ran no pass or copy') AS untimed,
     'this log does not hold them; `tpext record` takes one that does' AS partial
   FROM parsed

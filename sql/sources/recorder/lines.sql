@@ -20,7 +20,10 @@ member AS (
     "begin_ns": "BIGINT", "end_ns": "BIGINT", "borrowed": "BOOLEAN", "after_submit": "BIGINT",
     "failed": "BOOLEAN", "reason": "VARCHAR", "code": "VARCHAR", "message": "VARCHAR", "version": "BIGINT",
     "url": "VARCHAR", "user_agent": "VARCHAR", "time_origin_ms": "VARCHAR",
-    "cross_origin_isolated": "BOOLEAN", "adapter": "VARCHAR"
+    "cross_origin_isolated": "BOOLEAN", "adapter": "VARCHAR", "format": "VARCHAR", "extent": ["BIGINT"],
+    "stack": "BIGINT", "frames": "JSON", "async": "BOOLEAN", "shaders": ["BIGINT"], "entry_points": ["VARCHAR"],
+    "wgsl": "VARCHAR", "encoder": "VARCHAR", "bundles": ["VARCHAR"], "awaited": "BOOLEAN", "vsync": "DOUBLE",
+    "each": "DOUBLE", "onnxruntime": "VARCHAR"
   }'))
   FROM text_line
   WHERE regexp_matches(text, '\S')
@@ -37,13 +40,15 @@ timed AS (
 SELECT *, CASE
   WHEN event = 'start' THEN true
   WHEN event IS NULL OR local_ts IS NULL OR NOT _is_duration(dur) THEN false
-  WHEN event IN ('stop', 'note', 'bind', 'dispatch', 'draw', 'copy', 'write', 'submit') THEN true
-  WHEN event IN ('device', 'destroy', 'collected', 'pipeline', 'pass') THEN id IS NOT NULL
+  WHEN event IN ('stop', 'note', 'bind', 'dispatch', 'draw', 'copy', 'write', 'submit', 'error', 'cost', 'library')
+    THEN true
+  WHEN event IN ('device', 'destroy', 'collected', 'failed', 'pipeline', 'shader', 'stack', 'pass', 'rejected')
+    THEN id IS NOT NULL
   WHEN event = 'create' THEN id IS NOT NULL AND coalesce(size BETWEEN 0 AND 1::BIGINT << 53, false)
   WHEN event = 'gpu_time' THEN pass IS NOT NULL
-  WHEN event IN ('map', 'work_done') THEN dur IS NOT NULL
+  WHEN event IN ('map', 'work_done', 'frame') THEN dur IS NOT NULL
   WHEN event IN ('phase_begin', 'phase_end') THEN name IS NOT NULL
-  WHEN event = 'measure' THEN name IS NOT NULL AND dur IS NOT NULL
+  WHEN event IN ('measure', 'group', 'own') THEN name IS NOT NULL AND dur IS NOT NULL
 END AS is_whole
 FROM timed;
 
@@ -67,6 +72,9 @@ FROM parsed
 JOIN context USING (context)
 WHERE is_whole AND coalesce(_is_time(ts), true);
 
+-- The id of the nth further thing that a line becomes.
+CREATE MACRO _extra_id(seq, nth) AS seq + nth * 1000000000;
+
 CREATE VIEW stats__times AS
 SELECT 'tpext_time_out_of_range' AS name, count(*) FILTER (is_whole) - (SELECT count(*) FROM line) AS value FROM parsed;
 
@@ -74,7 +82,9 @@ CREATE VIEW stats__lines AS
 SELECT
   unnest(['tpext_recording_line_damaged', 'tpext_recording_event_unknown', 'tpext_recording_note']) AS name,
   unnest([count(*) FILTER (NOT is_whole), count(*) FILTER (is_whole IS NULL),
-    count(*) FILTER (event = 'note')]) AS value
+    -- A page that asks again for an adapter, and gets one, has lost nothing.
+    count(*) FILTER (event = 'note' AND code IS DISTINCT FROM 'no_adapter')
+      + CASE WHEN bool_or(event = 'device') THEN 0 ELSE count(*) FILTER (code = 'no_adapter') END]) AS value
 FROM parsed;
 
 CREATE VIEW stats__contexts AS

@@ -27,12 +27,10 @@ def fixtures() -> Iterator[tuple[str, bytes]]:
 @cache
 def cases() -> dict[str, list[bytes]]:
     """The inputs of each test case. They are small, and between them reach most of the SQL."""
-    from tests.protos import trace_bytes
+    from tests.inputs import content
 
     folder, found = ROOT / "tests" / "cases", {}
     for path in sorted(folder.rglob("*.case")):
         if inputs := _INPUT.findall(path.read_text("utf-8")):
-            found[str(path.relative_to(folder))] = [
-                trace_bytes(body) if name.endswith(".textproto") else body.encode() for name, body in inputs
-            ]
+            found[str(path.relative_to(folder))] = [content(name, body.encode()) for name, body in inputs]
     return found | {path.name: [path.read_bytes()] for path in sorted(folder.rglob("*.json*"))}

@@ -3,12 +3,16 @@
 import json
 import random
 import re
+import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import closing
 from typing import Any
 
 from fuzz.corpus import is_protobuf
 from tpext.decode import wire
+from tpext.sources import sqlite, xplane
+from tpext.sources.inputs import Input
 from tpext.sources.perfetto import fields
 
 INTEGERS = [
@@ -63,8 +67,7 @@ _JSON_MEMBER = re.compile(r'"[\w ]+" ?: ?(?:"[^"\n]*"|[-\d.]+|\[[-\d, ]*\]) ?,')
 
 
 def varint(value: int) -> bytes:
-    value %= 2**64
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+    return wire.varint(value % 2**64)
 
 
 def encode(number: int, value: int | str | bytes) -> bytes:
@@ -86,11 +89,46 @@ class Mutator:
 
     def mutate(self, trace: bytes, copies: int = 1) -> bytes:
         """Each event `copies` times on average, each time with other faults."""
+        if trace.startswith(sqlite.MAGIC):
+            return self._changed_database(trace, copies)
+        if xplane.claims(Input("", trace)):
+            return self._changed_plane(trace, {1: "plane"}, copies)
         if is_protobuf(trace):
             packets = [trace[field.start : field.end] for field in wire.fields(trace, 0, len(trace))]
             return b"".join(encode(1, self._changed("TracePacket", one)) for one in self._repeated(packets, copies))
         first, *lines, last = [*trace.decode().splitlines(), ""]
         return "\n".join(map(self._changed_line, [first, *self._repeated(lines, copies), last])).encode()
+
+    def _extreme(self) -> int | str:
+        return self.random.choice(TEXTS) if self._chance(0.2) else min(self.random.choice([0, *INTEGERS]), 2**63 - 1)
+
+    def _changed_database(self, trace: bytes, copies: int) -> bytes:
+        with closing(sqlite3.connect(":memory:")) as old, closing(sqlite3.connect(":memory:")) as new:
+            old.deserialize(trace)
+            for (table,) in old.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+                rows = old.execute(f"SELECT * FROM {table}")
+                columns = [
+                    f'"{name}"' if not self._chance(self.rate / 3) else f"no_{name}" for name, *_ in rows.description
+                ]
+                new.execute(f"CREATE TABLE {table}({', '.join(columns)})")
+                for row in self._repeated(rows.fetchall(), copies):
+                    cells = [
+                        self.random.choice([None, self._extreme()]) if self._chance(self.rate) else one for one in row
+                    ]
+                    new.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", cells)
+            return new.serialize()
+
+    def _changed_plane(self, message: bytes, known: Mapping[int, Any], copies: int) -> bytes:
+        result = b""
+        for field in wire.fields(message, 0, len(message)):
+            kind = known.get(field.number)
+            value = message[field.start : field.end] if field.wire == wire.BYTES else field.value
+            if isinstance(kind, str) and isinstance(value, bytes):
+                for one in self._repeated([value], copies if kind == "line_event" else 1):
+                    result += encode(field.number, self._changed_plane(one, xplane.MESSAGES[kind], copies))
+            elif not self._chance(self.rate / 3):
+                result += encode(field.number, self._extreme() if self._chance(self.rate / 2) else value)
+        return result
 
     def _repeated(self, items: list[Any], copies: int) -> Iterator[Any]:
         for item in items:

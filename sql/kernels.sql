@@ -4,7 +4,7 @@
 -- column stage_name (name): the work's name
 -- column kind: compute, render, copy, fill or other
 -- column count (count): how often it ran
--- column dur (ns): its total time
+-- column dur (ns): its total time, less that of the stages nested in it
 -- column share (share): of all stages' time
 -- column min (ns): its shortest run
 -- column p50 (ns): the median
@@ -14,9 +14,10 @@
 -- limit: stages that overlap are each counted in full; `utilization` gives the time that the GPU was busy
 -- limit: a stage that never ended is left out
 WITH total AS (
-  SELECT name, kind, count(*) AS count, sum(dur) AS total_dur, min(dur) AS min, max(dur) AS max,
+  SELECT name, kind, count(*) AS count, sum(dur - coalesce(parts_dur, 0)) AS total_dur, min(dur) AS min, max(dur) AS max,
     quantile_disc(dur, [0.5, 0.95, 0.99]) AS quantiles
   FROM _chosen_stage
+  LEFT JOIN _stage_parts USING (id)
   WHERE dur >= 0
   GROUP BY name, kind
 )

@@ -1,7 +1,8 @@
 """Runs the plain-file cases under tests/cases/.
 
 A case is a comment, then sections:
-    --- input NAME            a file; NAME.textproto is Perfetto protobuf text. Several inputs are merged.
+    --- input NAME            a file. Several are merged. NAME.textproto is Perfetto protobuf text, NAME.sqlite is
+                              SQL that makes a database, and NAME.xplane is an XLA profile as JSON.
     --- use PATH              a file under tests/cases/ or the repository's root, shared by several cases
     --- query [name=value]    an analysis or SQL, with parameters
     --- rows                  CSV, no header; NULL is empty, and reals are rounded to 4 places
@@ -15,18 +16,11 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, load, rows
+from inputs import content
 
 from tpext.terminal.flags import parameter_value
 
 CASES = Path(__file__).parent / "cases"
-
-
-def content(name, data):
-    if not name.endswith(".textproto"):
-        return data
-    from protos import trace_bytes
-
-    return trace_bytes(data.decode())
 
 
 def cell(value):

@@ -52,9 +52,41 @@ LEFT JOIN staged.launch AS launch ON launch.id = link.launch_id
 LEFT JOIN staged.submit AS submit ON submit.id = link.submit_id
 LEFT JOIN _stage_sync AS sync ON sync.stage_id = stage.id;
 
+-- Stages that a later one on their queue starts and ends inside. On a hardware queue that is a parent. A stream runs
+-- one stage at a time: there an overlap of a microsecond is rounding, and several stages inside show a late end stamp.
+CREATE TABLE _enclosing_stage AS
+SELECT free_id AS id, count(*) > 1 AND NOT bool_or(is_hardware) AS is_inflated
+FROM (SELECT *, track IN (SELECT id FROM staged.queue WHERE kind = 'hardware') AS is_hardware FROM _timeline)
+WHERE free_ts > ts AND free_ts >= ts + dur AND dur >= 0 AND (free_ts > ts + 1000 OR is_hardware)
+GROUP BY free_id;
+
+-- Such a stage holds up none that starts inside it, and an inflated one none at all. Those follow the last other stage
+-- that had ended by their start.
+-- when: _enclosing_stage
+CREATE VIEW _queued_stage AS
+WITH flagged AS (
+  SELECT own.*, ahead.id IS NOT NULL AND (free_ts > ts OR is_inflated) AS is_misplaced
+  FROM _timeline AS own
+  LEFT JOIN _enclosing_stage AS ahead ON ahead.id = own.free_id
+),
+ended AS (
+  SELECT track, ts + dur AS end_ts, arg_min(id, (ts, id)) AS id
+  FROM _timeline
+  WHERE dur > 0 AND id NOT IN (SELECT id FROM _enclosing_stage WHERE is_inflated)
+  GROUP BY track, end_ts
+)
+SELECT own.* EXCLUDE (is_misplaced) REPLACE (ended.end_ts AS free_ts, ended.id AS free_id)
+FROM (SELECT * FROM flagged WHERE is_misplaced) AS own
+ASOF LEFT JOIN ended ON ended.track = own.track AND ended.end_ts <= own.ts
+UNION ALL
+SELECT * EXCLUDE (is_misplaced) FROM flagged WHERE NOT is_misplaced;
+
+CREATE VIEW _queued_stage AS
+SELECT * FROM _timeline;
+
 CREATE VIEW _handed_stage AS
 SELECT *, coalesce(submit_ts + greatest(submit_dur, 0), launch_ts + greatest(launch_dur, 0)) AS handed_ts
-FROM _timeline;
+FROM _queued_stage;
 
 CREATE VIEW launch_latency AS
 WITH moment AS (

@@ -58,5 +58,9 @@ def fields(data: bytes | memoryview, at: int, end: int) -> Iterator[Field]:
         yield Field(number, wire, value, at)
 
 
+def varint(value: int) -> bytes:
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
+
+
 def signed(value: int, bits: int = 64) -> int:
     return (value + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)

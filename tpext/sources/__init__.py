@@ -4,15 +4,18 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from tpext.build.decoded import Decoded
-from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources.inputs import Input
+from tpext.sources import foreign
+from tpext.sources.inputs import Input, NoTraceError
 
 # Each module has `claims(input) -> bool` and `read(input, options) -> Decoded`. The first claim wins.
-BINARY_SOURCES = ("perfetto",)
+BINARY_SOURCES = ("nsight", "xplane", "perfetto")
 TEXT_SOURCES = ("recorder", "json.onnxruntime", "json.trace_events")  # these see the file in UTF-8
 
-KNOWN = "a Perfetto trace, Trace Event JSON, an onnxruntime profile or console log, or a WebGPU recording"
+KNOWN = (
+    "a Perfetto trace, Trace Event JSON, an Nsight Systems export, an XLA profile, "
+    "an onnxruntime profile or console log, or a WebGPU recording"
+)
 
 
 def read(file: Input, options: Options) -> Decoded:
@@ -20,9 +23,10 @@ def read(file: Input, options: Options) -> Decoded:
     decoded = _read_with(BINARY_SOURCES, file, options)
     if decoded is None:
         file.convert_to_utf8()
+        foreign.refuse(file)
         decoded = _read_with(TEXT_SOURCES, file, options)
     if decoded is None:
-        raise InputError(file.name, f"not a trace that tpext reads ({KNOWN})")
+        raise NoTraceError(file.name, f"not a trace that tpext reads ({KNOWN})")
     for stat, count in file.counts.items():
         decoded.counts[stat] = decoded.counts.get(stat, 0) + count
     return decoded

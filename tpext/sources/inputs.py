@@ -34,6 +34,10 @@ _MAP_FROM_BYTES = 8 << 20
 _MOST_LAYERS = 4
 
 
+class NoTraceError(InputError):
+    """The file is of no kind that holds a trace. In a folder or an archive, such a file is passed over."""
+
+
 class Input:
     """A file's content. `counts` holds what unpacking it had to mend, by name in `stats`."""
 
@@ -43,6 +47,7 @@ class Input:
         self.replace(content)
 
     def replace(self, content: bytes | bytearray | memoryview) -> None:
+        self.path: str | None = None  # of a file that holds just this content
         self._content = memoryview(content)
         self.size, self.head = len(content), bytes(content[:HEAD_BYTES])
 
@@ -121,6 +126,10 @@ def _open(name: str, source: Openable) -> Input:
         return Input(name, sys.stdin.buffer.read())
     with open(source, "rb") as stream:
         status = os.fstat(stream.fileno())
-        if stat.S_ISREG(status.st_mode) and status.st_size >= _MAP_FROM_BYTES:
-            return _MappedInput(name, os.dup(stream.fileno()))
-        return Input(name, stream.read())
+        is_plain = stat.S_ISREG(status.st_mode)
+        if is_plain and status.st_size >= _MAP_FROM_BYTES:
+            file: Input = _MappedInput(name, os.dup(stream.fileno()))
+        else:
+            file = Input(name, stream.read())
+        file.path = name if is_plain else None
+        return file

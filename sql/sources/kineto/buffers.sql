@@ -44,16 +44,9 @@ SELECT paired_buffer.* EXCLUDE (place), 'block' AS kind, place.device AS gpu_id,
 FROM paired_buffer
 LEFT JOIN maker USING (id);
 
--- What was allocated all through the trace is known only as a total. Its id is no event's.
 -- when: record.memory_bytes
--- local: unseen
 CREATE VIEW buffer__before AS
-SELECT
-  min(id) + 5000000000 AS id, 'block' AS kind, place.device AS gpu_id, '(allocated before the trace)' AS label,
-  first(allocated_before ORDER BY ts, id) - coalesce(sum(size) FILTER (is_from_before), 0) AS unseen, unseen AS size
-FROM allocation_life
-GROUP BY place.device
-HAVING unseen > 0;
+SELECT * FROM block_before;
 
 -- when: allocation_life
 CREATE VIEW stats__buffers AS

@@ -3,22 +3,21 @@
 CREATE VIEW operator AS
 SELECT * FROM span WHERE cat IN ('cpu_op', 'Operator') AND NOT prefix(name, 'ProfilerStep#');
 
--- A launch whose work is missing can only be told by its name. Its external id is its operator's, though old
--- builds may put any number there, so the operator must also enclose it.
+-- A launch's external id is its operator's, though old builds may put any number there, so the operator must also
+-- enclose it.
 CREATE TABLE launch_call AS
-WITH launcher AS (
-  SELECT id, ts, dur, name, external_id FROM call
-  WHERE correlation IN (SELECT correlation FROM work) OR contains(name, 'LaunchKernel') OR contains(name, 'GraphLaunch')
+WITH launching AS (
+  SELECT id, ts, dur, name, external_id FROM launcher
 ),
 named AS (
   SELECT external_id, any_value(name) AS op, min(ts) AS op_ts, max(ts + dur) AS op_end
   FROM operator
-  SEMI JOIN launcher USING (external_id)
+  SEMI JOIN launching USING (external_id)
   GROUP BY external_id
   HAVING count(*) = 1
 )
 SELECT id, ts, dur, name, CASE WHEN ts BETWEEN op_ts AND op_end THEN op END AS op, _call_api(name) AS api
-FROM launcher
+FROM launching
 LEFT JOIN named USING (external_id);
 
 CREATE VIEW launch_without_op AS

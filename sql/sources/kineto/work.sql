@@ -6,24 +6,35 @@ SELECT *, coalesce(tid_number, (hash(tid_text) >> 1)::BIGINT, 0) AS tid
 FROM record
 WHERE ph = 'X' AND _is_time(ts) AND _is_duration(dur);
 
--- What is not an operator or an annotation. A GPU row's pid is its device, and its tid its stream.
-CREATE TABLE activity AS
-WITH category(cat, kind) AS (
+CREATE VIEW category AS
+SELECT * FROM (
   VALUES
     ('kernel', 'compute'), ('Kernel', 'compute'), ('gpu_memcpy', 'copy'), ('Memcpy', 'copy'), ('gpu_memset', 'fill'),
     ('Memset', 'fill'),
     ('cuda_runtime', 'call'), ('Runtime', 'call'), ('cuda_driver', 'call'), ('xpu_runtime', 'call'),
     ('xpu_driver', 'call'),
-    ('privateuse1_runtime', 'call'), ('privateuse1_driver', 'call'), ('mtia_runtime', 'call'), ('cuda_sync', 'sync')
-)
+    ('privateuse1_runtime', 'call'), ('privateuse1_driver', 'call'), ('mtia_runtime', 'call'), ('cuda_sync', 'sync'),
+    ('mtia_ccp_events', 'mtia')
+) AS known(cat, kind);
+
+-- What is not an operator or an annotation. A GPU row's pid is its device, and its tid its stream.
+CREATE TABLE activity AS
 SELECT
-  id, ts, dur, name, kind, bytes, external_id, wait_on_stream, record_correlation,
+  id, ts, dur, name, bytes, external_id, wait_on_stream, record_correlation,
+  CASE
+    WHEN category.kind <> 'mtia' THEN category.kind
+    WHEN name IN ('event_wait', 'event_record') THEN 'event'
+    WHEN name = 'dma_request' THEN 'copy'
+    ELSE 'compute'
+  END AS kind,
   0 AS process, nullif(correlation, 0) AS correlation,
   coalesce(device, pid_number, 0) AS device,
   coalesce(stream, tid_number, try_cast(split_part(tid_text, ' ', -1) AS BIGINT), 0) AS stream,
   tid
 FROM span
-JOIN category USING (cat);
+JOIN category USING (cat)
+-- MTIA draws each sync again on its device.
+WHERE cat <> 'mtia_runtime' OR name IS DISTINCT FROM 'synchronize';
 
 -- A stage without a launch is the traced program's too, if the file has just one.
 CREATE VIEW stage_process AS

@@ -1,4 +1,4 @@
--- Links inside one file. WebGPU's are made by ../mixins/dispatch_links/; CUDA's follow from the order of the file.
+-- Links inside one file. WebGPU's are made by ../mixins/dispatch_links/; CUDA's are made here.
 
 -- The WebGPU provider ends a profiled run only when its timestamps are back.
 CREATE VIEW dispatch AS
@@ -12,7 +12,38 @@ SELECT 1 AS found FROM dispatch
 WHERE EXISTS (SELECT 1 FROM graph_node) AND (is_awaited OR NOT EXISTS (SELECT 1 FROM later_profile))
 LIMIT 1;
 
--- A CUDA event is written right after the host event that it names as its parent.
+-- The CUDA plugin writes its events last. Each has its node's name, and an id: its host event's start in microseconds
+-- since some epoch. A name with as many ids as events pairs them in order, which tells the epoch for the other ids.
+-- when: record.ort_correlation_id
+CREATE TABLE kernel_launch AS
+WITH kernel AS (
+  SELECT *, dense_rank() OVER (PARTITION BY ort_event_name ORDER BY ort_correlation_id) AS nth,
+    count(DISTINCT ort_correlation_id) OVER (PARTITION BY ort_event_name) AS total
+  FROM gpu_work
+  WHERE backend = 'cuda'
+),
+host AS (
+  SELECT *, row_number() OVER (PARTITION BY name ORDER BY ts, id) AS nth, count(*) OVER (PARTITION BY name) AS total
+  FROM host_span
+  WHERE cat IN ('Session', 'Node')
+),
+in_order AS MATERIALIZED (
+  SELECT kernel.id, ort_event_name, ort_correlation_id::HUGEINT * 1000 AS stamp, host.id AS launch_id, host.ts
+  FROM kernel
+  LEFT JOIN host ON host.name = ort_event_name AND host.nth = kernel.nth AND host.total = kernel.total
+),
+innermost AS (
+  SELECT ts + (SELECT mode(stamp - ts ORDER BY id) FROM in_order) AS stamp, arg_min(id, dur) AS id, arg_min(name, dur) AS name
+  FROM host
+  GROUP BY ts
+)
+SELECT
+  in_order.id AS stage_id,
+  coalesce(CASE WHEN coalesce(ort_event_name, name) = name THEN innermost.id END, launch_id) AS launch_id
+FROM in_order
+LEFT JOIN innermost USING (stamp);
+
+-- The built-in provider writes an event right after the host event that it names as its parent.
 -- when: record.stream
 CREATE TABLE kernel_launch AS
 SELECT kernel.id AS stage_id, CASE WHEN host.name = parent_name THEN host.id END AS launch_id

@@ -52,6 +52,7 @@ FROM web_kernel;
 CREATE VIEW gpu_event__profile AS
 SELECT
   id, ts AS raw_ts, dur, name, cat AS category, profile, written_ts, parent_name, stream,
+  ort_event_name, ort_correlation_id,
   CASE cat WHEN 'Kernel' THEN 'cuda' ELSE 'webgpu' END AS backend,
   CASE cat WHEN 'Api' THEN regexp_extract(name, '(?s)^(.*)&[^&]*&[^&]*$', 1) END AS node_name,
   CASE cat WHEN 'Api' THEN split_part(name, '&', -2) END AS op

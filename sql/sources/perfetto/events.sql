@@ -32,7 +32,7 @@ WITH resolved AS (
 SELECT
   shape, uuid, name, category, has_first_packet,
   -- Perfetto has no notion of a framework operator: any slice counts but a GPU call or a mere annotation.
-  gpu_api IS NULL AND coalesce(category NOT IN ('user_annotation', 'python_function'), true) AS is_scope,
+  gpu_api IS NULL AND coalesce(category NOT IN ('user_annotation', 'tx', 'python_function'), true) AS is_scope,
   CASE WHEN phase IS NULL AND uuid <> 0 AND type BETWEEN 1 AND 3 THEN type - 1 END AS kind,
   CASE WHEN phase IS NOT NULL OR uuid = 0 OR coalesce(type, 0) NOT BETWEEN 1 AND 4 THEN true END AS is_unusual
 FROM resolved;

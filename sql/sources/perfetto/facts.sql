@@ -14,6 +14,12 @@ SELECT id, name, ts, slice_dur AS dur, _phase_kind(category, name, slice_dur) AS
 FROM nested
 WHERE depth IS NOT NULL AND _phase_kind(category, name, slice_dur) IS NOT NULL;
 
+CREATE VIEW named_range AS
+SELECT id, ts, slice_dur AS dur, name, track AS thread
+FROM nested
+WHERE depth IS NOT NULL AND category IN ('tx', 'marker_api')
+  AND NOT EXISTS (SELECT 1 FROM nested WHERE prefix(name, 'ProfilerStep#'));
+
 -- when: unread
 CREATE VIEW stats__unread AS
 SELECT * FROM unread_kind;

@@ -76,6 +76,15 @@ SELECT 'slice' AS owner, packet AS owner_id, 4000000 + id AS position, name AS k
 FROM stage_extra
 WHERE packet IN (SELECT packet FROM stage_event);
 
+-- when: render_event.event_id
+CREATE VIEW grid AS
+SELECT
+  packet AS id, try(grid_size_x * coalesce(grid_size_y, 1) * coalesce(grid_size_z, 1)) AS blocks,
+  try(workgroup_size_x * coalesce(workgroup_size_y, 1) * coalesce(workgroup_size_z, 1)) AS threads
+FROM compute_launch
+WHERE blocks > 0 AND packet IN (SELECT id FROM valid_stage)
+QUALIFY compute_launch.id = max(compute_launch.id) OVER (PARTITION BY packet);
+
 CREATE VIEW stage_kernel AS
 SELECT stage.packet AS stage_id, stage.generation, kernel.id AS kernel_id, kernel.name, demangled_name, arch
 FROM stage_event AS stage

@@ -147,6 +147,9 @@ GROUP BY context;
 
 -- when: render_event.event_id
 CREATE VIEW queue AS
+SELECT * FROM hardware_queue;
+
+CREATE VIEW hardware_queue AS
 WITH owner AS (
   SELECT queue_id, CASE WHEN min(upid) = max(upid) THEN min(upid) END AS upid
   FROM valid_stage

@@ -31,25 +31,39 @@ SELECT slice_id AS id, utid
 FROM queue_submit
 JOIN thread_by_tid AS thread ON thread.tid = _on_machine(machine, queue_submit.tid);
 
--- Submission ids count within a process. A stage that names no process takes the id's only submit, if it has just one.
+-- Submission ids count within a process. Mesa's submits name none, so there it is the process that wrote the packet.
+-- Where a stage or the submits have neither, the stage takes the id's only submit, if it has just one.
 CREATE TABLE carried_stage AS
 WITH stage AS (
-  SELECT id, _on_machine(render_stage.machine, submission_id) AS submission_id, queue_id, stage_pid.pid
+  SELECT
+    id, _on_machine(render_stage.machine, submission_id) AS submission_id, queue_id, nullif(stage_pid.pid, 0) AS pid,
+    trusted_pid
   FROM render_stage
   JOIN stage_pid USING (id)
-  WHERE submission_id <> 0
+  WHERE submission_id IS NOT NULL
+),
+scoped AS (
+  SELECT
+    slice_id, _on_machine(machine, submission_id) AS submission_id,
+    unnest(['any', CASE WHEN pid <> 0 THEN 'pid' WHEN trusted_pid IS NOT NULL THEN 'writer' ELSE 'none' END]) AS scope,
+    unnest([0, coalesce(nullif(pid, 0), trusted_pid, 0)]) AS owner
+  FROM queue_submit
+  -- Other drivers write 0 for none.
+  WHERE queue_submit.submission_id <> 0 OR pid IS NULL
 ),
 candidate AS (
+  SELECT submission_id, scope, owner, min(slice_id) AS submit_id, count(*) AS submits FROM scoped GROUP BY ALL
+),
+tried AS (
   SELECT
-    _on_machine(machine, submission_id) AS submission_id, CASE WHEN grouping(pid) = 1 THEN -1 ELSE pid END AS pid,
-    min(slice_id) AS submit_id, count(*) AS submits
-  FROM queue_submit
-  GROUP BY GROUPING SETS ((machine, queue_submit.submission_id, queue_submit.pid),
-    (machine, queue_submit.submission_id))
+    id, submission_id, queue_id, unnest(range(4)) AS rank, unnest(['pid', 'writer', 'none', 'any']) AS scope,
+    unnest([pid, coalesce(trusted_pid, pid), 0, CASE WHEN pid IS NULL THEN 0 END]) AS owner
+  FROM stage
 )
-SELECT stage.id AS stage_id, queue_id, CASE submits WHEN 1 THEN submit_id END AS submit_id
-FROM stage
-JOIN candidate ON candidate.submission_id = stage.submission_id AND candidate.pid = coalesce(nullif(stage.pid, 0), -1);
+SELECT id AS stage_id, queue_id, arg_min_null(CASE submits WHEN 1 THEN submit_id END, rank) AS submit_id
+FROM tried
+JOIN candidate USING (submission_id, scope, owner)
+GROUP BY id, queue_id;
 
 -- when: vulkan_submit
 CREATE VIEW submit AS

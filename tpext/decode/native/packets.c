@@ -6,7 +6,7 @@ enum {
   STATE_CLEARED = 41, PREVIOUS_DROPPED = 42, DEFLATED = 50, CLOCK_ID = 58, DEFAULTS = 59,
   TRUSTED_PID = 79, FIRST_PACKET = 87, MACHINE_ID = 98, ZSTD = 133
 };
-enum { FLAG_CLEARED = 1, FLAG_NEEDS_STATE = 2, FIRST_SEQUENCE_CLOCK = 64, FIRST_GLOBAL_CLOCK = 128 };
+enum { FLAG_CLEARED = 1, FLAG_NEEDS_STATE = 2, BOOTTIME = 6, FIRST_SEQUENCE_CLOCK = 64, FIRST_GLOBAL_CLOCK = 128 };
 
 typedef struct {
   uint64_t timestamp;
@@ -135,11 +135,12 @@ static int read_snapshot(Reader *reader, const Envelope *envelope) {
 
 static inline int update_state(Reader *reader, const Envelope *envelope, Sequence *sequence) {
   Shredder *shredder = reader->shredder;
+  /* The first packet of every sequence says that one was dropped. Only a later one finds a state. */
+  if (envelope->previous_dropped && sequence->state_plus_one) shredder->counts.lost_before++;
   if (envelope->flags & FLAG_CLEARED) {
     *sequence = (Sequence){.generation = reader->generations++, .defaults_packet = -1, .is_valid = true,
                            .has_first_packet = sequence->has_first_packet};
   } else if (envelope->previous_dropped && sequence->is_valid) {
-    shredder->counts.lost_before++;
     sequence->is_valid = false;
     sequence->state_plus_one = 0;
   }
@@ -169,6 +170,7 @@ static inline int stamp_time(Reader *reader, const Envelope *envelope, Sequence 
                     : sequence->default_clock_id ? sequence->default_clock_id : reader->primary_clock_id;
   stamp->ts = (int64_t)envelope->timestamp;
   stamp->has_ts = is_time(stamp->ts);
+  if (!clock_id && envelope->machine) clock_id = BOOTTIME;
   if (!clock_id) return 0;
   if (clock_id != sequence->latest_clock_id) TRY(find_clock(reader, envelope, clock_id, &sequence->latest_clock));
   sequence->latest_clock_id = clock_id;

@@ -15,7 +15,7 @@ CLOCK_SNAPSHOT, TIMESTAMP, SEQUENCE_ID, INTERNED_DATA, SEQUENCE_FLAGS = 6, 8, 10
 STATE_CLEARED, PREVIOUS_DROPPED, DEFLATED, CLOCK_ID, DEFAULTS = 41, 42, 50, 58, 59
 TRUSTED_PID, FIRST_PACKET, MACHINE_ID, ZSTD = 79, 87, 98, 133
 FLAG_CLEARED, FLAG_NEEDS_STATE = 1, 2
-SEQUENCE_CLOCKS = range(64, 128)
+BOOTTIME, SEQUENCE_CLOCKS = 6, range(64, 128)
 
 
 def shred(
@@ -124,6 +124,8 @@ class _Reader:
             return
         elif TIMESTAMP in numbers:
             clock_id = numbers.get(CLOCK_ID) or sequence.default_clock_id or self.primary_clock_id
+            if not clock_id and key[0]:  # another machine's times need converting in any case
+                clock_id = BOOTTIME
             self._stamp_time(key, clock_id, numbers[TIMESTAMP])
         self._shred(payload)
 
@@ -146,11 +148,12 @@ class _Reader:
     ) -> _Sequence:
         if key not in self.sequences:
             self.sequences[key] = _Sequence(next(self.generations))
+        elif numbers.get(PREVIOUS_DROPPED):  # the first packet of every sequence says so
+            self.counts["lost_before"] += 1
         sequence = self.sequences[key]
         if flags & FLAG_CLEARED:
             sequence = self.sequences[key] = _Sequence(next(self.generations), True, sequence.has_first_packet)
         elif numbers.get(PREVIOUS_DROPPED) and sequence.is_valid:
-            self.counts["lost_before"] += 1
             sequence.is_valid, sequence.state = False, None
         if numbers.get(FIRST_PACKET):
             sequence.has_first_packet, sequence.state = True, None

@@ -26,8 +26,8 @@ _TO_LAST_BRACE = rb"(?:[^\r\n]*\}|[^\r\n]*)"
 _PROFILE = _Form(
     [
         *EVENT_FIELDS,
-        *(arg_field(name, Lift.TEXT) for name in ("op_name", "provider", "parent_name")),
-        arg_field("stream", Lift.INT),
+        *(arg_field(name, Lift.TEXT) for name in ("op_name", "provider", "parent_name", "ort_event_name")),
+        *(arg_field(name, Lift.INT) for name in ("stream", "ort_correlation_id")),
     ],
     re.compile(rb'"ph"\s*:\s*"X"'),
     re.compile(rb'\{"cat" ?:' + _TO_LAST_BRACE),

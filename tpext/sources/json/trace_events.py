@@ -1,4 +1,4 @@
-"""Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) does."""
+"""Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) and XLA do."""
 
 import re
 
@@ -13,12 +13,18 @@ from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_fie
 
 _JSON = re.compile(rb'\s*(?:\[\s*(?:[{\]]|\Z)|\{\s*")')
 _ARRAY = re.compile(rb"\s*\[")
+# XLA names its processes first, after its planes.
+_XLA_PLANE = re.compile(rb'"name"\s*:\s*"(?:[^"\s]+ )?/(?:host:CPU|device:[GT]PU:\d+)(?: \(pid \d+\))?"')
 _EVENT = re.compile(rb'"ph"\s*:')
 
 _FIELDS = [
     *EVENT_FIELDS,
     *(arg_field(name, Lift.INT) for name in ("correlation", "device", "stream", "bytes", "wait_on_stream")),
     arg_field("record_correlation", Lift.INT, "wait_on_cuda_event_record_corr_id"),
+    arg_field("stream", Lift.INT, "stream_id"),
+    arg_field("bytes", Lift.INT, "size"),
+    arg_field("direction", Lift.TEXT),
+    arg_field("mtia_sequence", Lift.INT, "seq_num"),
     arg_field("external_id", Lift.INT, "External id"),
     arg_field("external_id", Lift.INT, "external id"),
     arg_field("memory_address", Lift.INT, "Addr"),
@@ -30,7 +36,17 @@ _FIELDS = [
     # Where Chrome puts the label of a console.timeStamp().
     ("message", ("args", "data", "message"), Lift.TEXT),
 ]
+_XLA_FIELDS = [
+    *EVENT_FIELDS,
+    *(
+        arg_field(name, Lift.INT)
+        for name in ("correlation_id", "step_num", "addr", "allocation_bytes", "bytes_allocated")
+    ),
+    *(arg_field(f"{kind}_details", Lift.TEXT) for kind in ("kernel", "memcpy", "memset")),
+    *(arg_field(name, Lift.TEXT) for name in ("tf_op", "hlo_op", "hlo_module", "allocator_name")),
+]
 _KINETO_COLUMNS = {"correlation", "external_id", "memory_address"}
+_STREAM_MIXINS = mixins("stream_work", "stream_rules", "trace_events", "pairing", "api_names")
 
 
 def claims(file: Input) -> bool:
@@ -41,7 +57,9 @@ def read(file: Input, options: Options) -> Decoded:
     array = _ARRAY.match(file.head)
     opening = None if array else _find_event_list(file)
     reader = Reader(file.name, file.view, options)
-    records, tally = reader.tokenize(array.end() if array else opening or 0, _FIELDS, must_close=bool(opening))
+    is_xla = bool(_XLA_PLANE.search(file.head)) and b'"process_name"' in file.head
+    start = array.end() if array else opening or 0
+    records, tally = reader.tokenize(start, _XLA_FIELDS if is_xla else _FIELDS, must_close=bool(opening))
     if not len(records) and (any(reader.counts.values()) or not tally.is_closed):
         raise InputError(file.name, "it is JSON, but holds no whole trace event")
 
@@ -49,14 +67,16 @@ def read(file: Input, options: Options) -> Decoded:
     keys, is_whole = header.parse(bytes(file.view()[:opening]), after) if opening else ({}, not after.strip())
     reader.counts["tpext_json_header_broken"] += tally.is_closed and not is_whole
     tables = reader.event_tables(records)
-    tables |= {"metadata": lambda _: header.metadata(keys), "device": lambda _: header.devices(keys)}
+    tables["metadata"] = lambda _: header.metadata(keys)
+    if is_xla:
+        return Decoded(file.name, "xla", ("xla_json", "xla", *_STREAM_MIXINS), tables, reader.counts)
+    tables["device"] = lambda _: header.devices(keys)
     if "schemaVersion" not in keys and not _has_kineto_args(records):
         folders = ("chrome", *mixins("page_anchors", "gpu_lanes", "trace_events", "pairing", "api_names"))
         return Decoded(file.name, "chrome", folders, tables, reader.counts)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
-    folders = ("kineto", *mixins("stream_work", "stream_rules", "trace_events", "pairing", "api_names"))
-    return Decoded(file.name, "kineto", folders, tables, reader.counts, epoch_ns)
+    return Decoded(file.name, "kineto", ("kineto", *_STREAM_MIXINS), tables, reader.counts, epoch_ns)
 
 
 def _find_event_list(file: Input) -> int | None:

@@ -10,7 +10,7 @@ from tpext.decode import ColumnType, Frame, core, frame_of, wire
 from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources.inputs import HEAD_BYTES, Input
-from tpext.sources.perfetto import clocks, exported, fields, passes
+from tpext.sources.perfetto import clocks, exported, fields, passes, producers
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace
@@ -68,7 +68,8 @@ def read(file: Input, options: Options) -> Decoded:
     }
     folders = ("perfetto", *mixins("page_anchors", "api_names", "pairing"))
     decoded = Decoded(file.name, "perfetto", folders, frames, stats)
-    exported.adapt(decoded, tables["trace_attribute"])
+    if not exported.adapt(decoded, tables["trace_attribute"]):
+        producers.adapt(decoded, tables)
     return decoded
 
 
@@ -120,7 +121,7 @@ def _capability(tables: dict[str, Frame]) -> Frame:
         (
             "stages",
             has("render_event.event_id", jobs),
-            "record the data source gpu.renderstages, or the ftrace events gpu_scheduler/*; "
+            "tpext finds GPU work in the data source gpu.renderstages, or the ftrace events gpu_scheduler/*; "
             "Chromium's traces have neither, so use `tpext record` for a page",
         ),
         (

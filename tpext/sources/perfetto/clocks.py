@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tpext.decode import Frame, frame_of, rows_of
 from tpext.decode.frame import LARGEST_TIME
+from tpext.sources.perfetto import machines
 
 BOOTTIME = 6
 NAMES = {
@@ -41,12 +42,19 @@ def resolve(tables: dict[str, Frame], check_hops: Callable[[int], None]) -> Timi
     """Gives `hop` for the `retime` kernel, `builtin_clock` (those with a route) and the snapshots."""
     trace_clock = next(filter(None, tables["snapshot"].values("primary_trace_clock")), BOOTTIME)
     snapshots, rejected = _read_snapshots(tables, trace_clock)
-    graph = _Graph(snapshots, trace_clock)
+    remote = machines.read(tables, trace_clock)
+    readings_of_remote = [
+        _Snapshot(packet, {_Clock(machine, 0, clock_id): value for clock_id, value in values.items()})
+        for machine, packet, values in remote.snapshots
+    ]
+    graph = _Graph(sorted(snapshots + readings_of_remote, key=lambda snapshot: snapshot.packet), trace_clock)
     hops: list[tuple[int, int, int, int, int]] = []
     builtin = []
     for index, *key in rows_of(tables["sequence_clock"], "id", "machine", "sequence", "clock_id"):
         clock = _Clock(*key)
         route = list(graph.hops(clock))
+        if route and clock.machine in remote.offsets:
+            route.append((route[-1][0] + 1, 0, 0, -remote.offsets[clock.machine]))
         hops += [(index, *hop) for hop in route]
         check_hops(len(hops))  # many clocks may share a route of many snapshots
         builtin += [(index, clock.machine, clock.clock_id)] if route and clock.clock_id in NAMES else []

@@ -9,12 +9,12 @@ VERSION = 1
 VERSION_KEY, SHIFT_KEY = "tpext.export_version", "tpext.export_shift_ns"
 
 
-def adapt(decoded: Decoded, attributes: Frame) -> None:
-    """Has an export read by its own rules. Any other trace is left as it is."""
+def adapt(decoded: Decoded, attributes: Frame) -> bool:
+    """Has an export read by its own rules, and says whether it is one."""
     values = rows_of(attributes, "key", "long_value")
     versions = [value for key, value in values if key == VERSION_KEY]
     if not versions:
-        return
+        return False
     if len(versions) > 1:
         raise InputError(decoded.name, "holds several exports, whose ids clash; load them apart, with --merge")
     if versions[0] != VERSION:
@@ -26,3 +26,4 @@ def adapt(decoded: Decoded, attributes: Frame) -> None:
     decoded.folders = ("export", *decoded.folders)
     decoded.shift_ns = -shift
     del decoded.tables["capability"]
+    return True

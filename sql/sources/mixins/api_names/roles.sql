@@ -1,10 +1,12 @@
 -- What slices and copies are, by the names that many producers share. A source that knows better has its own steps.
 
--- The categories are PyTorch's and onnxruntime's, which other tools keep when they convert those traces.
+-- Other tools keep PyTorch's and onnxruntime's categories when they convert those traces. `tx` and `marker_api` are
+-- the ranges of NVTX and ROCTx.
 CREATE MACRO _role_by_category(category) AS CASE
   WHEN category IN ('cpu_op', 'Operator', 'Node') THEN 'operator'
-  WHEN category IN ('user_annotation', 'blink.user_timing') THEN 'annotation'
-  WHEN category = 'Runtime' OR suffix(category, '_runtime') OR suffix(category, '_driver') THEN 'api_call'
+  WHEN category IN ('user_annotation', 'blink.user_timing', 'tx', 'marker_api') THEN 'annotation'
+  WHEN category IN ('Runtime', 'hip_api', 'hsa_api') OR suffix(category, '_runtime') OR suffix(category, '_driver')
+    THEN 'api_call'
   WHEN category = 'python_function' THEN 'python'
   WHEN category = 'overhead' THEN 'profiler'
 END;

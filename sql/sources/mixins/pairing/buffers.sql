@@ -26,3 +26,13 @@ SELECT CASE WHEN is_free THEN 'tpext_buffer_free_unmatched' ELSE 'tpext_buffer_f
 FROM allocation_life
 WHERE is_repeat OR (is_from_before AND size IS NULL)
 GROUP BY 1;
+
+-- For an allocator that states its total, as `allocated_before`, and a `device` in its place. What was allocated all
+-- through the trace is known only from that. Its id is no event's.
+CREATE VIEW block_before AS
+SELECT
+  min(id) + 5000000000 AS id, 'block' AS kind, place.device AS gpu_id, '(allocated before the trace)' AS label,
+  first(allocated_before ORDER BY ts, id) - coalesce(sum(allocation_life.size) FILTER (is_from_before), 0) AS size
+FROM allocation_life
+GROUP BY place.device
+HAVING first(allocated_before ORDER BY ts, id) > coalesce(sum(allocation_life.size) FILTER (is_from_before), 0);

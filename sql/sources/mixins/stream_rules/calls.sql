@@ -8,7 +8,7 @@
 CREATE MACRO _call_meaning(name) AS CASE
   WHEN NOT regexp_matches(name, 'ynchronize|Wait|Finish|Free|Destroy$|Memcpy') THEN NULL
   WHEN regexp_matches(name, '(Device|Ctx|Thread|Context)Synchronize|^synchronizeDevice') THEN 'device_sync'
-  WHEN regexp_matches(name, '(Stream|CommandQueue|CommandListHost)Synchronize|^(ur|pi)QueueFinish|^synchronizeStream')
+  WHEN regexp_matches(name, '(Stream|CommandQueue|CommandListHost)Synchronize|^(ur|pi)QueueFinish')
     THEN 'stream_sync'
   WHEN regexp_matches(name, '(Event|EventHost|FenceHost)Synchronize|^(urEvent|piEvents)Wait') THEN 'event_sync'
   WHEN contains(name, 'StreamWaitEvent') THEN 'stream_wait'

@@ -11,7 +11,8 @@ CREATE TABLE queue AS
 SELECT
   row_number() OVER (ORDER BY device, process, stream) - 1 AS id,
   dense_rank() OVER (ORDER BY device) - 1 AS ugpu,
-  'stream ' || stream AS name, 'stream' AS kind, device AS gpu_id, nullif(process, 0) AS upid, process, stream,
+  CASE stream WHEN -1 THEN 'unknown stream' ELSE 'stream ' || stream END AS name, 'stream' AS kind,
+  device AS gpu_id, nullif(process, 0) AS upid, process, stream,
   bool_and(ts % 1000 = 0 AND dur % 1000 = 0) AS is_whole_microseconds,
   bool_or(ts = 0) AND min(nullif(ts, 0)) > 1_000_000_000 AS has_lost_times
 FROM work
@@ -38,9 +39,11 @@ SELECT work.*, queue.id AS queue_id, queue.upid, queue.ugpu, has_lost_times
 FROM work
 JOIN queue ON queue.gpu_id = work.device AND queue.process = work.process AND queue.stream = work.stream;
 
+-- local: category
 CREATE VIEW stage AS
 SELECT
   id, ts AS raw_ts, dur, name, kind, bytes, correlation AS submission_id, queue_id, upid,
+  CASE kind WHEN 'copy' THEN 'gpu_memcpy' WHEN 'fill' THEN 'gpu_memset' ELSE 'kernel' END AS category,
   ugpu * 2 + CASE WHEN ts = 0 AND has_lost_times THEN 1 ELSE 0 END AS clock_id
 FROM queued_work;
 
@@ -65,6 +68,12 @@ SELECT 'tpext_link_ambiguous' AS name, count(*) AS value
 FROM shared_id
 JOIN work USING (process, correlation)
 ANTI JOIN call USING (process, correlation);
+
+-- A launch whose work is missing can only be told by its name.
+CREATE VIEW launcher AS
+SELECT * FROM call
+WHERE (process, correlation) IN (SELECT process, correlation FROM work)
+  OR contains(name, 'LaunchKernel') OR contains(name, 'GraphLaunch');
 
 CREATE VIEW link AS
 SELECT call.id AS launch_id, work.id AS stage_id, true AS is_primary, 'correlation' AS method, 'stated' AS evidence

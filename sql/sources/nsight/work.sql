@@ -1,0 +1,64 @@
+-- Kernels, copies, fills and whole graphs, for ../mixins/stream_work/.
+
+-- A process numbers the GPUs that it may see from 0, so two processes' numbers need not agree.
+CREATE VIEW visible_gpu AS
+SELECT upid, cudaId AS deviceId, min(gpuId) AS gpu FROM device_row JOIN process USING (pid) GROUP BY upid, cudaId;
+
+-- Older exports have no such table, and give the GPU's CUDA number beside its name.
+CREATE VIEW device AS
+SELECT
+  CASE WHEN EXISTS (SELECT 1 FROM device_row) THEN gpuId ELSE coalesce(cuDevice, gpuId) END AS gpu,
+  min(name) AS name, min(smCount) AS multiprocessors
+FROM gpu_row
+GROUP BY 1;
+
+CREATE MACRO _cuda_memory(kind) AS coalesce(
+  MAP {0: 'Pageable', 1: 'Pinned', 2: 'Device', 3: 'Array', 4: 'Managed', 5: 'Device Static', 6: 'Managed Static'}[kind],
+  'Unknown'
+);
+
+-- The export does not name copies and fills. They get the names that PyTorch's profiler gives them.
+CREATE TABLE gpu_work AS
+SELECT
+  4000000000 + work_row.id AS id, ts, end_ts - ts AS dur, upid AS process, nullif(correlationId, 0) AS correlation,
+  coalesce(gpu, deviceId, 0) AS device, coalesce(streamId, 0) AS stream, bytes,
+  try(gridX * gridY * gridZ) AS blocks, try(blockX * blockY * blockZ) AS threads,
+  CASE WHEN origin IN ('copy', 'fill') THEN origin ELSE 'compute' END AS kind,
+  CASE origin
+    WHEN 'kernel' THEN value
+    WHEN 'graph' THEN concat_ws(' ', 'CUDA graph', graphId)
+    WHEN 'fill' THEN 'Memset (Device)'
+    ELSE concat(
+      'Memcpy ',
+      MAP {1: 'HtoD ', 2: 'DtoH ', 3: 'HtoA ', 4: 'AtoH ', 5: 'AtoA ', 6: 'AtoD ', 7: 'DtoA ', 8: 'DtoD ', 9: 'HtoH ',
+        10: 'PtoP ', 11: 'HtoD ', 12: 'DtoH ', 13: 'DtoD '}[copyKind],
+      '(', _cuda_memory(srcKind), ' -> ', _cuda_memory(dstKind), ')'
+    )
+  END AS name
+FROM work_row
+JOIN process ON process.key = _process_of(globalPid)
+LEFT JOIN visible_gpu USING (upid, deviceId)
+LEFT JOIN string ON string_id = coalesce(demangledName, shortName)
+WHERE _is_span(ts, end_ts);
+
+CREATE VIEW activity AS
+SELECT * FROM gpu_work
+UNION ALL BY NAME
+SELECT id, ts, dur, name, 'call' AS kind, upid AS process, correlation, utid AS tid FROM cuda_call;
+
+CREATE VIEW launch AS
+SELECT launcher.id, launcher.ts, launcher.dur, launcher.name, 'cuda' AS api, tid AS utid, scope_name AS op
+FROM launcher
+JOIN nested USING (id);
+
+CREATE VIEW grid AS
+SELECT id, blocks, threads, multiprocessors FROM gpu_work LEFT JOIN device ON device.gpu = gpu_work.device WHERE blocks > 0;
+
+CREATE VIEW arg__work AS
+SELECT * FROM (
+  SELECT
+    'slice' AS owner, id AS owner_id, unnest(range(4)) AS position,
+    unnest(['args.correlation', 'args.device', 'args.stream', 'args.bytes']) AS key,
+    unnest([correlation, device, stream, bytes]) AS int_value
+  FROM gpu_work
+) WHERE int_value IS NOT NULL;

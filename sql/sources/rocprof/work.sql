@@ -1,0 +1,71 @@
+-- rocprofv3's Perfetto output, for ../mixins/stream_work/. Its kernels and copies are track events, which share the
+-- annotation `corr_id` with their calls.
+
+-- Some versions give a thread other than the main one a plain track, named `THREAD 1 (TID)`.
+CREATE VIEW own_ids AS
+WITH named AS (
+  SELECT
+    own.*, parent.process_pid AS parent_pid,
+    CASE WHEN parent_pid IS NOT NULL THEN try_cast(regexp_extract(own.name, '^THREAD \d+ \((\d+)\)$', 1) AS BIGINT) END AS named_tid
+  FROM first_descriptor AS own
+  LEFT JOIN first_descriptor AS parent ON parent.uuid = own.parent_uuid
+)
+SELECT
+  * EXCLUDE (parent_pid, named_tid),
+  coalesce(thread_pid, process_pid, CASE WHEN named_tid IS NOT NULL THEN parent_pid END) AS own_pid,
+  coalesce(thread_tid, named_tid) AS own_tid
+FROM named;
+
+-- An agent is a number, or text like `GPU-0`. Two kernels that overlap on a track swap their ends, so the length is
+-- the annotated one.
+CREATE TABLE activity AS
+WITH numbered AS (
+  SELECT packet, lower(key[len('debug.') + 1:]) AS key,
+    coalesce(int_value, try_cast(regexp_extract(string_value, '\d+$') AS BIGINT)) AS value
+  FROM annotation_value
+),
+known AS (
+  SELECT * FROM numbered PIVOT (
+    max(value) FOR key IN ('corr_id', 'delta_ns', 'agent', 'src_agent', 'dst_agent', 'queue', 'stream_id', 'copy_bytes')
+    GROUP BY packet
+  )
+)
+SELECT
+  slice.id, ts, CASE WHEN _is_duration(delta_ns) THEN delta_ns ELSE slice_dur END AS dur, name, copy_bytes AS bytes,
+  CASE category WHEN 'kernel_dispatch' THEN 'compute' WHEN 'memory_copy' THEN 'copy' ELSE 'call' END AS kind,
+  coalesce(thread.upid, described.upid, 0) AS process, nullif(corr_id, 0) AS correlation, track AS tid,
+  coalesce(thread.utid, described.utid) AS utid, stream_id,
+  coalesce(agent, CASE WHEN suffix(name, 'TO_HOST') THEN src_agent ELSE dst_agent END, 0) AS device,
+  coalesce(stream_id, known.queue, -1) AS stream
+FROM nested AS slice
+LEFT JOIN known ON known.packet = slice.id
+LEFT JOIN thread_row AS thread ON thread.key = slice.track
+LEFT JOIN descriptor_scope AS described ON described.uuid = slice.track
+WHERE depth IS NOT NULL AND category IN ('kernel_dispatch', 'memory_copy', 'hip_api', 'hsa_api')
+  AND (slice_dur >= 0 OR _is_duration(delta_ns));
+
+CREATE VIEW gpu_seen__work AS
+SELECT DISTINCT NULL::BIGINT AS machine, device AS gpu_id, 0 AS position FROM work;
+
+CREATE VIEW launch AS
+SELECT id, ts, dur, name, 'hip' AS api, utid FROM launcher;
+
+CREATE VIEW api_stream AS
+SELECT id AS queue_id, process, gpu_id AS device, NULL::VARCHAR AS mode FROM queue;
+
+CREATE VIEW phase__ranges AS
+SELECT * FROM range_step;
+
+CREATE VIEW capability AS
+WITH found AS (
+  SELECT EXISTS (SELECT 1 FROM work) AS has_work, EXISTS (SELECT 1 FROM call) AS has_calls
+)
+SELECT unnest([
+  {name: 'stages', recorded: has_work, note: CASE WHEN NOT has_work THEN 'record with `rocprofv3 --runtime-trace`' END},
+  {name: 'launches', recorded: has_calls, note: CASE WHEN NOT has_calls THEN 'record with `rocprofv3 --runtime-trace`' END},
+  {name: 'submits', recorded: false, note: 'HIP has no separate submit; the end of the launch stands for it'},
+  {name: 'gpu_waits', recorded: false, note: 'rocprofv3 does not say what a stream waits for; only long waits are guessed'},
+  {name: 'host_waits', recorded: has_calls, note: CASE WHEN has_calls
+    THEN 'told by the names of calls, with their streams guessed' ELSE 'record with `rocprofv3 --runtime-trace`' END}
+], recursive := true)
+FROM found;

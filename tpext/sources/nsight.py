@@ -1,0 +1,84 @@
+"""Nsight Systems' SQLite export. Only the columns named here are read, so never the machine's environment."""
+
+from tpext.build.decoded import Decoded, mixins
+from tpext.decode import Frame, frame_of
+from tpext.errors import InputError
+from tpext.options import Options
+from tpext.sources import sqlite
+from tpext.sources.inputs import Input
+
+_CUPTI = "CUPTI_ACTIVITY_KIND_"
+_CALLS = {
+    f"{_CUPTI}RUNTIME": "cuda",
+    f"{_CUPTI}OVERHEAD": "overhead",
+    "PROFILER_OVERHEAD": "overhead",
+    "CUBLAS_EVENTS": "cublas",
+    "CUDNN_EVENTS": "cudnn",
+    "DX12_API": "dx12",
+    "OPENGL_API": "opengl",
+    "OSRT_API": "os",
+    "VULKAN_API": "vulkan",
+}
+_WORK = {
+    f"{_CUPTI}KERNEL": "kernel",
+    f"{_CUPTI}MEMCPY": "copy",
+    f"{_CUPTI}MEMSET": "fill",
+    f"{_CUPTI}GRAPH_TRACE": "graph",
+}
+_UNREAD_WORK = ("DX12_WORKLOAD", "OPENGL_WORKLOAD", "VULKAN_WORKLOAD")
+
+
+def claims(file: Input) -> bool:
+    return file.head.startswith(sqlite.MAGIC)
+
+
+def read(file: Input, options: Options) -> Decoded:
+    with sqlite.opened(file, options) as database:
+        if "StringIds" not in database.tables:
+            raise InputError(file.name, _other_database(database.tables))
+        tables = _frames(database)
+        unread = [(table,) for table in _UNREAD_WORK if database.has_rows(table)]
+        start = database.frame({"TARGET_INFO_SESSION_START_TIME": ""}, "utcEpochNs")
+    tables["unread_work"] = frame_of({"name": str}, unread)
+    folders = ("nsight", *mixins("stream_work", "stream_rules", "host_spans", "gpu_lanes", "pairing", "api_names"))
+    epoch_ns = next(iter(start.values("utcEpochNs")), None)
+    return Decoded(file.name, "nsight", folders, {**tables}, {"tpext_gpu_work_unread": len(unread)}, epoch_ns)
+
+
+def _other_database(tables: set[str]) -> str:
+    if "rocpd_op" in tables:
+        return "an rpd file, which tpext does not read; record with torch.profiler, or `rocprofv3 -f pftrace`"
+    if any(table.startswith("rocpd_") for table in tables):
+        return "a rocpd database, which tpext does not read; convert it with `rocpd convert -f pftrace -i FILE`"
+    return "a SQLite file, but not an export of Nsight Systems, which is the only kind that tpext reads"
+
+
+def _frames(database: sqlite.Database) -> dict[str, Frame]:
+    def one(table: str, integers: str, texts: str = "") -> Frame:
+        return database.frame({table: ""}, integers, texts)
+
+    times = "ts=start end_ts=end"
+    return {
+        "string_row": one("StringIds", "string_id=id", "value"),
+        "call_row": database.frame(_CALLS, f"{times} globalTid correlationId nameId eventClass returnValue"),
+        "range_row": one("NVTX_EVENTS", f"{times} globalTid eventType textId", "text"),
+        "work_row": database.frame(
+            _WORK,
+            f"{times} globalPid deviceId streamId correlationId demangledName shortName bytes copyKind srcKind dstKind "
+            "graphId gridX gridY gridZ blockX blockY blockZ",
+        ),
+        "sync_row": one(
+            f"{_CUPTI}SYNCHRONIZATION", "globalPid deviceId streamId correlationId syncType eventId eventSyncId"
+        ),
+        "event_row": one(f"{_CUPTI}CUDA_EVENT", "globalPid streamId correlationId eventId eventSyncId"),
+        "memory_row": one(
+            "CUDA_GPU_MEMORY_USAGE_EVENTS", "ts=start globalPid deviceId address bytes memKind memoryOperationType"
+        ),
+        "process_row": one("PROCESSES", "globalPid", "name"),
+        "thread_row": one("ThreadNames", "globalTid nameId priority"),
+        "gpu_row": one("TARGET_INFO_GPU", "gpuId=id cuDevice smCount", "name"),
+        "device_row": one("TARGET_INFO_CUDA_DEVICE", "pid cudaId gpuId"),
+        "stream_row": one("TARGET_INFO_CUDA_STREAM", "processId streamId flag"),
+        "context_row": one("TARGET_INFO_CUDA_CONTEXT_INFO", "processId nullStreamId"),
+        "rank_row": one("MPI_RANKS", "rank"),
+    }

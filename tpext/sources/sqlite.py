@@ -1,0 +1,85 @@
+"""Reads tables of a SQLite file into frames. SQLite writes the rows as JSON, which the native tokenizer reads."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from tpext.decode import Frame
+from tpext.decode.fields import Field, Lift
+from tpext.errors import InputError
+from tpext.options import Options
+from tpext.sources.inputs import Input
+from tpext.sources.json.records import Reader
+from tpext.spill import Spool
+
+MAGIC = b"SQLite format 3\0"
+_ROWS_AT_ONCE = 100_000
+
+
+class Database:
+    def __init__(self, connection: sqlite3.Connection, file: Input, options: Options) -> None:
+        self._connection, self._file, self._options = connection, file, options
+        # A view or a virtual table would run what the file's author chose.
+        listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+        self.tables = {name for (name,) in connection.execute(listed)}
+
+    def has_rows(self, table: str) -> bool:
+        return table in self.tables and bool(self._connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
+
+    def frame(self, tables: Mapping[str, str], integers: str, texts: str = "") -> Frame:
+        """The rows of all `tables`, numbered in `id`, with each table's label in `origin`.
+
+        `integers` and `texts` list columns, as `name` or `name=column`. What the file lacks reads as NULL.
+        """
+        wanted = [(word, Lift.INT) for word in integers.split()] + [(word, Lift.TEXT) for word in texts.split()]
+        fields: list[Field] = [("origin", ("o",), Lift.TEXT)]
+        fields += [(word.partition("=")[0], (str(key),), lift) for key, (word, lift) in enumerate(wanted)]
+        rows = Spool()
+        for table, label in tables.items():
+            if table in self.tables:
+                for piece in self._as_json(table, label, [word.rpartition("=")[2] for word, _ in wanted]):
+                    rows.append(piece)
+                    self._options.limits.check_unpacked(rows.size, self._file.size, self._file.name)
+        reader = Reader(self._file.name, rows.finish, self._options)
+        frame, _ = reader.tokenize(0, fields)
+        self._file.counts.update(reader.counts)
+        return frame
+
+    def _as_json(self, table: str, label: str, columns: list[str]) -> Iterator[bytes]:
+        present = {name for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")}
+        members = "".join(f", '{key}', \"{column}\"" for key, column in enumerate(columns) if column in present)
+        query = (
+            f"SELECT max(rowid), CAST(group_concat(json_object('o', '{label}'{members}), '') AS BLOB) "
+            f"FROM {table} WHERE rowid >= ? AND rowid <= coalesce("
+            f"(SELECT rowid FROM {table} WHERE rowid >= ?1 ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}), {2**63 - 1})"
+        )
+        first = -(2**63)
+        while first < 2**63:
+            last, text = self._connection.execute(query, (first,)).fetchone()
+            if last is None:
+                return
+            if last < first:
+                raise sqlite3.DatabaseError(f"the rows of {table} are out of order")
+            yield text
+            first = last + 1
+
+
+@contextmanager
+def opened(file: Input, options: Options) -> Iterator[Database]:
+    """The file is only read, in place if it is a plain one. It gets no lock and no journal."""
+    page_bytes, pages = int.from_bytes(file.head[16:18]), int.from_bytes(file.head[28:32])
+    if file.size < (whole := pages * (65536 if page_bytes == 1 else page_bytes)):
+        raise InputError(file.name, f"the SQLite file is cut off, at {file.size:,} of {whole:,} bytes")
+    with ExitStack() as stack:
+        if (path := file.path) is None:
+            path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="tpext-")), "unpacked")
+            Path(path).write_bytes(file.view())
+        try:
+            address = f"{Path(path).absolute().as_uri()}?mode=ro&immutable=1"
+            connection = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
+            yield Database(connection, file, options)
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            raise InputError(file.name, f"the SQLite file is damaged: {error}") from None

@@ -31,14 +31,14 @@ SELECT unnest([
     'this PyTorch trace has no runtime calls; profile with ProfilerActivity.CPU and ProfilerActivity.CUDA' END},
   {name: 'submits', recorded: false, note: 'CUDA and HIP have no separate submit; the end of the launch stands for it'},
   {name: 'gpu_waits', recorded: has_syncs, note: CASE
-    WHEN NOT has_syncs THEN 'waits between streams count as residual; on CUDA, profile with '
-      || 'experimental_config=torch._C._profiler._ExperimentalConfig(enable_cuda_sync_events=True)'
+    WHEN NOT has_syncs THEN 'only long waits between streams are guessed, and the rest count as residual; '
+      || 'on CUDA, profile with tpext.capture'
     WHEN lacks_signals THEN 'event waits do not name their signals, so their time counts as residual; '
-      || 'call cuptiActivityEnable(36) once the profiler runs (docs/sources.md)'
+      || 'profile with tpext.capture'
   END},
   {name: 'host_waits', recorded: has_calls, note: CASE WHEN NOT has_syncs THEN
-    'told by the names of calls, with their streams guessed; on CUDA, enable_cuda_sync_events=True records them' END},
+    'told by the names of calls, with their streams guessed; on CUDA, tpext.capture records them' END},
   {name: 'phases', recorded: has_steps, note: CASE WHEN NOT has_steps THEN
-    'give the profiler a schedule and call its step() after each iteration' END}
+    'profile with tpext.capture, and call its step() after each iteration' END}
 ], recursive := true)
 FROM found;

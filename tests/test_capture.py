@@ -1,0 +1,82 @@
+"""`tpext.capture`, against a stand-in for PyTorch, and against PyTorch on a GPU where there is one."""
+
+import sys
+from contextlib import contextmanager
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+from helpers import rows
+
+import tpext
+
+
+@pytest.fixture
+def actions(monkeypatch):
+    """What the schedule told the stand-in to do in each step. Like PyTorch, it saves when recording stops."""
+    told = []
+
+    @contextmanager
+    def profile(schedule, on_trace_ready, **options):
+        def step():
+            if told[-1] == "save":
+                on_trace_ready(profiler)
+            told.append(schedule(len(told)))
+
+        profiler = SimpleNamespace(step=step, export_chrome_trace=lambda path: open(path, "x").close())
+        told.append(schedule(0))
+        yield profiler
+        if told[-1] in ("record", "save"):
+            on_trace_ready(profiler)
+
+    torch = Mock(version=SimpleNamespace(cuda=None))
+    torch.profiler.ProfilerAction = SimpleNamespace(NONE="off", WARMUP="warm", RECORD="record", RECORD_AND_SAVE="save")
+    torch.profiler.profile = profile
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    return told
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, "record record record record record"),
+        ({"warmup": 1, "steps": 2}, "warm record save off off"),
+        ({"warmup": 3, "steps": 9}, "warm warm warm record record"),
+    ],
+)
+def test_the_steps_that_are_recorded(options, expected, actions, tmp_path):
+    with tpext.capture(tmp_path / "trace.json", **options) as profiler:
+        for _ in range(4):
+            profiler.step()
+    assert actions == expected.split() and (tmp_path / "trace.json").exists()
+
+
+def test_a_trace_that_was_not_written_is_an_error(actions, tmp_path):
+    with pytest.raises(tpext.Error, match="ended in its warmup"), tpext.capture(tmp_path / "t.json", warmup=1):
+        pass
+    with pytest.raises(tpext.Error, match="cannot be written"), tpext.capture(tmp_path / "absent" / "t.json"):
+        pass
+
+
+def test_pytorch_is_optional(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(tpext.Error, match="needs PyTorch"), tpext.capture(tmp_path / "t.json"):
+        pass
+
+
+def test_a_real_capture_has_steps_and_names_its_event_waits(tmp_path):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("needs a CUDA GPU")
+    values, side = torch.ones(1 << 20, device="cuda"), torch.cuda.Stream()
+    with tpext.capture(tmp_path / "t.json.gz", warmup=2, steps=3) as profiler:
+        for _ in range(6):
+            values.sin_()
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                values.cos_()
+            torch.cuda.synchronize()
+            profiler.step()
+    with tpext.load(tmp_path / "t.json.gz") as trace:
+        assert rows(trace, "SELECT name FROM phase ORDER BY ts") == [("step 2",), ("step 3",), ("step 4",)]
+        assert rows(trace, "SELECT count(signal_id) FROM sync_edge WHERE method = 'stream_wait_event'") == [(3,)]

@@ -18,9 +18,10 @@ from tpext.decode import Frame, core, frame_of, reference
 from tpext.decode.fields import Lift
 from tpext.errors import InputError
 from tpext.options import Limits, Options
-from tpext.sources.inputs import open_input
+from tpext.sources.inputs import Input
 from tpext.sources.json.records import EVENT_FIELDS
 from tpext.sources.perfetto import fields
+from tpext.sources.unpacking import files_in
 
 _EDGES = [None, -1, 2**31, -(2**31), 2**62, -(2**62), 2**63 - 1, -(2**63), 2**63 - 2, 127, 128, 32768, 65536]
 _FIELDS = [*EVENT_FIELDS, ("start", (), Lift.START), ("size", (), Lift.SIZE)]
@@ -84,9 +85,10 @@ def _read(data: bytes) -> None:
     """Everything that a load does before SQL: unpacking, recognising, decoding, clocks."""
     options = Options(limits=Limits(unpacked_bytes=1 << 24))
     with suppress(InputError):
-        part = sources.read(open_input(data, options.limits), options)
-        if _now_and_then(data) and callable(typed := part.tables.get("typed_node")):
-            _export(typed(None), data)  # type: ignore[arg-type]
+        for file in (file for file in files_in(data, options.limits) if isinstance(file, Input)):
+            part = sources.read(file, options)
+            if _now_and_then(data) and callable(typed := part.tables.get("typed_node")):
+                _export(typed(None), data)  # type: ignore[arg-type]
 
 
 def _table(data: bytes, columns: str) -> pa.Table:

@@ -1,7 +1,9 @@
 """Short, seeded runs of the fuzzers in fuzz/, the faults that they found, and the limits."""
 
+import bz2
 import gzip
 import json
+import lzma
 import random
 import resource
 import tracemalloc
@@ -78,9 +80,11 @@ def _gzip_bomb():
         lambda: gzip.compress(_gzip_bomb()),
         lambda: gzip.compress(b" " * 2**23) * 1000,
         lambda: zstandard.compress(b" " * 2**23) * 1000,
+        lambda: bz2.compress(b" " * 2**23) * 1000,
+        lambda: lzma.compress(b" " * 2**23, preset=0) * 1000,
         lambda: encode(1, encode(50, zlib.compress(bytes(2**23)))) * 1000,
     ],
-    ids=["gzip", "gzip in gzip", "gzip members", "zstd", "perfetto packets"],
+    ids=["gzip", "gzip in gzip", "gzip members", "zstd", "bzip2", "xz", "perfetto packets"],
 )
 def test_a_bomb_is_refused_in_little_memory_and_time(make, tmp_path):
     def cap():

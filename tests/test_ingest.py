@@ -160,10 +160,9 @@ def test_a_folder_of_other_things_is_left_alone(tmp_path, capsys):
     [trace] = write_ranks(tmp_path, 1)
     assert main(["ingest", str(trace), "-o", str(tmp_path)]) == 1
     assert main(["ingest", str(tmp_path / "absent*"), "-o", str(tmp_path / "set")]) == 1
-    assert main(["query", "latency", str(tmp_path)]) == 1
     assert os.listdir(tmp_path) == ["rank0.json"]
     said = capsys.readouterr().err.splitlines()
-    for line, words in zip(said, ("neither empty nor", "no such file", "not a dataset"), strict=True):
+    for line, words in zip(said, ("neither empty nor", "no such file"), strict=True):
         assert words in line
 
 

@@ -23,6 +23,7 @@ class Limits:
     unpack_ratio: int = 250
     edges_per_id: int = 10_000_000
     clock_hops: int = 5_000_000
+    traces: int = 1000
 
     @staticmethod
     def with_changes(changes: Mapping[str, int]) -> "Limits":

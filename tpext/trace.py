@@ -33,7 +33,7 @@ def load(
     """Opens a trace: a path, bytes, a file object or Perfetto's `TraceProcessor`, or a list of them.
 
     Several traces give results with a leading `trace` column, unless `merge` puts them on one timeline.
-    A saved database, or the folder of a dataset, opens like the traces in it.
+    An archive, a folder, a pattern, a saved database or a dataset opens like the traces in it.
 
     Args:
         align: shift GPU times onto the host's clock where the source leaves that open.

@@ -1,9 +1,7 @@
 """tpext diff"""
 
 import argparse
-import glob
 import io
-import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -27,7 +25,10 @@ def _count(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s BASE NEW [options]\n       %(prog)s BASE... --vs NEW... [options]"
     parser.add_argument(
-        "traces", nargs="+", metavar="BASE NEW", help="each a trace, or a quoted pattern like 'runs/*.json'"
+        "traces",
+        nargs="+",
+        metavar="BASE NEW",
+        help="each a trace, an archive, a folder, or a quoted pattern like 'runs/*.json'",
     )
     parser.add_argument("--vs", nargs="+", metavar="NEW", help="the new traces; all before it are the base")
     parser.add_argument(
@@ -47,20 +48,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_load_arguments(parser)
 
 
-def _expand(patterns: list[str]) -> list[str]:
-    """A name that is no file and matches none stays, for the load to report."""
-    return [
-        path
-        for pattern in patterns
-        for path in ([pattern] if os.path.exists(pattern) else sorted(glob.glob(pattern)) or [pattern])
-    ]
-
-
 def _sides(args: argparse.Namespace) -> tuple[list[str], list[str]]:
     if not args.vs and len(args.traces) != 2:
         raise UsageError("give two traces, BASE and NEW, or several as BASE... --vs NEW...")
-    base, new = (args.traces, args.vs) if args.vs else (args.traces[:1], args.traces[1:])
-    return _expand(base), _expand(new)
+    return (args.traces, args.vs) if args.vs else (args.traces[:1], args.traces[1:])
 
 
 def _measure(args: argparse.Namespace, traces: list[str]) -> "Side":

@@ -14,6 +14,7 @@ from tpext.errors import Error, InputError, QueryError
 from tpext.files import cause_of
 from tpext.interrupts import new_cursor
 from tpext.options import Options
+from tpext.sources.paths import without_lesser_forms
 from tpext.traces.layout import Entry, Folder, address, digest, locate, part_name
 from tpext.traces.storage import is_url, unique_labels
 
@@ -61,10 +62,10 @@ def ingest(
                 if fault:
                     summary.skipped += 1
                     on_skip(f"{job.trace}: skipped: {fault}")
-                else:
-                    summary.added += 1
     finally:
         folder.sweep(list(files))
+    new = {(job.source, job.stamp) for job in jobs}
+    summary.added = sum((entry.file_source, entry.stamp) in new for entry in folder.entries())
     return summary
 
 
@@ -81,11 +82,11 @@ def _find_files(patterns: Sequence[str], dataset: str) -> dict[str, _File]:
         found = dict(sorted(_expand(system, path)))
         if not found:
             raise InputError(pattern, "no such file, or no file in it")
-        for inner, facts in found.items():
+        for inner in without_lesser_forms(found):
             source = address(system, inner)
             name = source if is_url(pattern) or os.path.isabs(pattern) else os.path.relpath(inner)
             if not source.startswith(f"{dataset}/"):
-                files.setdefault(source, _File(name, facts))
+                files.setdefault(source, _File(name, found[inner]))
     return files
 
 
@@ -107,7 +108,8 @@ def _plan(files: dict[str, _File], folder: Folder, options: Options) -> list[Job
         if source not in known:
             [name] = unique_labels([source if file.name in taken else file.name])
         elif known[source].stamp != stamp:
-            name = known[source].trace
+            # The traces of an archive are named ARCHIVE/MEMBER.
+            name = file.name if f"{source}//2" in known else known[source].trace
         else:
             continue
         jobs.append(Job(name, source, stamp, address(folder.system, folder.root), options))
@@ -120,9 +122,13 @@ def add_trace(job: Job) -> str | None:
 
     try:
         with closing(open_traces([_openable(job.source)], job.options)) as traces:
-            if len(traces.timelines) > 1:
+            if len(traces.timelines) == 1:
+                _write(traces.timelines[0], job)
+            elif traces.is_stored:
                 return "holds several traces; ingest the files that it was saved from"
-            _write(traces.timelines[0], job)
+            else:
+                _write_archive(traces.timelines, job)
+            return "; ".join(traces.left_out) or None
     except InputError as error:
         return error.cause
     except QueryError as error:
@@ -131,7 +137,6 @@ def add_trace(job: Job) -> str | None:
         raise
     except Exception as error:  # a fault of ours on one file should not stop the other thousand
         return f"{type(error).__name__}: {error}"
-    return None
 
 
 def _openable(source: str) -> "Openable":
@@ -144,6 +149,15 @@ def _openable(source: str) -> "Openable":
         raise InputError(source, cause_of(error)) from error
     content.name = source
     return content
+
+
+def _write_archive(timelines: "Sequence[Timeline]", job: Job) -> None:
+    """The first trace stands for the file when the next ingest looks for changes, so it is written last."""
+    for number, timeline in reversed(list(enumerate(timelines, 1))):
+        member = timeline.name.removeprefix(f"{job.source}/")
+        source = job.source if number == 1 else f"{job.source}//{number}"
+        _write(timeline, job._replace(trace=f"{job.trace}/{member}", source=source))
+        timeline.close()
 
 
 def _write(timeline: "Timeline", job: Job) -> None:

@@ -1,26 +1,30 @@
-"""gzip, zlib, zstd and zip, unpacked as far as they can be read and no further than the limit."""
+"""Compressed data, unpacked as far as it can be read and no further than the limit."""
 
+import re
 import zlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
-from tpext.errors import InputError
 from tpext.options import Limits
 from tpext.spill import Spool
 
-# Takes the packed bytes, the file's name and the limits; gives the content and whether it is whole.
-Unpacker = Callable[[memoryview, str, Limits], tuple[memoryview, bool]]
 
-# Some content, and how many packed bytes have been read so far.
-_Piece = tuple[bytes, int]
+class Unpacked(NamedTuple):
+    content: memoryview
+    is_whole: bool
+    starts: list[int]  # where in the content each stream starts, as joined files have several
+
+
+# Takes the packed bytes, the file's name and the limits.
+Unpacker = Callable[[memoryview, str, Limits], Unpacked]
+
+# Some content, and how many packed bytes have been read so far. None starts a stream.
+Piece = tuple[bytes | None, int]
 
 # Small enough that one step of a hostile file cannot fill memory.
-_INFLATE_STEP, _ZSTD_STEP = 1 << 16, 1 << 12
-_GZIP, _ZSTD, _ZIP = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04"
-
-
-class _DamagedError(Exception):
-    pass
+STEP, _ZSTD_STEP = 1 << 16, 1 << 12
+_GZIP, _ZSTD, _XZ = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0"
+_BZIP2 = re.compile(rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)")
 
 
 def unpacker(head: bytes) -> Unpacker | None:
@@ -28,83 +32,75 @@ def unpacker(head: bytes) -> Unpacker | None:
         return inflate
     if head.startswith(_ZSTD) or head[1:4] == b"\x2a\x4d\x18":  # the second is a skippable frame
         return unzstd
-    return _unzip if head.startswith(_ZIP) else None
+    if head.startswith(_XZ):
+        return _unxz
+    return _unbzip2 if _BZIP2.match(head) else None
 
 
-def inflate(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, bool]:
-    def pieces() -> Iterator[_Piece]:
-        try:
-            yield from _streams(packed, lambda: zlib.decompressobj(wbits=47), _INFLATE_STEP)
-        except zlib.error:
-            raise _DamagedError from None
-
-    return _collect(pieces(), name, limits)
+def inflate(packed: memoryview, name: str, limits: Limits) -> Unpacked:
+    return collect(_streams(packed, lambda: zlib.decompressobj(wbits=47), STEP), (zlib.error,), name, limits)
 
 
-def unzstd(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, bool]:
+def unzstd(packed: memoryview, name: str, limits: Limits) -> Unpacked:
     import zstandard
 
-    def pieces() -> Iterator[_Piece]:
-        try:
-            yield from _streams(packed, zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj, _ZSTD_STEP)
-        except zstandard.ZstdError:
-            raise _DamagedError from None
-
-    return _collect(pieces(), name, limits)
+    new_decoder = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj
+    return collect(_streams(packed, new_decoder, _ZSTD_STEP), (zstandard.ZstdError,), name, limits)
 
 
-def _streams(packed: memoryview, new_decoder: Callable[[], Any], step: int) -> Iterator[_Piece]:
+def _unxz(packed: memoryview, name: str, limits: Limits) -> Unpacked:
+    import lzma
+
+    return collect(_streams(packed, lzma.LZMADecompressor, STEP), (lzma.LZMAError,), name, limits)
+
+
+def _unbzip2(packed: memoryview, name: str, limits: Limits) -> Unpacked:
+    import bz2
+
+    return collect(_streams(packed, bz2.BZ2Decompressor, STEP), (), name, limits)
+
+
+def _streams(packed: memoryview, new_decoder: Callable[[], Any], step: int) -> Iterator[Piece]:
     """The content of compressed streams that follow one another."""
     at = 0
     while at < len(packed):
         decoder = new_decoder()
+        yield None, at
         while not decoder.eof:
             if at >= len(packed):
-                raise _DamagedError
+                raise EOFError
             piece = packed[at : at + step]
             at += len(piece)
-            yield decoder.decompress(piece), at
+            yield from ((content, at) for content in _decoded(decoder, piece))
         at -= len(decoder.unused_data)
         if len(packed) - at < step and not any(packed[at:]):  # padding
             return
 
 
-def _unzip(packed: memoryview, name: str, limits: Limits) -> tuple[memoryview, bool]:
-    import io
-    import lzma
-    import zipfile
+def _decoded(decoder: Any, piece: memoryview) -> Iterator[bytes]:
+    """A few bytes of bzip2 or xz can hold gigabytes, so their decoders are asked for a little at a time."""
+    if not hasattr(decoder, "needs_input"):
+        yield decoder.decompress(piece)
+        return
+    yield decoder.decompress(piece, STEP)
+    while not decoder.needs_input and not decoder.eof:
+        yield decoder.decompress(b"", STEP)
 
-    faults = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, RuntimeError)
 
-    def pieces() -> Iterator[_Piece]:
+def collect(pieces: Iterable[Piece], faults: tuple[type[Exception], ...], name: str, limits: Limits) -> Unpacked:
+    """Gathers the pieces until one of `faults`, or an early end, shows that the data is damaged."""
+    content, remaining = Spool(), iter(pieces)
+    faults += (EOFError, OSError)
+    starts: list[int] = []
+    while True:
         try:
-            with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-                members = [member for member in archive.namelist() if not _is_clutter(member)]
-                if len(members) != 1:
-                    raise InputError(name, f"the zip file holds {len(members)} files; unzip it and name the trace")
-                entry = archive.getinfo(members[0])
-                if entry.compress_type == zipfile.ZIP_BZIP2:  # which zipfile cannot unpack a little at a time
-                    raise InputError(name, "the zip file is packed with bzip2; unzip it and name the trace")
-                limits.check_unpacked(entry.file_size, len(packed), name)
-                with archive.open(entry) as member:
-                    while piece := member.read(_INFLATE_STEP):
-                        yield piece, len(packed)
+            piece, packed_size = next(remaining)
+        except StopIteration:
+            return Unpacked(content.finish(), True, starts)
         except faults:
-            raise _DamagedError from None
-
-    return _collect(pieces(), name, limits)
-
-
-def _is_clutter(member: str) -> bool:
-    return member.endswith(("/", ".DS_Store")) or member.startswith("__MACOSX/")
-
-
-def _collect(pieces: Iterator[_Piece], name: str, limits: Limits) -> tuple[memoryview, bool]:
-    content = Spool()
-    try:
-        for piece, packed_size in pieces:
+            return Unpacked(content.finish(), False, starts)
+        if piece is None:
+            starts.append(content.size)
+        else:
             limits.check_unpacked(content.size + len(piece), packed_size, name)
             content.append(piece)
-    except _DamagedError:
-        return content.finish(), False
-    return content.finish(), True

@@ -1,4 +1,4 @@
-"""From a path, bytes or a stream to plain content: unpacked, and in UTF-8 where a source wants text."""
+"""From a path, bytes or a stream to its content, in UTF-8 where a source wants text."""
 
 import json
 import os
@@ -9,8 +9,6 @@ from collections import Counter
 from typing import IO, Any, Protocol, runtime_checkable
 
 from tpext.errors import InputError
-from tpext.options import Limits
-from tpext.sources import archives
 from tpext.spill import map_file
 from tpext.text import BAD_BYTE, decode_text
 
@@ -31,7 +29,6 @@ PROCESSOR_NAME = "<TraceProcessor>"
 HEAD_BYTES = 1 << 16
 # Smaller files are read whole, so that nothing depends on them afterwards.
 _MAP_FROM_BYTES = 8 << 20
-_MOST_LAYERS = 4
 
 
 class NoTraceError(InputError):
@@ -94,24 +91,13 @@ def name_of(source: Openable) -> str:
     return name if isinstance(name, str) else "<bytes>"
 
 
-def open_input(source: Openable, limits: Limits) -> Input:
-    """Opens a trace. The path `-` is standard input."""
+def open_input(source: Openable) -> Input:
+    """A file as it is stored. The path `-` is standard input."""
     name = name_of(source)
     try:
-        file = _open(name, source)
+        return _open(name, source)
     except OSError as error:
         raise InputError(name, (error.strerror or str(error)).lower()) from None
-    for _ in range(_MOST_LAYERS):
-        if not (unpack := archives.unpacker(file.head)):
-            break
-        content, is_whole = unpack(file.view(), name, limits)
-        file.counts["tpext_archive_damaged"] += not is_whole
-        if not content and not is_whole:
-            raise InputError(name, "the compressed data is damaged")
-        file.replace(content)
-    if not file.size:
-        raise InputError(name, "the file is empty; a program that is killed leaves one, having written nothing")
-    return file
 
 
 def _open(name: str, source: Openable) -> Input:

@@ -107,7 +107,12 @@ def add_load_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def add_traces(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("traces", nargs="+", metavar="TRACE", help="a trace file, or - for standard input")
+    parser.add_argument(
+        "traces",
+        nargs="+",
+        metavar="TRACE",
+        help="a trace file, an archive, a folder or a quoted glob; - is standard input",
+    )
     add_load_arguments(parser)
 
 

@@ -47,7 +47,12 @@ def choose_format(args: argparse.Namespace) -> str:
 
 
 def refuse_overwriting_input(path: str | None, traces: list[str]) -> None:
-    if path and os.path.isfile(path) and any(os.path.isfile(t) and os.path.samefile(path, t) for t in traces):
+    if not path or not os.path.isfile(path):
+        return
+    from tpext.sources.paths import expand, is_named_like_a_trace
+
+    files = [*traces, *(file for trace in traces for file in expand(trace) or () if is_named_like_a_trace(file))]
+    if any(os.path.isfile(file) and os.path.samefile(path, file) for file in files):
         raise UsageError(f"{path} is both an input and the output")
 
 

@@ -38,6 +38,7 @@ class Fleet:
         self.name, self.timelines, self._options = name, list(timelines), options
         self.combined: Database = _Combined(name, options, self._connect, self._union)
         self._kept: list[Cursor | None] = [None] * len(self.timelines)
+        self.left_out: list[str] = []  # what was wrong with some files of a folder or an archive
         self._is_told = False
         self._lock = threading.Lock()
 
@@ -127,6 +128,7 @@ class Fleet:
         with self._lock:
             raw = [one.name for one in self.timelines if self._options.align and not one.is_aligned]
             notes = [f"{raw[0]}: was stored with --no-align"] if raw and not self._is_told else []
+            notes += [] if self._is_told else self.left_out
             self._is_told = True
         return notes + self._losses()
 

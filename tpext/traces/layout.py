@@ -21,23 +21,28 @@ from fsspec.implementations.local import LocalFileSystem
 
 from tpext.errors import Error, InputError
 from tpext.files import atomic_path, cause_of
-from tpext.traces.storage import check_version, is_url
+from tpext.traces.storage import DATASET_MARKER, check_version, is_url
 
 FORMAT_VERSION = 1
 
-_MARKER, _ENTRIES = "_tpext.json", "_traces"
+_ENTRIES = "_traces"
 _KEY = re.compile(r"\.?([\w-]*-[0-9a-f]{16})\.")
 
 
 @dataclass(frozen=True)
 class Entry:
     trace: str  # its value in the column `trace`
-    source: str  # the absolute path or URL that it was read from
+    source: str  # the absolute path or URL that it was read from; an archive's later traces add `//2` and so on
     stamp: str  # changes with that file, and with how it was loaded
     is_aligned: bool
     columns: dict[str, list[str]]  # of each table that has rows
     counts: dict[str, int]  # what `stats` holds, so that a warning need not read it
     empty: list[str]  # the tables that have no rows; one that is in neither list is newer than the entry
+
+    @property
+    def file_source(self) -> str:
+        """Its `source` without the number that tells the traces of one archive apart."""
+        return re.sub(r"//\d+\Z", "", self.source)
 
     @property
     def own_name(self) -> str:
@@ -88,17 +93,17 @@ class Folder:
 
     def create(self) -> None:
         """Starts a dataset, unless there is one. It takes over no folder that holds something else."""
-        if self.system.exists(self.path(_MARKER)):
+        if self.system.exists(self.path(DATASET_MARKER)):
             return
         if self.system.isfile(self.root) or any(not name.startswith(".") for name in self._list()):
             raise Error(f"{self.name}: exists, and is neither empty nor a dataset")
-        self._write_json({"format_version": FORMAT_VERSION}, _MARKER)
+        self._write_json({"format_version": FORMAT_VERSION}, DATASET_MARKER)
 
     def entries(self) -> list[Entry]:
         """The traces that were written whole, in the order of their names."""
-        if not self.system.exists(self.path(_MARKER)):
+        if not self.system.exists(self.path(DATASET_MARKER)):
             raise InputError(self.name, "not a dataset; name trace files, or make one with `tpext ingest`")
-        marker = self._read_json(_MARKER)
+        marker = self._read_json(DATASET_MARKER)
         check_version(self.name, "dataset", marker.get("format_version"), FORMAT_VERSION)
         names = (name for name in self._list(_ENTRIES) if name.endswith(".json") and not name.startswith("."))
         return sorted(map(self._read_entry, names), key=lambda entry: (entry.trace, entry.source))
@@ -108,8 +113,11 @@ class Folder:
 
     def sweep(self, sources: list[str]) -> None:
         """Removes what a kill or an older version left of these traces. Others may be being written."""
-        keys = set(map(_key, sources))
-        current = {name for entry in self.entries() for name in (entry.file_name, entry.own_name)}
+        entries, files = self.entries(), set(sources)
+        keys = {*map(_key, files), *(_key(entry.source) for entry in entries if entry.file_source in files)}
+        stamps = {entry.source: entry.stamp for entry in entries}
+        kept = (entry for entry in entries if stamps.get(entry.file_source, entry.stamp) == entry.stamp)
+        current = {name for entry in kept for name in (entry.file_name, entry.own_name)}
         for folder in filter(lambda name: self.system.isdir(self.path(name)), self._list()):
             for name in self._list(folder):
                 if (key := _KEY.match(name)) and key[1] in keys and name not in current:

@@ -10,13 +10,17 @@ from tpext.build.decoded import Decoded
 from tpext.build.steps import read_steps
 from tpext.errors import InputError, UsageError
 from tpext.options import Options
-from tpext.sources.inputs import Input, Openable, Processor, name_of, open_input
+from tpext.sources.inputs import Input, NoTraceError, Openable, Processor, name_of
+from tpext.sources.paths import is_named_like_a_trace
+from tpext.sources.unpacking import files_in
 from tpext.traces import storage
 
 if TYPE_CHECKING:
     from tpext.traces.fleet import Fleet
 
 T = TypeVar("T")
+
+_MOST_TOLD = 3
 
 
 class _Stored(NamedTuple):
@@ -31,10 +35,16 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     """One timeline for each trace, or one for all if they are merged."""
     if not files:
         raise UsageError("no trace was given")
-    options = options.for_files([name_of(file) for file in files])
     spill.set_limit(options.memory_limit)
     stored = [_find_stored(file) for file in files]
-    decoding = _Background(lambda: [found or _decode(file, options) for found, file in zip(stored, files, strict=True)])
+    left_out: list[str] = []
+    decoding = _Background(
+        lambda: [
+            item
+            for found, file in zip(stored, files, strict=True)
+            for item in ([found] if found else _decode_all(file, options, left_out))
+        ]
+    )
 
     from tpext.build.builder import connect
 
@@ -46,6 +56,7 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
 
     try:
         opened = decoding.result()
+        options = options.for_files([item.name for item in opened])
     except BaseException:
         connecting.join()  # an exit in the middle of DuckDB's start would crash
         raise
@@ -59,13 +70,16 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     else:
         for item in opened:
             if isinstance(item, Decoded):
-                timelines.append(DecodedTimeline(spare.pop(), [item], options))
+                timelines.append(DecodedTimeline(spare.pop() if spare else connect(options), [item], options))
                 continue
             fleet = _open_stored(item, options, is_alone=len(opened) == 1)
             if len(opened) == 1:
+                fleet.left_out = left_out
                 return fleet
             timelines += fleet.timelines
-    return Fleet(", ".join(item.name for item in opened), timelines, options)
+    fleet = Fleet(", ".join(map(name_of, files)), timelines, options)
+    fleet.left_out = left_out
+    return fleet
 
 
 def _find_stored(file: Openable) -> _Stored | None:
@@ -73,7 +87,9 @@ def _find_stored(file: Openable) -> _Stored | None:
     if not isinstance(file, str | os.PathLike) or file == "-":
         return None
     path = os.fsdecode(file)
-    if os.path.isdir(path) or (storage.is_url(path) and not os.path.exists(path)):
+    if os.path.exists(os.path.join(path, storage.DATASET_MARKER)) or (
+        storage.is_url(path) and not os.path.exists(path)
+    ):
         return _Stored(path, is_dataset=True)
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return None
@@ -101,23 +117,48 @@ def _open_stored(stored: _Stored, options: Options, is_alone: bool) -> "Fleet":
     return fleet
 
 
-def _decode(source: Openable, options: Options) -> Decoded | _Stored:
+def _decode_all(source: Openable, options: Options, left_out: list[str]) -> list[Decoded | _Stored]:
+    """The traces in a file, archive, folder or pattern. Beside a good one, a bad file only adds to `left_out`."""
     name = name_of(source)
+    traces: list[Decoded | _Stored] = []
+    faults: list[InputError] = []
     try:
         if isinstance(source, Processor):
             from tpext.sources import bridge
 
-            return bridge.read(source, options)
+            return [bridge.read(source, options)]
         options.progress.start(f"opening {name}")
-        file = open_input(source, options.limits)
-        if storage.is_database(file.head):
-            return _Stored(name, content=file)
-        options.progress.start(f"reading {name}", file.size)
-        return sources.read(file, options)
+        for file in files_in(source, options.limits):
+            found = file if isinstance(file, InputError) else _decode(file, options)
+            if isinstance(found, InputError):
+                faults.append(found)
+            else:
+                traces.append(found)
+                options.limits.check("traces", len(traces), name)
     except MemoryError:
         raise InputError(name, "out of memory; try --memory-limit") from None
     except (OSError, OverflowError) as error:
         raise InputError(name, str(error)) from error
+    notable = [one for one in faults if not isinstance(one, NoTraceError) or is_named_like_a_trace(one.file)]
+    if not traces:
+        own = (fault for fault in faults if fault.file == name)
+        raise next(own, notable[0] if notable else InputError(name, "holds no trace that tpext reads"))
+    left_out += [str(one) if one.file == name else f"{one.file}: left out: {one.cause}" for one in notable[:_MOST_TOLD]]
+    if len(notable) > _MOST_TOLD:
+        left_out.append(f"{name}: {len(notable) - _MOST_TOLD:,} more files were left out")
+    if isinstance(traces[0], Decoded):
+        traces[0].counts["tpext_files_passed_over"] = len(faults)
+    return traces
+
+
+def _decode(file: Input, options: Options) -> Decoded | _Stored | InputError:
+    if storage.is_database(file.head):
+        return _Stored(file.name, content=None if file.path else file)
+    options.progress.start(f"reading {file.name}", file.size)
+    try:
+        return sources.read(file, options)
+    except InputError as error:
+        return error.with_traceback(None)  # which would keep the file in memory
 
 
 class _Background(threading.Thread, Generic[T]):

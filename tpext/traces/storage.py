@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tpext.errors import InputError
 
 DATABASE_HEAD_BYTES = 12
+DATASET_MARKER = "_tpext.json"
 # Where traces are stored together, the ids of number n start at n times this. It leaves room for the
 # ids of a hundred merged files in each.
 TRACE_ID_SPAN = 10**13

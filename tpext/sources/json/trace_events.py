@@ -7,7 +7,7 @@ from tpext.decode import Frame
 from tpext.decode.fields import Lift
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources.inputs import Input
+from tpext.sources.inputs import Input, NoTraceError
 from tpext.sources.json import header
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field
 
@@ -84,7 +84,7 @@ def _find_event_list(file: Input) -> int | None:
     if match := EVENT_LIST.search(file.view()):
         return match.end()
     if not _EVENT.search(file.head):
-        raise InputError(file.name, "it is JSON, but has no list `traceEvents`; it is cut off, or not a trace")
+        raise NoTraceError(file.name, "it is JSON, but has no list `traceEvents`; it is cut off, or not a trace")
     return None
 
 

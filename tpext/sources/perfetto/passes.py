@@ -80,7 +80,7 @@ def _unpack(file: Input, compressed: Frame, options: Options) -> memoryview:
     data, unpacked, at = file.view(), Spool(), 0
     for start, end, body_start, body_end, field in rows_of(compressed, *OWN_TABLES["compressed"]):
         unpack = archives.unzstd if field == _ZSTD_FIELD else archives.inflate
-        packets, is_whole = unpack(data[body_start:body_end], file.name, options.limits)
+        packets, is_whole, _ = unpack(data[body_start:body_end], file.name, options.limits)
         file.counts["tpext_archive_damaged"] += not is_whole
         unpacked.append(data[at:start])
         unpacked.append(packets if is_whole else _whole_packets(packets))

@@ -81,11 +81,11 @@ def test_every_line_follows_the_schema(compute, render, workers):
 
 def test_compute_page_has_each_call_and_none_of_the_recorders_own(compute):
     assert compute.result.ending == "finished"
-    once = {"start": 1, "device": 1, "pipeline": 1, "work_done": 1, "stop": 1}
+    once = {"start": 1, "device": 1, "shader": 1, "pipeline": 1, "work_done": 1, "stop": 1}
     each_step = {"phase_begin": 1, "phase_end": 1, "write": 1, "copy": 1, "submit": 1, "map": 1}
     each_step |= {"bind": 3, "pass": 3, "dispatch": 3, "gpu_time": 4}
     expected = once | {event: 3 * count for event, count in each_step.items()} | {"create": 8, "destroy": 7}
-    assert Counter(line["event"] for line in compute.lines) == expected
+    assert Counter(line["event"] for line in compute.lines if line["event"] not in ("stack", "own")) == expected
     assert [line["size"] for line in compute.events("create")] == [1024] * 5 + [256] * 3
 
 
@@ -177,10 +177,8 @@ def test_module_nested_and_blob_workers_are_reached(workers):
     contexts = [line["context"] for line in workers.events("start") if line["kind"] == "worker"]
     assert len(contexts) == 3
     assert Counter(line["context"] for line in workers.events("pass")) == dict.fromkeys(contexts, 3)
-    # On a busy machine a worker can get its device before the recorder. Its recording must then say so.
-    on_time = set(contexts) - {line["context"] for line in workers.events("note")}
-    assert len(on_time) >= 2
-    assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(on_time, 4)
+    assert workers.events("note") == []
+    assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(contexts, 4)
 
 
 def test_ctrl_c_ends_the_command_and_keeps_the_recording(tmp_path):
@@ -253,7 +251,7 @@ def test_a_page_can_import_the_recorder_and_save_its_file(tmp_path):
             page.goto(url)
         lines = [json.loads(line) for line in download.value.path().read_text().splitlines()]
         assert download.value.suggested_filename == "my.jsonl"
-    assert [(line["event"], line.get("size")) for line in lines[1:]] == [
+    assert [(line["event"], line.get("size")) for line in lines[1:] if line["event"] != "stack"] == [
         ("device", None),
         ("create", 48),
         ("stop", None),
@@ -261,7 +259,7 @@ def test_a_page_can_import_the_recorder_and_save_its_file(tmp_path):
 
 
 def test_onnxruntime_output_is_kept_apart_from_the_console_and_the_recording(tmp_path):
-    capture = Capture(tmp_path / "run.jsonl", lambda: None)
+    capture = Capture(tmp_path / "run.jsonl", lambda ending: None)
     event, kernel = '{"cat" : "Node","pid" :42}', '[profiling] kernel "1|Add|a|Add" execution time: 3 ns'
     for text in ("hello", "[", event, "a warning", "]", "]", kernel):
         capture.console(text)

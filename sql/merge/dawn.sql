@@ -1,10 +1,15 @@
 -- A recording and Chromium's trace of the same page load. No event of the renderer names a submit, but the page's
--- nth submit is the nth Queue::Submit of the GPU process.
+-- nth submit, counting the recorder's own, is the nth Queue::Submit of the GPU process.
 
 -- when: files.encoded_pass
 CREATE TABLE dawn_submit AS
 WITH page AS (
-  SELECT id, ts, row_number() OVER (ORDER BY ts, id) AS nth FROM files.submit WHERE seq IS NOT NULL
+  SELECT id, ts, row_number() OVER (ORDER BY ts, id) AS nth
+  FROM (
+    SELECT id, ts FROM files.submit WHERE seq IS NOT NULL
+    UNION ALL
+    SELECT id, ts FROM files.slice WHERE category = 'tpext' AND name = 'tpext submits'
+  )
 ),
 dawn AS (
   SELECT id, ts, row_number() OVER (ORDER BY ts, id) AS nth

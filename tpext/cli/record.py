@@ -58,7 +58,9 @@ def run(args: argparse.Namespace) -> int:
         headed=args.headed,
         software=args.software,
     )
-    result = record(args.page, options, on_start=lambda url: say("recording", f"{url}; Ctrl-C stops"))
+    result = record(
+        args.page, options, lambda url: say("recording", f"{url}; Ctrl-C stops"), lambda note: say("warning", note)
+    )
     _report(result, args)
     return 0
 
@@ -73,8 +75,6 @@ def _check_outputs(page: str, outputs: list[Path]) -> None:
 
 
 def _report(result: "Result", args: argparse.Namespace) -> None:
-    for note in result.notes:
-        say("warning", note)
     if not result.counts.get("device"):
         when = {"crashed": " before it crashed", "timeout": " before the timeout"}.get(result.ending, "")
         raise Error(f"{args.page}: the page did not use WebGPU{when}")

@@ -3,3 +3,4 @@
 from pathlib import Path
 
 SCRIPT = Path(__file__).with_name("recorder.js")
+MODULE = Path(__file__).with_name("record.mjs")  # for Node and Deno

@@ -66,6 +66,19 @@ async def launch(
         raise Error(_why_not_started(path, error.message)) from error
 
 
+async def warm_up(browser: Browser) -> None:
+    """Headless Chromium on a hardware GPU answers its first request for an adapter with null, so this makes it."""
+    page = await browser.new_page()
+    # WebGPU needs a secure origin. No request leaves the browser.
+    await page.route("**", lambda route: route.fulfill(content_type="text/html", body=""))
+    await page.goto("http://localhost/")
+    for _ in range(5):
+        if await page.evaluate("async () => !navigator.gpu || !!(await navigator.gpu.requestAdapter())"):
+            break
+        await asyncio.sleep(0.3)
+    await page.close()
+
+
 def _adapter_flags(software: bool, headed: bool) -> Sequence[str]:
     if sys.platform != "linux":
         return _SOFTWARE_FLAGS if software else ()

@@ -12,6 +12,7 @@ from tpext.errors import Error
 
 _EVENT = re.compile(r'\{"event":"(\w+)"')
 _PROFILE_EVENT = re.compile(r'\{"cat" ?: ?"(Session|Node|Api|Kernel)"')
+_MOST_PAGE_ERRORS = 5
 _KERNEL_LINE = '[profiling] kernel "'
 
 
@@ -27,13 +28,17 @@ def onnxruntime_paths(recording: Path) -> dict[str, Path]:
 class Capture:
     """Everything is on disk as soon as it arrives, so a crash loses none of it."""
 
-    def __init__(self, recording: Path, on_finish: Callable[[], None]) -> None:
+    def __init__(
+        self, recording: Path, on_end: Callable[[str], None], on_note: Callable[[str], None] = lambda note: None
+    ) -> None:
         self.counts: Counter[str] = Counter()
         self.notes: list[str] = []
+        self.stacks: list[dict[str, Any]] = []
+        self.urls: set[str] = set()  # of the pages and workers
         self.failure: Error | None = None
         self._paths = {"recording": recording, **onnxruntime_paths(recording)}
         self._files: dict[str, TextIO] = {}
-        self._on_finish = on_finish
+        self._on_end, self._on_note = on_end, on_note
         self._in_profile = False
         self._closed = False
         self._running: dict[object, dict[str, Any]] = {}  # each page's and worker's start line
@@ -52,7 +57,7 @@ class Capture:
                 self._write("records", json.dumps(json.loads(line)["record"]) + "\n")
                 continue
             kept.append(line + "\n")
-            if event in ("start", "stop", "note", "device"):
+            if event in ("start", "stop", "note", "device", "stack", "error"):
                 self._react(json.loads(line), sender)
         self._write("recording", "".join(kept))
 
@@ -60,10 +65,15 @@ class Capture:
         match line:
             case {"event": "start"}:
                 self._running[sender] = line
+                self.urls.add(line.get("url", "").removeprefix("blob:"))
+            case {"event": "stack"}:
+                self.stacks.append(line)
+            case {"event": "error", "message": message} if self.counts["error"] == 1:
+                self.note(f"the page's first WebGPU error: {message}")
             case {"event": "stop", "reason": reason}:
                 self._running.pop(sender, None)
                 if reason == "page":
-                    self._on_finish()
+                    self._on_end("finished")
             case {"event": "note", "message": message}:
                 self.note(message)
             case {"event": "device", "software": True}:
@@ -74,7 +84,13 @@ class Capture:
         if start := self._running.pop(sender, None):
             now = round(time.time() * 1000 - start["time_origin_ms"], 3)
             line = {"event": "stop", "context": start["context"], "time": now, "reason": "gone"}
-            self._write("recording", json.dumps(line, separators=(",", ":")) + "\n")
+            self.append(line)
+
+    def append(self, line: dict[str, Any]) -> None:
+        self._write("recording", json.dumps(line, separators=(",", ":")) + "\n")
+
+    def crashed(self) -> None:
+        self._on_end("crashed")
 
     def console(self, text: str) -> None:
         if _KERNEL_LINE in text:
@@ -88,13 +104,16 @@ class Capture:
 
     def page_error(self, text: str) -> None:
         self.counts["page_error"] += 1
-        if self.counts["page_error"] == 1:
-            self.note(f"the page's first uncaught error: {text}")
+        if self.counts["page_error"] <= _MOST_PAGE_ERRORS:
+            message, _, frames = text.partition("\n    at ")
+            where = f", at {frames.splitlines()[0]}" if frames else ""
+            self.note(f"the page threw {' '.join(message.split())}{where}")
 
     def note(self, message: str) -> None:
         line = message.strip().partition("\n")[0]
         if line not in self.notes:
             self.notes.append(line)
+            self._on_note(line)
 
     def close(self) -> None:
         self._closed = True
@@ -114,4 +133,4 @@ class Capture:
             self._files[name].flush()
         except OSError as error:
             self.failure = Error(f"{self._paths[name]}: {error.strerror}")
-            self._on_finish()
+            self._on_end("finished")

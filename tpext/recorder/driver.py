@@ -7,18 +7,21 @@ import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from http.client import responses
 from pathlib import Path
 from typing import Any
 
-from playwright.async_api import Browser, Page, async_playwright
+from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from tpext.errors import Error
-from tpext.recorder import SCRIPT, browser
+from tpext.recorder import SCRIPT, browser, source_maps
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
-from tpext.recorder.targets import Target
+from tpext.recorder.targets import Pages, Target
 
+_VIEWPORT = {"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": False}
+_STATUS = "performance.getEntriesByType('navigation')[0]?.responseStatus"
 _POLL_SECONDS = 0.1
 _DRAIN_SECONDS = 10  # how long a busy or hung page gets to hand over its last lines
 
@@ -44,13 +47,16 @@ class Result:
     notes: list[str]
 
 
-def record(page: str, options: Options, on_start: Callable[[str], None] = lambda url: None) -> Result:
-    """Records `page`, a URL or a local file or folder."""
+Tell = Callable[[str], None]
+
+
+def record(page: str, options: Options, on_start: Tell = lambda url: None, on_note: Tell = lambda note: None) -> Result:
+    """Records `page`, a URL or a local file or folder. `on_note` hears each of the result's notes as it arises."""
     with reachable(page) as url:
-        return asyncio.run(_record(url, options, on_start))
+        return asyncio.run(_record(url, options, on_start, on_note))
 
 
-async def _record(url: str, options: Options, on_start: Callable[[str], None]) -> Result:
+async def _record(url: str, options: Options, on_start: Tell, on_note: Tell) -> Result:
     async with async_playwright() as playwright:
         chromium = await browser.launch(
             playwright,
@@ -60,7 +66,8 @@ async def _record(url: str, options: Options, on_start: Callable[[str], None]) -
             flags=options.browser_args,
         )
         try:
-            return await _Session(chromium, options).run(url, on_start)
+            await browser.warm_up(chromium)
+            return await _Session(playwright, chromium, options, on_note).run(url, on_start)
         except PlaywrightError as error:
             raise Error(f"{url}: {browser.first_line(error.message)}") from error
         finally:
@@ -68,16 +75,17 @@ async def _record(url: str, options: Options, on_start: Callable[[str], None]) -
 
 
 class _Session:
-    def __init__(self, chromium: Browser, options: Options) -> None:
+    def __init__(self, playwright: Playwright, chromium: Browser, options: Options, on_note: Tell) -> None:
+        self._playwright = playwright
         self._chromium = chromium
         self._options = options
         self._ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self._capture = Capture(options.output, lambda: self._end("finished"))
-        self._targets: list[Target] = []
+        self._capture = Capture(options.output, self._end, on_note)
+        self._until_fault = ""
         settings = {"timestamps": options.timestamps, "clockMark": options.chromium_trace is not None}
         self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
 
-    async def run(self, url: str, on_start: Callable[[str], None]) -> Result:
+    async def run(self, url: str, on_start: Tell) -> Result:
         with self._ending_on_signals(), contextlib.closing(self._capture):
             page = await self._new_page()
             trace_path = self._options.chromium_trace
@@ -85,6 +93,9 @@ class _Session:
             on_start(url)
             ending = await self._visit(page, url)
             await self._drain(ending)
+            if self._options.until and ending not in ("until", "finished"):
+                self._capture.note(f"--until never came true{self._until_fault}")
+            await self._resolve_stacks()
             files = self._capture.written
             if trace and trace_path and self._chromium.is_connected():
                 if not await browser.save_trace(trace, trace_path):
@@ -112,47 +123,62 @@ class _Session:
             for number, handler in previous.items():
                 signal.signal(number, handler)
 
-    async def _new_page(self) -> Page:
-        context = await self._chromium.new_context(no_viewport=self._options.headed)
-        await context.add_init_script(self._script)
-        page = await context.new_page()
-        page.on("close", lambda _: self._end("closed"))
-        await self._watch(page)
-        context.on("page", self._watch)  # pop-ups keep their lines until we get to them
+    async def _new_page(self) -> Target:
+        self._chromium.on("disconnected", lambda _: self._end("closed"))
+        self._pages = Pages(await self._chromium.new_browser_cdp_session(), self._script, self._capture)
+        page = await self._pages.open()
+        if not self._options.headed:
+            await page.call("Emulation.setDeviceMetricsOverride", _VIEWPORT)
         return page
 
-    async def _watch(self, page: Page) -> None:
-        page.on("crash", lambda _: self._end("crashed"))
-        with contextlib.suppress(PlaywrightError):  # a pop-up may close at once
-            session = await page.context.new_cdp_session(page)
-            self._targets.append(await Target.of_page(session, self._script, self._capture))
-
-    async def _visit(self, page: Page, url: str) -> str:
+    async def _visit(self, page: Target, url: str) -> str:
         """Opens the page and waits for the first thing that ends the recording."""
         if self._options.timeout is not None:
             asyncio.get_running_loop().call_later(self._options.timeout, self._end, "timeout")
         watcher = asyncio.create_task(self._open_and_poll(page, url))
-        either: list[asyncio.Future[Any]] = [watcher, self._ending]
+        closed = asyncio.create_task(page.closed.wait())
+        either: list[asyncio.Future[Any]] = [watcher, closed, self._ending]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         if watcher.done() and (error := watcher.exception()) and not self._ending.done():
             raise error
         watcher.cancel()
+        closed.cancel()
+        self._end("closed")
         return await self._ending
 
-    async def _open_and_poll(self, page: Page, url: str) -> None:
+    async def _open_and_poll(self, page: Target, url: str) -> None:
         until = self._options.until
-        if until and (fault := await page.evaluate(_SYNTAX_FAULT, until)):
-            raise Error(f"--until is not a JavaScript expression: {fault}")
-        response = await page.goto(url, wait_until="commit", timeout=0)
-        if response and response.status >= 400:
-            raise Error(f"{url}: the server answered {response.status} {response.status_text}")
-        while not (until and True in await self._evaluate(f"!!({until}\n)")):
+        if until and (faults := await page.evaluate(f"({_SYNTAX_FAULT})({json.dumps(until)})")):
+            raise Error(f"--until is not a JavaScript expression: {faults[0]}")
+        if fault := (await page.call("Page.navigate", {"url": url})).get("errorText"):
+            raise Error(f"{url}: {fault}")
+        status = (await page.call("Runtime.evaluate", {"expression": _STATUS})).get("result", {}).get("value", 0)
+        if status >= 400:
+            raise Error(f"{url}: the server answered {status} {responses.get(status, '')}")
+        while not (until and await self._is_true(until)):
             await asyncio.sleep(_POLL_SECONDS)
         self._end("until")
 
-    async def _evaluate(self, expression: str) -> list[object]:
-        values = await asyncio.gather(*(target.evaluate(expression) for target in self._targets))
-        return [value for of_target in values for value in of_target]
+    async def _is_true(self, expression: str) -> bool:
+        values = await self._pages.evaluate(f"try {{ !!({expression}\n) }} catch (error) {{ `${{error}}` }}")
+        self._until_fault = f": it throws {values[0]}" if values and False not in values else ""
+        return True in values
+
+    async def _resolve_stacks(self) -> None:
+        client = await self._playwright.request.new_context()
+
+        async def fetch(url: str) -> tuple[bytes, dict[str, str]]:
+            try:
+                response = await client.get(url, timeout=_DRAIN_SECONDS * 1000, max_redirects=0)
+                if not response.ok:
+                    raise Error(f"{url}: the server answered {response.status}")
+                return await response.body(), response.headers
+            except PlaywrightError as error:
+                raise Error(f"{url}: {browser.first_line(error.message)}") from error
+
+        origins = set(map(source_maps.origin, self._capture.urls))
+        for line in await source_maps.resolve(list(self._capture.stacks), origins, fetch, self._capture.note):
+            self._capture.append(line)
 
     async def _drain(self, ending: str) -> None:
         """Collects the lines and GPU times that are still on their way."""
@@ -160,13 +186,13 @@ class _Session:
             return
         try:
             async with asyncio.timeout(_DRAIN_SECONDS):
-                await self._evaluate("__tpextDriver.flush(), __tpextDriver.finish()")
+                await self._pages.evaluate("__tpextDriver.flush(), __tpextDriver.finish()")
                 await self._note_what_was_missed()
         except TimeoutError:
             self._capture.note("the page or the GPU was still busy; the last calls or GPU times are missing")
 
     async def _note_what_was_missed(self) -> None:
-        if not self._capture.counts["device"] and True not in await self._evaluate("'gpu' in navigator"):
+        if not self._capture.counts["device"] and True not in await self._pages.evaluate("'gpu' in navigator"):
             self._capture.note("the page has no WebGPU, which needs https:// or localhost")
         session = await self._chromium.new_browser_cdp_session()
         targets = (await session.send("Target.getTargets"))["targetInfos"]

@@ -15,6 +15,11 @@
   /** @type {any} */
   const scope = globalThis;
   if (scope.tpextRecorder) return;
+  /** What holds WebGPU's classes. In Node they need not be global. */
+  const api = scope.tpextRecorderOptions?.api ?? scope;
+  const inWorker = "WorkerGlobalScope" in scope;
+  // A page may replace these later, as fake timers do.
+  const { setTimeout, clearTimeout, queueMicrotask } = scope;
 
   // ---- The log ----
 
@@ -25,6 +30,7 @@
   /** Text that no driver has taken. @type {string[]} */
   const kept = [];
   let flushedAt = 0;
+  let flushIsDue = false;
   let started = false;
   /** Set first at the end: no more calls are taken, while the last GPU times come in. */
   let finishing = false;
@@ -36,20 +42,56 @@
   const readClock = performance.now.bind(performance);
   const now = () => rounded(readClock());
 
-  /** @param {string} event @param {number} time @param {object} [fields] */
-  function emit(event, time, fields) {
+  /** @template {{event: string, context: string, time: number}} Line @param {Line} line */
+  function log(line) {
     if (stopped) return;
     if (!started) start();
-    if (queued.push({ event, context, time, ...fields }) === 1) setTimeout(flush, FLUSH_MS);
+    queued.push(line);
+    if (!flushIsDue) {
+      flushIsDue = true;
+      setTimeout(flush, FLUSH_MS);
+    }
     // A long task lets no timer fire, and may be the one that crashes.
-    if (time - flushedAt > FLUSH_MS) flush();
+    if (line.time - flushedAt > FLUSH_MS) flush();
   }
 
+  /** Slower than `log`, for the rarer lines. @param {string} event @param {number} time @param {object} [fields] */
+  const emit = (event, time, fields) => log({ event, context, time, ...fields });
+
   function flush() {
-    flushedAt = readClock();
-    if (queued.length) kept.push(`${queued.map((line) => JSON.stringify(line)).join("\n")}\n`);
+    const time = now();
+    flushedAt = time;
+    flushIsDue = false;
+    if (cost.isNew && !stopped) queued.push({ event: "cost", context, time, each: cost.ms / cost.calls });
+    cost.isNew = false;
+    const lines = queued;
     queued = [];
+    // Quotes in a string are escaped, so the pattern is found only between lines.
+    if (lines.length)
+      kept.push(`${JSON.stringify(lines).slice(1, -1).replaceAll(',{"event":', '\n{"event":')}\n`);
     if (scope.__tpextSink) for (const text of kept.splice(0)) scope.__tpextSink(text);
+    if (lines.length > 100 && !stopped) queued.push(ownWork("tpext writes its lines", time));
+  }
+
+  /** The recorder's time in the calls that it wraps. It is measured from every eighth submit to the next. */
+  const cost = { ms: 0, calls: 0, isNew: false, isSampling: false, sampleMs: 0, sampleCalls: 0 };
+
+  /** @param {number} submit */
+  function nextSample(submit) {
+    if (cost.isSampling) {
+      cost.ms += cost.sampleMs;
+      cost.calls += cost.sampleCalls;
+      cost.isNew = true;
+    }
+    cost.isSampling = submit % 8 === 0;
+    cost.sampleMs = cost.sampleCalls = 0;
+  }
+
+  /** The line for work of the recorder's own, which no sample may count again.
+   * @param {string} name @param {number} time */
+  function ownWork(name, time) {
+    cost.isSampling = false;
+    return { event: "own", context, time, end: now(), name };
   }
 
   const measure = performance.measure.bind(performance);
@@ -59,12 +101,12 @@
     const time = now();
     emit("start", time, {
       format: "tpext-recording",
-      version: 1,
-      kind: scope.document ? "window" : "worker",
-      url: scope.location?.href.split(/[?#]/)[0].slice(0, 500),
+      version: 2,
+      kind: scope.document ? "window" : inWorker ? "worker" : "script",
+      url: (scope.tpextRecorderOptions?.url ?? scope.location?.href)?.split(/[?#]/)[0].slice(0, 500),
       time_origin_ms: rounded(performance.timeOrigin),
       cross_origin_isolated: scope.crossOriginIsolated,
-      user_agent: navigator.userAgent,
+      user_agent: scope.navigator?.userAgent,
     });
     if (scope.tpextRecorderOptions?.clockMark) {
       // A Chromium trace holds a measure's start on both clocks, which ties them together.
@@ -100,31 +142,58 @@
     }
   }
 
-  /**
-   * Replaces a method, where the browser has it, by `around`.
-   * @param {string} type
-   * @param {string} method
-   * @param {(self: any, args: any[], original: Function) => any} around
-   */
-  function wrap(type, method, around) {
-    const prototype = scope[type]?.prototype;
-    const original = prototype?.[method];
+  /** The wrapper that the page called last, above which a stack is taken. @type {Function | undefined} */
+  let entry;
+
+  /** @typedef {(self: any, args: any[], original: Function) => any} Around */
+
+  /** Replaces a method, where there is one, by a function of the same name and length.
+   * @param {any} owner @param {any} method @param {Around} around */
+  function replace(owner, method, around) {
+    const original = owner?.[method];
     if (!original) return;
-    prototype[method] = function (/** @type {any[]} */ ...args) {
-      return ownCall || finishing ? original.apply(this, args) : around(this, args, original);
+    const { wrapper } = {
+      wrapper(/** @type {any[]} */ ...args) {
+        if (ownCall) return original.apply(this, args);
+        entry = wrapper;
+        return around(this, args, original);
+      },
     };
+    for (const key of ["name", "length"]) Object.defineProperty(wrapper, key, { value: original[key] });
+    owner[method] = wrapper;
+  }
+
+  /** Replaces a method of WebGPU's until the recording ends.
+   * @param {string} type @param {string} method @param {Around} around */
+  function wrap(type, method, around) {
+    replace(api[type]?.prototype, method, (self, args, original) => {
+      if (finishing) return original.apply(self, args);
+      if (!cost.isSampling) return around(self, args, original);
+      const begin = readClock();
+      const result = around(self, args, function (/** @type {any[]} */ ...passed) {
+        const called = readClock();
+        // @ts-expect-error `this` is whatever the page called the method on
+        const returned = original.apply(this, passed);
+        cost.sampleMs -= readClock() - called;
+        return returned;
+      });
+      cost.sampleMs += readClock() - begin;
+      return result;
+    });
   }
 
   /**
    * Calls `observer` after each call that did not throw. A fault of the recorder's becomes a note,
-   * and never reaches the page.
+   * and never reaches the page. `list` names a member of the descriptor that `observer` goes through.
    * @param {string} type
    * @param {string} method
    * @param {(self: any, args: any[], result: any, time: number) => void} observer
+   * @param {string} [list]
    */
-  function observe(type, method, observer) {
+  function observe(type, method, observer, list) {
     wrap(type, method, (self, args, original) => {
       const time = now();
+      if (list && args.length) args[0] = withArray(args[0], list);
       const result = original.apply(self, args);
       try {
         observer(self, args, result, time);
@@ -135,16 +204,156 @@
     });
   }
 
-  /** A descriptor with some members replaced; the page's own object stays as it is.
-   * @param {object | undefined} descriptor @param {object} members */
-  const amended = (descriptor, members) =>
-    Object.create(descriptor ?? null, Object.getOwnPropertyDescriptors(members));
+  /** A descriptor with some members replaced. The page's own object stays as it is, and its getters run on it.
+   * @param {any} descriptor @param {Record<PropertyKey, any>} members */
+  function amended(descriptor, members) {
+    if (descriptor == null) return members;
+    if (typeof descriptor !== "object") return descriptor; // for WebGPU to refuse
+    if (Object.getPrototypeOf(descriptor) === Object.prototype) return { ...descriptor, ...members };
+    return new Proxy(members, {
+      get: (_, key) => (Object.hasOwn(members, key) ? members[key] : descriptor[key]),
+      has: (_, key) => key in members || key in descriptor,
+    });
+  }
 
-  /** @param {{label: string}} object */
-  const labelOf = (object) => object.label || undefined;
+  /** WebGPU takes any iterable for a list, and an iterator can be read only once. @param {any} value */
+  const asArray = (value) =>
+    typeof value === "object" && !Array.isArray(value) && value?.[Symbol.iterator] ? [...value] : value;
+
+  /** @param {any} descriptor @param {string} member */
+  function withArray(descriptor, member) {
+    const given = descriptor?.[member];
+    const array = asArray(given);
+    return array === given ? descriptor : amended(descriptor, { [member]: array });
+  }
+
+  /** A promise that settles as `promise` does. Were the page given the one that the recorder listens to, its
+   * rejection would count as handled.
+   * @template T @param {Promise<T>} promise @param {(value: T) => void} resolved
+   * @param {(error: any) => void} [rejected] */
+  const followed = (promise, resolved, rejected) =>
+    promise.then(
+      (value) => {
+        resolved(value);
+        return value;
+      },
+      (error) => {
+        rejected?.(error);
+        throw error;
+      },
+    );
+
+  /** @param {{label?: string}} [object] */
+  const labelOf = (object) => (object?.label ? `${object.label}` : undefined);
 
   /** Ids count from 1 within each kind. */
   const lastId = { device: 0, resource: 0, pipeline: 0, work: 0, submit: 0 };
+
+  // ---- Stacks ----
+  //
+  // A stack costs more than the call itself. So calls that look alike, by their method and what they name, stop
+  // taking one after FAMILIAR of them brought no new stack, apart from one call in SAMPLED.
+
+  const FAMILIAR = 64;
+  const SAMPLED = 251; // a prime, so as not to fall in step with a loop
+  const MOST_KINDS = 2000;
+  /** @type {Map<string, number>} */
+  const stackIds = new Map();
+  /** For each method and look, the calls since the last new stack. @type {Map<unknown, Map<unknown, {calls: number}>>} */
+  const familiar = new Map();
+  /** @type {any} */
+  const V8Error = Error;
+
+  /** The id of the stack of the call being wrapped, if one is taken. @param {unknown} [look] */
+  function stack(look) {
+    if (!V8Error.captureStackTrace || scope.tpextRecorderOptions?.stacks === false) return undefined;
+    let looks = familiar.get(entry);
+    if (!looks) {
+      looks = new Map();
+      familiar.set(entry, looks);
+    }
+    const key = looks.size < MOST_KINDS || looks.has(look) ? look : undefined;
+    let seen = looks.get(key);
+    if (!seen) {
+      seen = { calls: 0 };
+      looks.set(key, seen);
+    }
+    if (++seen.calls > FAMILIAR && seen.calls % SAMPLED) return undefined;
+    cost.isSampling = false;
+    const text = stackText();
+    if (!stackIds.has(text)) {
+      seen.calls = 0;
+      stackIds.set(text, stackIds.size + 1);
+      emit("stack", now(), { id: stackIds.size, frames: text.split("\n").flatMap(parseFrame) });
+    }
+    return stackIds.get(text);
+  }
+
+  function stackText() {
+    const { stackTraceLimit, prepareStackTrace } = V8Error;
+    const holder = { stack: "" };
+    // An engine's calls lie deep below the page's own.
+    Reflect.set(Error, "stackTraceLimit", 100);
+    if (prepareStackTrace) Reflect.set(Error, "prepareStackTrace", undefined);
+    V8Error.captureStackTrace(holder, entry);
+    const text = `${holder.stack}`;
+    Reflect.set(Error, "stackTraceLimit", stackTraceLimit);
+    if (prepareStackTrace) Reflect.set(Error, "prepareStackTrace", prepareStackTrace);
+    return text;
+  }
+
+  /** Reads V8's `at NAME (URL:LINE:COLUMN)`, and the other engines' `NAME@URL:LINE:COLUMN`. @param {string} text */
+  function parseFrame(text) {
+    const [, name, url, line, column] =
+      /^\s*at (?:async )?(?:(.*?) \()?(.*):(\d+):(\d+)\)?$/.exec(text) ??
+      /^(.*?)@(.*):(\d+):(\d+)$/.exec(text) ??
+      [];
+    if (!url) return [];
+    return [
+      { function: name || undefined, url: url.slice(0, 1000), line: Number(line), column: Number(column) },
+    ];
+  }
+
+  // ---- Animation frames ----
+
+  /**
+   * One refresh's animation callbacks. `requested` is when the page asked for the one that is running.
+   * @type {{vsync: number, time: number, requested: number, used?: boolean, waited?: boolean, logged?: boolean}}
+   */
+  let tick = { vsync: -1, time: 0, requested: 0 };
+  /** A callback's awaits go on after it returns. It is over once this many microtasks have made no GPU call. */
+  const QUIET_MICROTASKS = 32;
+  let microtasksLeft = 0;
+
+  function usedGpu() {
+    if (microtasksLeft) microtasksLeft = QUIET_MICROTASKS;
+    if (microtasksLeft || tick.waited) tick.used = true;
+    if (!microtasksLeft) logFrame(); // a callback that waited for the GPU before it drew
+  }
+
+  function logFrame() {
+    if (!tick.used || tick.logged) return;
+    tick.logged = true;
+    emit("frame", tick.time, { end: now(), vsync: rounded(tick.vsync), requested: tick.requested });
+  }
+
+  function countDown() {
+    if (--microtasksLeft > 0) queueMicrotask(countDown);
+    else logFrame();
+  }
+
+  replace(scope, "requestAnimationFrame", (self, args, original) => {
+    const [callback] = args;
+    if (finishing || typeof callback !== "function") return original.apply(self, args);
+    const requested = now();
+    return original.call(self, (/** @type {number} */ vsync) => {
+      if (vsync !== tick.vsync) tick = { vsync, time: now(), requested };
+      else if (!tick.used) tick.requested = requested;
+      if (!microtasksLeft) queueMicrotask(countDown);
+      microtasksLeft = QUIET_MICROTASKS;
+      callback(vsync);
+    });
+  });
 
   // ---- Devices ----
 
@@ -153,9 +362,18 @@
    * @property {number} id
    * @property {GPUDevice} gpu
    * @property {boolean} timed whether it has timestamp queries
-   * @property {GPUQuerySet} [querySet]
-   * @property {number} nextQuery
+   * @property {GPUQuerySet} [querySet] the last that was made
+   * @property {number} queries how many have been taken from all its sets
+   * @property {Slot[]} freeSlots
    * @property {Readout[]} spareReadouts
+   * @property {Timing[]} unread submitted, and not yet resolved
+   * @property {number} readAt
+   * @property {any} [readTimer]
+   * @property {() => void} [destroy] set while its destruction waits for the last GPU times
+   * @property {boolean} [hadError]
+   * @property {boolean} [isGone]
+   * @property {{resource: WeakRef<any>, id: number}[]} unchecked its latest allocations
+   * @property {number[]} failed allocations that no error has been put down to yet
    */
 
   const TIMESTAMPS = "timestamp-query";
@@ -172,7 +390,9 @@
   function addDevice(gpu) {
     const id = ++lastId.device;
     const timed = wantsTimestamps() && gpu.features.has(TIMESTAMPS);
-    const device = { id, gpu, timed, nextQuery: 0, spareReadouts: [] };
+    const lists = { freeSlots: [], spareReadouts: [], unread: [], unchecked: [], failed: [] };
+    /** @type {Device} */
+    const device = { id, gpu, timed, queries: 0, readAt: 0, ...lists };
     devices.set(gpu, device).set(gpu.queue, device);
     const { vendor, architecture, description, isFallbackAdapter } = gpu.adapterInfo ?? {};
     emit("device", now(), {
@@ -186,43 +406,166 @@
       const why = wantsTimestamps() ? `the device lacks ${TIMESTAMPS}` : "timestamps are turned off";
       note("no_timestamps", `no GPU times: ${why}`);
     }
-    watchDevice(gpu, id);
+    gpu.addEventListener("uncapturederror", (event) => reportError(device, event.error));
+    gpu.lost.then(({ reason, message }) => {
+      if (reason !== "destroyed") emit("error", now(), { kind: "device_lost", message });
+      device.isGone = true;
+      releaseAll(id);
+    });
     return device;
   }
 
-  /** @param {GPUDevice} gpu @param {number} id */
-  function watchDevice(gpu, id) {
-    gpu.addEventListener("uncapturederror", (event) => {
-      note("webgpu_error", `the page's first WebGPU error: ${event.error.message}`);
-    });
-    gpu.lost.then(({ reason, message }) => {
-      if (reason !== "destroyed") note("device_lost", `the GPU device was lost: ${message}`);
-      releaseAll(id);
-    });
-  }
+  wrap("GPU", "requestAdapter", (gpu, args, original) =>
+    followed(
+      original.apply(gpu, args),
+      (adapter) => adapter || note("no_adapter", "the page got no GPU adapter"),
+    ),
+  );
 
-  observe("GPU", "requestAdapter", (_gpu, _args, promise) => {
-    promise.then(
-      (/** @type {GPUAdapter?} */ adapter) => adapter || note("no_adapter", "the page got no GPU adapter"),
-      () => {},
-    );
-  });
+  /** Devices to which the recorder added TIMESTAMPS. A page that saw it might take another path. */
+  const widened = new WeakSet();
+  /** What the page asked for, by the GPUSupportedFeatures of such a device. @type {WeakMap<object, Set<string>>} */
+  const shownFeatures = new WeakMap();
 
-  wrap("GPUAdapter", "requestDevice", async (adapter, [descriptor], original) => {
-    const asked = [...(descriptor?.requiredFeatures ?? [])];
-    const add = wantsTimestamps() && adapter.features.has(TIMESTAMPS) && !asked.includes(TIMESTAMPS);
-    const requiredFeatures = add ? [...asked, TIMESTAMPS] : asked;
-    const gpu = await original.call(adapter, amended(descriptor, { requiredFeatures }));
+  wrap("GPUAdapter", "requestDevice", async (adapter, [given], original) => {
+    let descriptor = withArray(given, "requiredFeatures");
+    const { requiredFeatures: asked = [] } = descriptor ?? {};
+    const add =
+      wantsTimestamps() &&
+      adapter.features.has(TIMESTAMPS) &&
+      Array.isArray(asked) &&
+      !asked.includes(TIMESTAMPS);
+    if (add) descriptor = amended(descriptor, { requiredFeatures: [...asked, TIMESTAMPS] });
+    const gpu = await original.call(adapter, descriptor);
     addDevice(gpu);
-    if (add) {
-      // A page that saw the feature might take another path than it does unrecorded.
-      const value = new Set([...gpu.features].filter((feature) => feature !== TIMESTAMPS));
-      Object.defineProperty(gpu, "features", { value, configurable: true });
-    }
+    if (add) widened.add(gpu);
     return gpu;
   });
 
-  observe("GPUDevice", "destroy", (gpu) => releaseAll(deviceOf(gpu).id));
+  /** @param {string} type @param {string} property @param {(self: any, value: any) => any} change */
+  function replaceGetter(type, property, change) {
+    const prototype = api[type]?.prototype;
+    const descriptor = prototype && Object.getOwnPropertyDescriptor(prototype, property);
+    if (!descriptor?.configurable) return;
+    replace(descriptor, "get", (self, _args, original) => change(self, original.call(self)));
+    Object.defineProperty(prototype, property, descriptor);
+  }
+
+  replaceGetter("GPUDevice", "features", (gpu, features) => {
+    if (widened.has(gpu) && !shownFeatures.has(features))
+      shownFeatures.set(features, new Set([...features].filter((feature) => feature !== TIMESTAMPS)));
+    return features;
+  });
+  replaceGetter(
+    "GPUSupportedFeatures",
+    "size",
+    (features, size) => shownFeatures.get(features)?.size ?? size,
+  );
+  for (const method of ["has", "keys", "values", "entries", "forEach", Symbol.iterator]) {
+    replace(api.GPUSupportedFeatures?.prototype, method, (features, args, original) => {
+      /** @type {any} */
+      const shown = shownFeatures.get(features);
+      if (!shown) return original.apply(features, args);
+      if (method !== "forEach") return shown[method](...args);
+      for (const feature of shown) args[0].call(args[1], feature, feature, features);
+    });
+  }
+
+  replace(api.GPUDevice?.prototype, "createQuerySet", (gpu, args, original) => {
+    if (widened.has(gpu) && args[0]?.type === "timestamp")
+      throw new TypeError(
+        "Failed to execute 'createQuerySet' on 'GPUDevice': Use of timestamp queries requires the " +
+          `'${TIMESTAMPS}' feature to be enabled on [Device${gpu.label ? ` "${gpu.label}"` : " (unlabeled)"}].`,
+      );
+    return original.apply(gpu, args);
+  });
+
+  // The last GPU times would go with the device, so it lives until they are read, or until the page uses it again.
+  wrap("GPUDevice", "destroy", (gpu, args, original) => {
+    const device = deviceOf(gpu);
+    releaseAll(device.id);
+    readUnread(device);
+    device.destroy = () => {
+      device.destroy = undefined;
+      device.isGone = true;
+      dying.delete(device);
+      original.apply(gpu, args);
+    };
+    dying.add(device);
+    if (pending.size) Promise.all(pending).then(() => device.destroy?.());
+    else device.destroy();
+  });
+
+  /** @type {Set<Device>} */
+  const dying = new Set();
+
+  function finishDying() {
+    if (dying.size) for (const device of dying) device.destroy?.();
+  }
+
+  // ---- Errors ----
+
+  /** What must settle before the recording ends. @type {Set<Promise<unknown>>} */
+  const pending = new Set();
+
+  /** @param {Promise<unknown>} work @param {() => void} [onFailure] */
+  function keepUntilDone(work, onFailure = () => {}) {
+    const settled = work.catch(onFailure).finally(() => pending.delete(settled));
+    pending.add(settled);
+  }
+
+  /** @param {Device} device @param {GPUError} error @param {number} [stack] where the page caught it */
+  function reportError(device, error, stack) {
+    device.hadError = true;
+    const is = (/** @type {string} */ type) => api[type] && error instanceof api[type];
+    const kind = is("GPUOutOfMemoryError")
+      ? "out_of_memory"
+      : is("GPUInternalError")
+        ? "internal"
+        : "validation";
+    const [time, message] = [now(), error.message.slice(0, 2000)];
+    if (
+      kind === "validation" &&
+      !/create_?(buffer|texture)\b|(buffer|texture) (size|dimension)/i.test(message)
+    )
+      return emit("error", time, { kind, message, stack });
+    const checked = findFailed(device);
+    keepUntilDone(
+      Promise.all([...pending, checked]).then(() => {
+        emit("error", time, { kind, message, stack, id: device.failed.shift() });
+        if (stack) device.failed.length = 0; // a scope reports only its first error
+      }),
+    );
+  }
+
+  wrap("GPUDevice", "popErrorScope", (gpu, args, original) => {
+    const site = stack();
+    return followed(original.apply(gpu, args), (error) => error && reportError(deviceOf(gpu), error, site));
+  });
+
+  /** A failed allocation gives an object like any other, and only using it tells. An error scope around the page's
+   * own call would take the error from the page.
+   * @param {Device} device */
+  async function findFailed({ gpu, unchecked, failed }) {
+    const checks = unchecked.splice(0).map(async ({ resource, id }) => {
+      const object = resource.deref();
+      if (!object) return [];
+      const error = await unrecorded(() => {
+        gpu.pushErrorScope("validation");
+        if (object instanceof api.GPUBuffer) {
+          const encoder = gpu.createCommandEncoder();
+          encoder.clearBuffer(object, 0, 0);
+          encoder.finish();
+        } else object.createView();
+        return gpu.popErrorScope();
+      });
+      return /\bis invalid\b/.test(error?.message ?? "") ? [id] : [];
+    });
+    for (const id of (await Promise.all(checks)).flat()) {
+      failed.push(id);
+      emit("failed", now(), { id });
+    }
+  }
 
   // ---- Buffers and textures ----
 
@@ -254,10 +597,20 @@
    */
   function created(gpu, resource, size, time, details) {
     const id = resourceId(resource);
-    const facts = { size, usage: resource.usage, device: deviceOf(gpu).id };
+    const device = deviceOf(gpu);
+    const facts = { size, usage: resource.usage, device: device.id };
+    const label = labelOf(resource);
+    if (device.unchecked.push({ resource: new WeakRef(resource), id }) > 4096)
+      device.unchecked.splice(0, 2048);
     live.set(id, facts);
     collector.register(resource, id);
-    emit("create", time, { id, ...facts, label: labelOf(resource), ...details });
+    emit("create", time, {
+      id,
+      ...facts,
+      label,
+      ...details,
+      stack: stack(`${size} ${facts.usage} ${label}`),
+    });
   }
 
   /** @param {number} id @param {number} time @param {string} [cause] */
@@ -323,6 +676,8 @@
 
   /** @type {WeakMap<GPUShaderModule, string>} */
   const shaderCode = new WeakMap();
+  /** By their WGSL, which is written once. @type {Map<string, number>} */
+  const shaderIds = new Map();
   /** The bindings that can be written, by layout. @type {WeakMap<object, Set<number>>} */
   const writableBindings = new WeakMap();
   /** @type {WeakMap<GPUPipelineLayout, GPUBindGroupLayout[]>} */
@@ -335,6 +690,9 @@
    */
   const bindGroups = new WeakMap();
 
+  /** @param {string} code */
+  const uncommented = (code) => code.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "");
+
   /**
    * The writable bindings of each group under `layout: "auto"`, read from the WGSL.
    * @param {string} code
@@ -342,7 +700,7 @@
    */
   function declaredWritable(code) {
     const groups = Array.from({ length: 8 }, () => new Set());
-    for (const statement of code.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "").split(/[;{}]/)) {
+    for (const statement of uncommented(code).split(/[;{}]/)) {
       if (!/\bvar\s*<\s*storage\s*,\s*read_write|\btexture_storage_\w+\s*<[^>]*write/.test(statement))
         continue;
       const group = /@group\s*\(\s*(\d+)[iu]?\s*\)/.exec(statement);
@@ -353,42 +711,87 @@
     return groups;
   }
 
-  /** @param {any} descriptor @param {string} kind @param {number} time */
-  function pipelineRecorder(descriptor, kind, time) {
-    const modules = [descriptor.compute, descriptor.vertex, descriptor.fragment].flatMap(
-      (s) => s?.module ?? [],
-    );
+  /** The lines of async builds that have not settled. @type {Set<any>} */
+  const building = new Set();
+
+  /** Begins a pipeline's line, and gives the function that ends it.
+   * @param {any} descriptor @param {string} kind @param {number} time @param {boolean} async */
+  function beginPipeline(descriptor, kind, time, async) {
+    const stages = ["compute", "vertex", "fragment"].flatMap((name) => {
+      const { module, entryPoint } = descriptor?.[name] ?? {};
+      if (!module) return [];
+      const code = shaderCode.get(module) ?? "";
+      const declared = () => new RegExp(`@${name}\\b[^{]*?\\bfn\\s+([^\\s(]+)`).exec(uncommented(code))?.[1];
+      return [{ module, code, entryPoint: entryPoint ?? declared() }];
+    });
+    const codes = [...new Set(stages.map((stage) => stage.code))];
     const writable =
-      groupLayouts.get(descriptor.layout)?.map((layout) => writableBindings.get(layout)) ??
-      declaredWritable(modules.map((module) => shaderCode.get(module)).join(";"));
-    return (/** @type {GPUComputePipeline} */ pipeline) => {
-      const id = ++lastId.pipeline;
-      pipelines.set(pipeline, { id, writable });
-      emit("pipeline", time, { end: now(), id, kind, label: labelOf(pipeline) ?? labelOf(modules[0]) });
+      groupLayouts.get(descriptor?.layout)?.map((layout) => writableBindings.get(layout)) ??
+      declaredWritable(codes.join(";"));
+    const id = ++lastId.pipeline;
+    const line = {
+      event: "pipeline",
+      context,
+      time,
+      id,
+      kind,
+      async,
+      label: labelOf(descriptor) ?? labelOf(stages[0]?.module),
+      shaders: codes.flatMap((code) => shaderIds.get(code) ?? []),
+      entry_points: stages.flatMap((stage) => stage.entryPoint ?? []).map(String),
+      stack: stack(id),
+    };
+    building.add(line);
+    return (/** @type {object | undefined} */ pipeline) => {
+      if (pipeline) pipelines.set(pipeline, { id, writable });
+      if (building.delete(line)) log({ ...line, end: now(), failed: pipeline ? undefined : true });
+      return line;
     };
   }
 
-  observe("GPUDevice", "createShaderModule", (_gpu, [{ code }], module) => shaderCode.set(module, `${code}`));
-
-  observe("GPUDevice", "createBindGroupLayout", (_gpu, [{ entries }], layout) => {
-    const writable = [...entries].filter(
-      ({ buffer, storageTexture }) =>
-        buffer?.type === "storage" || (storageTexture && storageTexture.access !== "read-only"),
-    );
-    writableBindings.set(layout, new Set(writable.map((entry) => entry.binding)));
+  observe("GPUDevice", "createShaderModule", (_gpu, [{ code }], module, time) => {
+    const wgsl = `${code}`;
+    shaderCode.set(module, wgsl);
+    if (shaderIds.has(wgsl)) return;
+    shaderIds.set(wgsl, shaderIds.size + 1);
+    emit("shader", time, { id: shaderIds.size, label: labelOf(module), wgsl });
   });
 
-  observe("GPUDevice", "createPipelineLayout", (_gpu, [{ bindGroupLayouts }], layout) => {
-    groupLayouts.set(layout, [...bindGroupLayouts]);
-  });
+  observe(
+    "GPUDevice",
+    "createBindGroupLayout",
+    (_gpu, [{ entries }], layout) => {
+      const writable = [...entries].filter(
+        ({ buffer, storageTexture }) =>
+          buffer?.type === "storage" || (storageTexture && storageTexture.access !== "read-only"),
+      );
+      writableBindings.set(layout, new Set(writable.map((entry) => entry.binding)));
+    },
+    "entries",
+  );
+
+  observe(
+    "GPUDevice",
+    "createPipelineLayout",
+    (_gpu, [{ bindGroupLayouts }], layout) => {
+      groupLayouts.set(layout, [...bindGroupLayouts]);
+    },
+    "bindGroupLayouts",
+  );
 
   for (const name of ["Compute", "Render"]) {
     const kind = name.toLowerCase();
     observe("GPUDevice", `create${name}Pipeline`, (_gpu, [descriptor], pipeline, time) => {
-      pipelineRecorder(descriptor, kind, time)(pipeline);
+      beginPipeline(descriptor, kind, time, false)(pipeline);
     });
-    observe("GPUDevice", `create${name}PipelineAsync`, (_gpu, [descriptor], promise, time) => {
-      promise.then(pipelineRecorder(descriptor, kind, time), () => {});
+    wrap("GPUDevice", `create${name}PipelineAsync`, (gpu, args, original) => {
+      const time = now();
+      const promise = original.apply(gpu, args);
+      const end = beginPipeline(args[0], kind, time, true);
+      return followed(promise, end, ({ reason, message }) => {
+        const { stack } = end(undefined);
+        if (reason) emit("error", now(), { kind: reason, message: message.slice(0, 2000), stack });
+      });
     });
     observe(`GPU${name}Pipeline`, "getBindGroupLayout", (pipeline, [index], layout) => {
       const writable = pipelines.get(pipeline)?.writable[index];
@@ -399,43 +802,62 @@
   /** Where the layout is unknown, whatever was made for storage counts as written. @param {any} object */
   function isStorage(object) {
     const resource = viewedTextures.get(object) ?? object;
-    const flag = resource instanceof GPUBuffer ? GPUBufferUsage.STORAGE : GPUTextureUsage.STORAGE_BINDING;
+    const flag =
+      resource instanceof api.GPUBuffer ? api.GPUBufferUsage.STORAGE : api.GPUTextureUsage.STORAGE_BINDING;
     return (resource.usage & flag) !== 0;
   }
 
-  observe("GPUDevice", "createBindGroup", (_gpu, [{ layout, entries }], group, time) => {
-    const writable = writableBindings.get(layout);
-    /** @type {{reads: number[], writes: number[], held: object[]}} */
-    const uses = { reads: [], writes: [], held: [] };
-    for (const { binding, resource } of entries) {
-      if (resource instanceof GPUSampler) continue;
-      const object = resource.buffer ?? resource;
-      const written = writable ? writable.has(binding) : isStorage(object);
-      (written ? uses.writes : uses.reads).push(resourceId(object));
-      uses.held.push(object);
-    }
-    bindGroups.set(group, uses);
-    emit("bind", time, { ids: uses.held.map(resourceId) });
-  });
+  observe(
+    "GPUDevice",
+    "createBindGroup",
+    (_gpu, [{ layout, entries }], group, time) => {
+      const writable = writableBindings.get(layout);
+      /** @type {{reads: number[], writes: number[], held: object[]}} */
+      const uses = { reads: [], writes: [], held: [] };
+      for (const { binding, resource } of entries) {
+        if (resource instanceof api.GPUSampler) continue;
+        const object = resource.buffer ?? resource;
+        const written = writable ? writable.has(binding) : isStorage(object);
+        (written ? uses.writes : uses.reads).push(resourceId(object));
+        uses.held.push(object);
+      }
+      bindGroups.set(group, uses);
+      log({ event: "bind", context, time, ids: uses.held.map(resourceId) });
+    },
+    "entries",
+  );
 
   // ---- GPU times ----
   //
-  // Each command buffer ends by copying its timestamps to a buffer of the recorder's, so no submit
-  // is added and one query set serves a whole device. A pass has room for one pair of queries:
-  // where the page has taken it, the page's queries are read a second time.
+  // Each pass takes a slot, which is two queries of a set that the whole device shares. After a task's submits, one
+  // submit of the recorder's copies all their timestamps out. Two kinds are instead copied at the end of their own
+  // command buffer, which costs more: those in a worker, which may be terminated as soon as its work is done, and
+  // the page's own queries, which are read a second time as a pass has room for only one pair.
 
   /**
-   * @typedef {{work: number, set: GPUQuerySet, begin: number, end: number, borrowed?: true}} Timing
+   * @typedef {{set: GPUQuerySet, begin: number, end: number, writes: GPUComputePassTimestampWrites, last: bigint}} Slot
+   * @typedef {{id: number, untold: number, ran: boolean}} Submit
+   * @typedef {{work: number, set: GPUQuerySet, begin: number, end: number, slot?: Slot, submit?: Submit}} Timing
    * @typedef {{resolved: GPUBuffer, mapped: GPUBuffer, previous: BigUint64Array}} Readout
    * @typedef {{readout: Readout, first: number, count: number, timings: Timing[]}} Reading
-   * @typedef {{device: Device, work: number[], unresolved: Timing[], readings: Reading[]}} Commands
+   * @typedef {{name: string, time: number}} Group
+   * @typedef {object} Commands
+   * @property {Device} device
+   * @property {string} [label]
+   * @property {number[]} work
+   * @property {Timing[]} later those for the recorder's own submit
+   * @property {Timing[]} unresolved those for the end of this command buffer
+   * @property {Reading[]} readings
+   * @property {Group[]} [groups]
+   * @property {boolean} inPass if so any command is an error, which must stay the page's own
    */
 
   const QUERIES = 4096; // the most that a query set may hold
+  const READ_EVERY_MS = 4;
   /** By command encoder, then by command buffer. @type {WeakMap<object, Commands>} */
   const commandsOf = new WeakMap();
-  /** @type {Set<Promise<void>>} */
-  const pendingReads = new Set();
+  /** @type {Set<Device>} */
+  const withUnread = new Set();
 
   /** @param {Device} device @param {number} count @returns {Readout} */
   function takeReadout({ gpu, spareReadouts }, count) {
@@ -444,39 +866,81 @@
     const previous = new BigUint64Array(2 ** Math.ceil(Math.log2(Math.max(count, 64))));
     const make = (/** @type {number} */ usage) =>
       gpu.createBuffer({ label: "tpext timestamps", size: previous.byteLength, usage });
-    const { QUERY_RESOLVE, COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
+    const { QUERY_RESOLVE, COPY_SRC, COPY_DST, MAP_READ } = api.GPUBufferUsage;
     return { resolved: make(QUERY_RESOLVE | COPY_SRC), mapped: make(MAP_READ | COPY_DST), previous };
   }
 
-  /** @param {GPUCommandEncoder} encoder @param {Commands} commands */
-  function resolveTimings(encoder, commands) {
-    const unresolved = commands.unresolved.splice(0);
-    for (const set of new Set(unresolved.map((timing) => timing.set))) {
-      const timings = unresolved.filter((timing) => timing.set === set);
-      const queries = timings.flatMap(({ begin, end }) => [begin, end]);
-      const first = Math.min(...queries);
-      const count = Math.max(...queries) - first + 1;
-      unrecorded(() => {
-        const readout = takeReadout(commands.device, count);
+  /** Encodes the copying of timestamps, one range of each query set.
+   * @param {Device} device @param {GPUCommandEncoder} encoder @param {Timing[]} all @returns {Reading[]} */
+  function resolve(device, encoder, all) {
+    return [...new Set(all.map((timing) => timing.set))].map((set) => {
+      const timings = all.filter((timing) => timing.set === set);
+      let [first, last] = [QUERIES, 0];
+      for (const { begin, end } of timings) {
+        first = Math.min(first, begin, end);
+        last = Math.max(last, begin, end);
+      }
+      const count = last - first + 1;
+      return unrecorded(() => {
+        const readout = takeReadout(device, count);
         encoder.resolveQuerySet(set, first, count, readout.resolved, 0);
         encoder.copyBufferToBuffer(readout.resolved, 0, readout.mapped, 0, count * 8);
-        commands.readings.push({ readout, first, count, timings });
+        return { readout, first, count, timings };
       });
-    }
+    });
   }
 
-  /** Takes the next two queries of the device's own set.
-   * @param {GPUCommandEncoder} encoder @param {Commands} commands @param {number} work */
-  function ownTiming(encoder, commands, work) {
-    const { device } = commands;
-    device.querySet ??= device.gpu.createQuerySet({ label: "tpext", type: "timestamp", count: QUERIES });
-    const begin = device.nextQuery;
-    device.nextQuery = (begin + 2) % QUERIES;
-    const previous = commands.unresolved.findLast((timing) => !timing.borrowed);
-    if (previous && begin <= previous.begin) resolveTimings(encoder, commands); // the ring has wrapped
-    const timing = { work, set: device.querySet, begin, end: begin + 1 };
-    commands.unresolved.push(timing);
-    return timing;
+  /** @param {GPUCommandEncoder} encoder @param {Commands} commands */
+  function resolveHere(encoder, commands) {
+    if (commands.unresolved.length && !commands.inPass)
+      commands.readings.push(...resolve(commands.device, encoder, commands.unresolved.splice(0)));
+  }
+
+  /** @param {Device} device @param {Timing[]} timings @param {(encoder: GPUCommandEncoder) => void} [prepare] */
+  function ownSubmit(device, timings, prepare) {
+    const time = now();
+    unrecorded(() => {
+      const encoder = device.gpu.createCommandEncoder({ label: "tpext" });
+      prepare?.(encoder);
+      const readings = resolve(device, encoder, timings);
+      device.gpu.queue.submit([encoder.finish()]);
+      for (const reading of readings) read(device, reading);
+    });
+    log(ownWork("tpext submits", time));
+  }
+
+  /** Doubles a device's slots. Each is written once now, since some drivers wait for ever on a query that is resolved
+   * unwritten, as that of a rejected submit would be.
+   * @param {Device} device */
+  function addSlots(device) {
+    const first = device.queries % QUERIES;
+    const count = Math.min(Math.max(device.queries, 64), QUERIES - first);
+    device.queries += count;
+    if (!first)
+      device.querySet = unrecorded(() =>
+        device.gpu.createQuerySet({ label: "tpext", type: "timestamp", count: QUERIES }),
+      );
+    const set = /** @type {GPUQuerySet} */ (device.querySet);
+    const slots = Array.from({ length: count / 2 }, (_, index) => {
+      const [begin, end] = [first + 2 * index, first + 2 * index + 1];
+      const writes = { querySet: set, beginningOfPassWriteIndex: begin, endOfPassWriteIndex: end };
+      return { set, begin, end, writes, last: 0n };
+    });
+    const timings = slots.map((slot) => ({ work: 0, set, begin: slot.begin, end: slot.end, slot }));
+    ownSubmit(device, timings, (encoder) => {
+      for (const { writes } of slots) encoder.beginComputePass({ timestampWrites: writes }).end();
+    });
+    device.freeSlots.push(...slots.reverse());
+  }
+
+  /** @param {Commands} commands @param {number} work */
+  function takeSlot(commands, work) {
+    const { freeSlots } = commands.device;
+    if (!freeSlots.length) addSlots(commands.device);
+    const slot = /** @type {Slot} */ (freeSlots.pop());
+    const timing = { work, set: slot.set, begin: slot.begin, end: slot.end, slot, submit: undefined };
+    (inWorker ? commands.unresolved : commands.later).push(timing);
+    return slot;
   }
 
   /** Reads the page's queries too, saving earlier values that this pass will overwrite.
@@ -486,10 +950,30 @@
     const { querySet: set, beginningOfPassWriteIndex: begin, endOfPassWriteIndex: end } = writes;
     const overwritten = (/** @type {Timing} */ timing) =>
       timing.set === set && [timing.begin, timing.end].some((query) => query === begin || query === end);
-    if (commands.unresolved.some(overwritten)) resolveTimings(encoder, commands);
+    if (commands.unresolved.some(overwritten)) resolveHere(encoder, commands);
     if (begin === undefined || end === undefined || !(Math.max(begin, end) < set?.count)) return false;
-    commands.unresolved.push({ work, set, begin, end, borrowed: true });
+    commands.unresolved.push({ work, set, begin, end });
     return true;
+  }
+
+  /** Reads at the end of this task, when the page has asked for what it waits for, unless that was done just now.
+   * @param {Device} device @param {number} time */
+  function readSoon(device, time) {
+    if (withUnread.has(device)) {
+      if (device.unread.length >= QUERIES / 4) readUnread(device);
+      return;
+    }
+    withUnread.add(device);
+    if (time - device.readAt >= READ_EVERY_MS) queueMicrotask(() => readUnread(device));
+    else device.readTimer = setTimeout(() => readUnread(device), READ_EVERY_MS);
+  }
+
+  /** @param {Device} device */
+  function readUnread(device) {
+    if (!withUnread.delete(device)) return;
+    clearTimeout(device.readTimer);
+    device.readAt = now();
+    ownSubmit(device, device.unread.splice(0));
   }
 
   /** The greatest common divisor of all timestamps so far, and their number. */
@@ -503,31 +987,76 @@
     }
   }
 
-  /** @param {Device} device @param {Reading} reading @param {number} submit */
-  async function readTimings(device, { readout, first, count, timings }, submit) {
-    const { mapped, previous } = readout;
-    await unrecorded(() => mapped.mapAsync(GPUMapMode.READ, 0, count * 8));
+  /** @param {Device} device @param {Reading} reading */
+  function read(device, reading) {
+    const mapping = unrecorded(() =>
+      reading.readout.mapped.mapAsync(api.GPUMapMode.READ, 0, reading.count * 8),
+    );
+    keepUntilDone(
+      mapping.then(() => logTimings(device, reading)),
+      () => note("lost_timestamps", "some GPU times were not read: the device went away first"),
+    );
+  }
+
+  /** @param {Device} device @param {Reading} reading */
+  function logTimings(device, { readout, first, count, timings }) {
     const time = now();
+    const { mapped, previous } = readout;
     const values = new BigUint64Array(mapped.getMappedRange(0, count * 8));
-    for (const { work, begin, end, borrowed } of timings) {
-      const [from, to] = [values[begin - first], values[end - first]];
-      // A submit that failed validation leaves the buffer as it was.
-      if (from === previous[begin - first] && to === previous[end - first]) continue;
-      emit("gpu_time", time, { pass: work, submit, begin_ns: `${from}`, end_ns: `${to}`, borrowed });
-      if (steps.count < 8) [from, to].forEach(watchSteps);
+    for (const { work, begin, end, slot, submit } of timings) {
+      const from = values[begin - first];
+      const to = values[end - first];
+      // A rejected submit leaves its queries as they were, and with them a readout that it should have filled.
+      const isOld =
+        slot && !inWorker
+          ? to === slot.last
+          : from === previous[begin - first] && to === previous[end - first];
+      if (slot) slot.last = to;
+      if (!submit) continue;
+      // Some drivers give 0 for an empty pass.
+      if (!isOld || (!to && !device.hadError && slot)) {
+        submit.ran = true;
+        const borrowed = slot ? undefined : true;
+        log({
+          event: "gpu_time",
+          context,
+          time,
+          pass: work,
+          submit: submit.id,
+          begin_ns: `${from}`,
+          end_ns: `${to}`,
+          borrowed,
+        });
+        if (steps.count < 8) [from, to].forEach(watchSteps);
+      }
+      if (!--submit.untold && !submit.ran) emit("rejected", time, { id: submit.id });
     }
+    for (const { slot, submit } of timings.toReversed()) if (slot && submit) device.freeSlots.push(slot);
     previous.set(values);
     mapped.unmap();
     device.spareReadouts.push(readout);
+    if (timings.length >= 16) log(ownWork("tpext reads timestamps", time));
   }
 
-  observe("GPUDevice", "createCommandEncoder", (gpu, _args, encoder) => {
-    commandsOf.set(encoder, { device: deviceOf(gpu), work: [], unresolved: [], readings: [] });
+  wrap("GPUDevice", "createCommandEncoder", (gpu, args, original) => {
+    const encoder = original.apply(gpu, args);
+    const [device, label] = [deviceOf(gpu), labelOf(args[0])];
+    commandsOf.set(encoder, {
+      device,
+      label,
+      work: [],
+      later: [],
+      unresolved: [],
+      readings: [],
+      inPass: false,
+    });
+    usedGpu();
+    return encoder;
   });
 
   wrap("GPUCommandEncoder", "finish", (encoder, args, original) => {
     const commands = commandsOf.get(encoder);
-    if (commands) resolveTimings(encoder, commands);
+    if (commands) resolveHere(encoder, commands);
     const buffer = original.apply(encoder, args);
     if (commands) commandsOf.set(buffer, commands);
     return buffer;
@@ -538,7 +1067,11 @@
   /**
    * @typedef {{time: number, pipeline?: number, calls: number}} Draws
    * @typedef {object} Pass a pass or a render bundle
-   * @property {{time: number, id: number}} [line] what is known of a pass at its beginning
+   * @property {any} [line] a pass's line, which is written at its end
+   * @property {Commands} [commands]
+   * @property {string} [label] a bundle's
+   * @property {object[]} [held] what a bundle keeps from being collected
+   * @property {Group[]} [groups]
    * @property {number} [pipeline]
    * @property {number} calls
    * @property {Draws[]} draws runs of draws under one pipeline; a frame may have thousands of draws
@@ -548,8 +1081,16 @@
 
   /** @type {WeakMap<object, Pass>} */
   const passes = new WeakMap();
-  /** @returns {Pass} */
-  const newPass = () => ({ calls: 0, draws: [], reads: new Set(), writes: new Set() });
+  /** @param {object} [line] @param {Commands} [commands] @returns {Pass} */
+  const newPass = (line, commands) => ({
+    line,
+    commands,
+    pipeline: undefined,
+    calls: 0,
+    draws: [],
+    reads: new Set(),
+    writes: new Set(),
+  });
 
   /** Like `observe`, for the calls of a pass, which are too many to read the clock in each.
    * @param {string[]} types @param {string} method @param {(pass: Pass, args: any[]) => void} observer */
@@ -572,30 +1113,49 @@
       (depth.depthLoadOp || depth.stencilLoadOp ? pass.writes : pass.reads).add(resourceId(depth.view));
   }
 
+  /** @type {number[]} */
+  const NONE = [];
+
   for (const name of ["Compute", "Render"]) {
+    const kind = name.toLowerCase();
     wrap("GPUCommandEncoder", `begin${name}Pass`, (encoder, args, original) => {
       const commands = commandsOf.get(encoder);
       if (!commands) return original.apply(encoder, args);
       const time = now();
       const id = ++lastId.work;
-      let [descriptor] = args;
+      let descriptor = kind === "render" ? withArray(args[0], "colorAttachments") : args[0];
       let skipped;
-      if (!commands.device.timed) {
+      if (!commands.device.timed || commands.device.isGone) {
         skipped = "no_timestamps";
       } else if (descriptor?.timestampWrites) {
         if (!borrowTiming(encoder, commands, id, descriptor.timestampWrites))
           skipped = "page_has_timestamp_writes";
       } else {
-        const { set, begin, end } = ownTiming(encoder, commands, id);
-        const timestampWrites = { querySet: set, beginningOfPassWriteIndex: begin, endOfPassWriteIndex: end };
-        descriptor = amended(descriptor, { timestampWrites });
+        descriptor = amended(descriptor, { timestampWrites: takeSlot(commands, id).writes });
       }
       const passEncoder = original.call(encoder, descriptor);
-      const line = { time, id, kind: name.toLowerCase(), label: labelOf(passEncoder), skipped };
-      const pass = { ...newPass(), line };
-      addAttachments(pass, descriptor ?? undefined);
+      const label = labelOf(descriptor);
+      const line = {
+        event: "pass",
+        context,
+        time,
+        end: 0,
+        id,
+        kind,
+        label,
+        encoder: commands.label,
+        skipped,
+        stack: stack(label),
+        calls: 0,
+        reads: NONE,
+        writes: NONE,
+      };
+      const pass = newPass(line, commands);
+      if (kind === "render") addAttachments(pass, descriptor);
       passes.set(passEncoder, pass);
       commands.work.push(id);
+      commands.inPass = true;
+      cost.sampleCalls++;
       return passEncoder;
     });
   }
@@ -605,8 +1165,17 @@
 
   /** @param {Pass} pass @param {{reads: Iterable<number>, writes: Iterable<number>}} [uses] */
   function addUses(pass, uses) {
-    for (const id of uses?.reads ?? []) pass.reads.add(id);
-    for (const id of uses?.writes ?? []) pass.writes.add(id);
+    if (!uses) return;
+    for (const id of uses.reads) pass.reads.add(id);
+    for (const id of uses.writes) pass.writes.add(id);
+    pass.held?.push(uses);
+  }
+
+  /** @param {Pass} pass @param {GPUBuffer?} buffer */
+  function addRead(pass, buffer) {
+    if (!buffer) return;
+    pass.reads.add(resourceId(buffer));
+    pass.held?.push(buffer);
   }
 
   /** @param {Pass} pass @param {number | undefined} pipeline @param {number} calls */
@@ -620,7 +1189,7 @@
   /** @param {Pass} pass @param {number[]} [workgroups] */
   function addDispatch(pass, workgroups) {
     pass.calls++;
-    emit("dispatch", now(), { pass: pass.line?.id, pipeline: pass.pipeline, workgroups });
+    log({ event: "dispatch", context, time: now(), pass: pass.line.id, pipeline: pass.pipeline, workgroups });
   }
 
   observePass([...COMPUTING, ...DRAWING], "setPipeline", (pass, [pipeline]) => {
@@ -629,62 +1198,99 @@
   observePass([...COMPUTING, ...DRAWING], "setBindGroup", (pass, args) =>
     addUses(pass, bindGroups.get(args[1])),
   );
-  observePass(DRAWING, "setVertexBuffer", (pass, args) => args[1] && pass.reads.add(resourceId(args[1])));
-  observePass(DRAWING, "setIndexBuffer", (pass, args) => pass.reads.add(resourceId(args[0])));
+  observePass(DRAWING, "setVertexBuffer", (pass, args) => addRead(pass, args[1]));
+  observePass(DRAWING, "setIndexBuffer", (pass, args) => addRead(pass, args[0]));
   observePass(COMPUTING, "dispatchWorkgroups", (pass, [x, y = 1, z = 1]) => {
-    addDispatch(pass, [x, y, z].map(Number));
+    addDispatch(pass, [Number(x), Number(y), Number(z)]);
   });
   observePass(COMPUTING, "dispatchWorkgroupsIndirect", (pass, [buffer]) => {
-    pass.reads.add(resourceId(buffer));
+    addRead(pass, buffer);
     addDispatch(pass);
   });
   for (const method of ["draw", "drawIndexed"]) {
     observePass(DRAWING, method, (pass) => addDraws(pass, pass.pipeline, 1));
     observePass(DRAWING, `${method}Indirect`, (pass, [buffer]) => {
-      pass.reads.add(resourceId(buffer));
+      addRead(pass, buffer);
       addDraws(pass, pass.pipeline, 1);
     });
   }
 
-  observe("GPUDevice", "createRenderBundleEncoder", (_gpu, _args, encoder) => passes.set(encoder, newPass()));
-  observe("GPURenderBundleEncoder", "finish", (encoder, _args, bundle) => {
-    passes.set(bundle, passes.get(encoder) ?? newPass());
+  observe("GPUDevice", "createRenderBundleEncoder", (_gpu, [descriptor], encoder) => {
+    passes.set(encoder, { ...newPass(), label: labelOf(descriptor), held: [] });
   });
-  observePass(DRAWING, "executeBundles", (pass, [bundles]) => {
-    for (const bundle of bundles) {
+  observe("GPURenderBundleEncoder", "finish", (encoder, [descriptor], bundle) => {
+    const contents = passes.get(encoder) ?? newPass();
+    passes.set(bundle, { ...contents, label: labelOf(descriptor) ?? contents.label });
+  });
+  wrap("GPURenderPassEncoder", "executeBundles", (encoder, args, original) => {
+    const listed = args.map(asArray);
+    original.apply(encoder, listed);
+    const pass = passes.get(encoder);
+    if (!pass) return;
+    pass.pipeline = undefined;
+    for (const bundle of listed[0]) {
       const contents = passes.get(bundle);
       addUses(pass, contents);
       for (const { pipeline, calls } of contents?.draws ?? []) addDraws(pass, pipeline, calls);
+      if (contents?.label && !pass.line.bundles?.includes(contents.label))
+        pass.line.bundles = [...(pass.line.bundles ?? []), contents.label];
     }
   });
 
-  observePass([...COMPUTING, ...DRAWING], "end", ({ line, calls, draws, reads, writes }) => {
-    if (!line) return;
-    for (const run of draws) emit("draw", run.time, { pass: line.id, ...run });
-    const onlyRead = [...reads].filter((id) => !writes.has(id));
-    emit("pass", line.time, { ...line, end: now(), calls, reads: onlyRead, writes: [...writes] });
+  observePass([...COMPUTING, ...DRAWING], "end", (pass) => {
+    const { line, commands, calls, draws, reads, writes } = pass;
+    if (!commands || line.end) return;
+    commands.inPass = false;
+    for (const { time, pipeline, calls } of draws)
+      log({ event: "draw", context, time, pass: line.id, pipeline, calls });
+    line.reads = [...reads].filter((id) => !writes.has(id));
+    line.writes = [...writes];
+    line.calls = calls;
+    line.end = now();
+    log(line);
   });
+
+  for (const type of ["GPUCommandEncoder", ...COMPUTING, ...DRAWING]) {
+    const ownerOf = (/** @type {object} */ encoder) =>
+      commandsOf.get(encoder) ?? passes.get(encoder) ?? { groups: [] };
+    observe(type, "pushDebugGroup", (encoder, [name], _result, time) => {
+      const owner = ownerOf(encoder);
+      owner.groups = [...(owner.groups ?? []), { name: `${name}`, time }];
+    });
+    observe(type, "popDebugGroup", (encoder) => {
+      const group = ownerOf(encoder).groups?.pop();
+      if (group) emit("group", group.time, { end: now(), name: group.name });
+    });
+  }
 
   // ---- Copies and writes ----
 
-  /** The bytes of a region of a texture. @param {GPUTexture} texture @param {any} extent */
-  function regionBytes(texture, extent) {
-    const [width, height = 1, layers = 1] =
-      Symbol.iterator in extent ? extent : [extent.width, extent.height, extent.depthOrArrayLayers];
-    const [blockWidth, blockHeight, blockBytes] = texelBlock(texture.format);
+  /** The bytes of a region of a texture, or of one aspect of it. @param {GPUTexelCopyTextureInfo} side @param {any} extent */
+  function regionBytes({ texture: { format }, aspect }, extent) {
+    const [width, height = 1, layers = 1] = Array.isArray(extent)
+      ? extent
+      : [extent.width, extent.height, extent.depthOrArrayLayers];
+    const part =
+      aspect === "stencil-only" ? "stencil8" : aspect === "depth-only" ? format.split("-")[0] : format;
+    const [blockWidth, blockHeight, blockBytes] = texelBlock(part);
     return Math.ceil(width / blockWidth) * Math.ceil(height / blockHeight) * layers * blockBytes;
+  }
+
+  /** The extent is the last argument of each call that has one. @param {string} call @param {any[]} args */
+  function listExtent(call, args) {
+    if (call.includes("Texture") && args.length) args.push(asArray(args.pop()));
   }
 
   /** Each encoder call that moves bytes, as [source, destination, bytes].
    * @type {Record<string, (...args: any[]) => [object | undefined, object, number]>} */
   const COPIES = {
     copyBufferToBuffer: (from, ...rest) =>
-      rest[0] instanceof GPUBuffer
+      rest[0] instanceof api.GPUBuffer
         ? [from, rest[0], rest[1] ?? from.size]
         : [from, rest[1], rest[3] ?? from.size - rest[0]],
-    copyBufferToTexture: (from, to, extent) => [from.buffer, to.texture, regionBytes(to.texture, extent)],
-    copyTextureToBuffer: (from, to, extent) => [from.texture, to.buffer, regionBytes(from.texture, extent)],
-    copyTextureToTexture: (from, to, extent) => [from.texture, to.texture, regionBytes(to.texture, extent)],
+    copyBufferToTexture: (from, to, extent) => [from.buffer, to.texture, regionBytes(to, extent)],
+    copyTextureToBuffer: (from, to, extent) => [from.texture, to.buffer, regionBytes(from, extent)],
+    copyTextureToTexture: (from, to, extent) => [from.texture, to.texture, regionBytes(to, extent)],
     clearBuffer: (buffer, offset = 0, size = buffer.size - offset) => [undefined, buffer, size],
   };
 
@@ -700,17 +1306,20 @@
       if (!commands) return original.apply(encoder, args);
       const time = now();
       const id = ++lastId.work;
-      const timing = commands.device.timed ? ownTiming(encoder, commands, id) : undefined;
-      if (timing) stamp(encoder, { querySet: timing.set, endOfPassWriteIndex: timing.begin });
+      const { timed, isGone } = commands.device;
+      const slot = timed && !isGone && !commands.inPass ? takeSlot(commands, id) : undefined;
+      if (slot) stamp(encoder, { querySet: slot.set, endOfPassWriteIndex: slot.begin });
       try {
+        listExtent(call, args);
         original.apply(encoder, args);
       } finally {
-        if (timing) stamp(encoder, { querySet: timing.set, beginningOfPassWriteIndex: timing.end });
+        if (slot) stamp(encoder, { querySet: slot.set, beginningOfPassWriteIndex: slot.end });
       }
       const [from, to, size] = describe(...args);
       commands.work.push(id);
+      cost.sampleCalls++;
       const ends = { src: from && resourceId(from), dst: resourceId(to) };
-      emit("copy", time, { end: now(), id, call, ...ends, size: Number(size) });
+      emit("copy", time, { id, call, ...ends, size: Number(size), stack: stack(), end: now() });
     });
   }
 
@@ -721,68 +1330,109 @@
       const unit = data.BYTES_PER_ELEMENT ?? 1;
       return [buffer, count === undefined ? data.byteLength - offset * unit : count * unit];
     },
-    writeTexture: ({ texture }, _data, _layout, extent) => [texture, regionBytes(texture, extent)],
-    copyExternalImageToTexture: (_image, { texture }, extent) => [texture, regionBytes(texture, extent)],
+    writeTexture: (to, _data, _layout, extent) => [to.texture, regionBytes(to, extent)],
+    copyExternalImageToTexture: (_image, to, extent) => [to.texture, regionBytes(to, extent)],
   };
 
   for (const [call, describe] of Object.entries(WRITES)) {
-    observe("GPUQueue", call, (_queue, args, _result, time) => {
+    wrap("GPUQueue", call, (queue, args, original) => {
+      const time = now();
+      listExtent(call, args);
+      original.apply(queue, args);
       const [target, size] = describe(...args);
-      emit("write", time, { end: now(), id: resourceId(target), call, size });
+      log({
+        event: "write",
+        context,
+        time,
+        id: resourceId(target),
+        call,
+        size: Number(size),
+        stack: stack(),
+        end: now(),
+      });
+      usedGpu();
     });
   }
 
   // ---- Submits and waits ----
 
-  wrap("GPUQueue", "submit", (queue, [buffers], original) => {
-    const list = [...buffers]; // an iterator can be read only once
+  wrap("GPUQueue", "submit", (queue, args, original) => {
     const time = now();
-    original.call(queue, list);
-    const end = now();
-    const id = ++lastId.submit;
-    const submitted = list.flatMap((buffer) => commandsOf.get(buffer) ?? []);
-    for (const buffer of list) commandsOf.delete(buffer);
-    emit("submit", time, {
-      end,
-      id,
-      device: devices.get(queue)?.id,
-      passes: submitted.flatMap((c) => c.work),
-    });
-    for (const { device, readings } of submitted) {
-      for (const reading of readings) {
-        const read = readTimings(device, reading, id)
-          .catch(() => note("lost_timestamps", "some GPU times were not read: the device went away first"))
-          .finally(() => pendingReads.delete(read));
-        pendingReads.add(read);
+    finishDying();
+    if (args.length) args[0] = asArray(args[0]);
+    original.apply(queue, args);
+    const device = devices.get(queue);
+    const submit = { id: ++lastId.submit, untold: 0, ran: false };
+    let passes = NONE;
+    for (const buffer of args[0]) {
+      const commands = commandsOf.get(buffer);
+      if (!commands) continue;
+      commandsOf.delete(buffer);
+      passes = passes === NONE ? commands.work : passes.concat(commands.work);
+      for (const timing of commands.later) {
+        timing.submit = submit;
+        submit.untold++;
+        commands.device.unread.push(timing);
+      }
+      for (const reading of commands.readings) {
+        for (const timing of reading.timings) timing.submit = submit;
+        submit.untold += reading.timings.length;
+        read(commands.device, reading);
       }
     }
-    copyOnnxruntimeRecords();
+    log({
+      event: "submit",
+      context,
+      time,
+      id: submit.id,
+      device: device?.id,
+      passes,
+      stack: stack(),
+      end: now(),
+    });
+    if (device?.unread.length) readSoon(device, time);
+    usedGpu();
+    cost.sampleCalls++;
+    nextSample(submit.id);
+    if (scope.ort) watchOnnxruntime();
   });
 
-  /** @param {string} event @param {Promise<void>} promise @param {number} time @param {object} fields */
-  function recordWait(event, promise, time, fields) {
-    const after_submit = lastId.submit;
-    const settled = (/** @type {true | undefined} */ failed) => () =>
-      emit(event, time, { end: now(), after_submit, ...fields, failed });
-    promise.then(settled(undefined), settled(true));
+  /** @param {string} type @param {string} method @param {string} event
+   * @param {(self: any, args: any[]) => object} describe */
+  function wrapWait(type, method, event, describe) {
+    wrap(type, method, (self, args, original) => {
+      const time = now();
+      finishDying();
+      const promise = original.apply(self, args);
+      if (!(self instanceof api[type])) return promise;
+      const fields = { after_submit: lastId.submit, ...describe(self, args), stack: stack() };
+      if (microtasksLeft) tick.waited = true;
+      const settled = (/** @type {true | undefined} */ failed) => () =>
+        emit(event, time, { end: now(), ...fields, failed });
+      return followed(promise, settled(undefined), settled(true));
+    });
   }
 
-  observe("GPUBuffer", "mapAsync", (buffer, [mode], promise, time) => {
-    recordWait("map", promise, time, {
-      id: resourceId(buffer),
-      mode: mode & GPUMapMode.WRITE ? "write" : "read",
-    });
-  });
+  wrapWait("GPUBuffer", "mapAsync", "map", (buffer, [mode]) => ({
+    id: resourceId(buffer),
+    mode: mode & api.GPUMapMode.WRITE ? "write" : "read",
+  }));
+  wrapWait("GPUQueue", "onSubmittedWorkDone", "work_done", (queue) => ({ device: devices.get(queue)?.id }));
 
-  observe("GPUQueue", "onSubmittedWorkDone", (queue, _args, promise, time) => {
-    recordWait("work_done", promise, time, { device: devices.get(queue)?.id });
-  });
+  // ---- onnxruntime ----
 
+  /** @type {string | undefined} */
+  let onnxruntimeVersion;
   /** @type {Function | undefined} */
   let ondataCopier;
 
-  /** Gives `tpext record` the kernel records that a global `ort` hands to the page's callback. */
-  function copyOnnxruntimeRecords() {
+  /** Notes the version of a global `ort`, and gives `tpext record` the kernel records that it hands to the page. */
+  function watchOnnxruntime() {
+    const version = scope.ort.env?.versions?.web;
+    if (typeof version === "string" && version !== onnxruntimeVersion) {
+      onnxruntimeVersion = version;
+      emit("library", now(), { onnxruntime: version });
+    }
     const profiling = scope.__tpextSink && scope.ort?.env?.webgpu?.profiling;
     const ondata = profiling?.ondata;
     if (!ondata || ondata === ondataCopier) return;
@@ -795,8 +1445,11 @@
 
   // ---- Phases, and the end ----
 
-  observe("Performance", "measure", (_performance, _args, { name, startTime, duration }) => {
-    emit("measure", rounded(startTime), { end: rounded(startTime + duration), name });
+  replace(Object.getPrototypeOf(performance), "measure", (self, args, original) => {
+    const result = original.apply(self, args);
+    const { name, startTime, duration } = result;
+    if (!finishing) emit("measure", rounded(startTime), { end: rounded(startTime + duration), name });
+    return result;
   });
 
   /** @type {TpextRecorder["phase"]} */
@@ -818,11 +1471,21 @@
   /** @param {string} reason who ends it: the page, or `tpext record` */
   async function finish(reason) {
     finishing = true;
-    await Promise.all(pendingReads);
+    logFrame();
+    for (const device of withUnread) readUnread(device);
+    while (pending.size) await Promise.all(pending);
+    stop(reason);
+    return new Blob(kept, { type: "application/jsonl" });
+  }
+
+  /** @param {string} reason */
+  function stop(reason) {
+    for (const line of building) log(line);
+    building.clear();
+    flush();
     if (started || reason === "page") emit("stop", now(), { reason });
     stopped = true;
     flush();
-    return new Blob(kept, { type: "application/jsonl" });
   }
 
   /** @type {TpextRecorder["save"]} */
@@ -834,20 +1497,18 @@
 
   if (scope.document) {
     if (scope.tpextRecorderOptions) addEventListener("beforeunload", flush);
-  } else {
+  } else if (inWorker) {
     // A page often terminates a worker as soon as it hears from it.
     for (const method of ["postMessage", "close"]) {
-      const original = scope[method];
-      if (!original) continue;
-      scope[method] = (/** @type {any[]} */ ...args) => {
+      replace(scope, method, (self, args, original) => {
         flush();
-        return original.apply(scope, args);
-      };
+        return original.apply(self, args);
+      });
     }
   }
 
   /** @type {TpextRecorder} */
   const recorder = { phase, finish: () => finish("page"), save };
   scope.tpextRecorder = recorder;
-  scope.__tpextDriver = { flush, finish: () => finish("driver").then(() => {}) };
+  scope.__tpextDriver = { flush, stop, finish: () => finish("driver").then(() => {}) };
 })();

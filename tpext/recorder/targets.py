@@ -1,15 +1,14 @@
-"""Reaches a page's workers and frames through the DevTools protocol.
+"""Drives pages, frames and workers through the DevTools protocol.
 
-Playwright's init scripts do not run in workers, and it lets a worker start before it tells us of
-it. So we attach too: Chromium holds a new worker until every client has let it go, which gives
-time to load the recorder without touching the worker's URL or code. Playwright's sessions cannot
-have children, hence messages to a child travel wrapped in messages to its parent.
+A new worker runs as soon as any client lets it go, and Playwright does so at once. So the pages live in a browser
+context that Playwright does not know and leaves alone, and each worker waits until it has the recorder. Playwright's
+sessions cannot have children, hence messages to a child travel wrapped in messages to its parent.
 """
 
 import asyncio
 import itertools
 import json
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from typing import Any, Protocol
 
 from playwright.async_api import CDPSession
@@ -30,17 +29,9 @@ _PAUSE: tuple[Command, ...] = (
     ("Debugger.enable", {}),
     ("Debugger.setInstrumentationBreakpoint", {"instrumentation": "beforeScriptExecution"}),
 )
-_EVENTS = (
-    "Runtime.bindingCalled",
-    "Runtime.consoleAPICalled",
-    "Runtime.exceptionThrown",
-    "Runtime.executionContextCreated",
-    "Runtime.executionContextDestroyed",
-    "Runtime.executionContextsCleared",
-    "Target.attachedToTarget",
-    "Target.detachedFromTarget",
-    "Target.receivedMessageFromTarget",
-)
+_RESUME: Command = ("Runtime.runIfWaitingForDebugger", {})
+_PAGE: tuple[Command, ...] = (("Inspector.enable", {}), ("Emulation.setFocusEmulationEnabled", {"enabled": True}))
+_EVENTS = ("Target.attachedToTarget", "Target.detachedFromTarget", "Target.receivedMessageFromTarget")
 
 
 class Listener(Protocol):
@@ -48,6 +39,7 @@ class Listener(Protocol):
     def gone(self, sender: object) -> None: ...
     def console(self, text: str) -> None: ...
     def page_error(self, text: str) -> None: ...
+    def crashed(self) -> None: ...
 
 
 class Target:
@@ -61,22 +53,15 @@ class Target:
         self._contexts: set[int] = set()
         self._replies: dict[int, asyncio.Future[Message]] = {}
         self._message_ids = itertools.count(1)
-        self._tasks: set[asyncio.Task[None]] = set()
-
-    @classmethod
-    async def of_page(cls, session: CDPSession, script: str, listener: Listener) -> "Target":
-        target = cls(session.send, script, listener)
-        for event in _EVENTS:
-            session.on(event, target._handler(event))
-        await target._call_all(*_LISTEN)
-        return target
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self.closed = asyncio.Event()
 
     async def evaluate(self, expression: str) -> list[Any]:
         """The value of `expression` in each frame and worker where it has one."""
         request = {"expression": expression, "awaitPromise": True, "returnByValue": True, "silent": True}
         replies = await asyncio.gather(
             *(
-                target._call("Runtime.evaluate", {**request, "contextId": context})
+                target.call("Runtime.evaluate", {**request, "contextId": context})
                 for target in self._family()
                 for context in target._contexts
             )
@@ -88,7 +73,7 @@ class Target:
         for child in self._children.values():
             yield from child._family()
 
-    async def _call(self, method: str, params: Message) -> Message:
+    async def call(self, method: str, params: Message) -> Message:
         """Sends a command. A target may go away at any time; then the reply is empty."""
         try:
             return await self._send(method, params)
@@ -97,15 +82,15 @@ class Target:
 
     async def _call_all(self, *commands: Command) -> None:
         # In order, but without waiting: a target that is held may answer only once it runs.
-        await asyncio.gather(*(self._call(*command) for command in commands))
+        await asyncio.gather(*(self.call(*command) for command in commands))
 
-    def _in_background(self, *commands: Command) -> None:
-        task = asyncio.create_task(self._call_all(*commands))
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> None:
+        task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _handler(self, event: str) -> Callable[[Message], None]:
-        return lambda params: self._on_event(event, params)
+    def _in_background(self, *commands: Command) -> None:
+        self._spawn(self._call_all(*commands))
 
     def _on_event(self, event: str, params: Message) -> None:
         match event:
@@ -127,14 +112,18 @@ class Target:
             case "Debugger.paused":
                 # A debugger that stayed on would keep WebAssembly from being optimised.
                 self._in_background(("Runtime.evaluate", {"expression": self._script}), ("Debugger.disable", {}))
+            case "Inspector.targetCrashed":
+                self._listener.crashed()
+            case "Page.javascriptDialogOpening":
+                self._in_background(("Page.handleJavaScriptDialog", {"accept": params["type"] == "beforeunload"}))
             case "Target.attachedToTarget":
-                self._adopt(params["sessionId"], params["targetInfo"]["type"].endswith("worker"))
+                self._spawn(self._adopt(params["sessionId"])._set_up(params["targetInfo"]["type"]))
             case "Target.detachedFromTarget" if params["sessionId"] in self._children:
                 self._children.pop(params["sessionId"])._abandon()
             case "Target.receivedMessageFromTarget" if params["sessionId"] in self._children:
                 self._children[params["sessionId"]]._on_message(json.loads(params["message"]))
 
-    def _adopt(self, session_id: str, is_worker: bool) -> None:
+    def _adopt(self, session_id: str) -> "Target":
         async def send(method: str, params: Message) -> Message:
             message_id = next(child._message_ids)
             reply: asyncio.Future[Message] = asyncio.get_running_loop().create_future()
@@ -144,7 +133,16 @@ class Target:
             return await reply
 
         child = self._children[session_id] = Target(send, self._script, self._listener)
-        child._in_background(*_LISTEN, *(_PAUSE if is_worker else ()), ("Runtime.runIfWaitingForDebugger", {}))
+        return child
+
+    async def _set_up(self, kind: str) -> None:
+        inject: tuple[Command, ...] = _PAUSE
+        if kind in ("page", "iframe"):
+            script = {"source": self._script, "runImmediately": True}
+            inject = (("Page.enable", {}), ("Page.addScriptToEvaluateOnNewDocument", script))
+        elif not kind.endswith("worker"):
+            inject = ()
+        await self._call_all(*_LISTEN, *inject, *(_PAGE if kind == "page" else ()), _RESUME)
 
     def _on_message(self, message: Message) -> None:
         if "method" in message:
@@ -159,6 +157,49 @@ class Target:
 
     def _abandon(self) -> None:
         for target in self._family():
+            target.closed.set()
             target._forget(target._contexts)
             for message_id in list(target._replies):
                 target._on_message({"id": message_id})
+
+
+class Pages(Target):
+    """The browser, whose children are the recorded page and its pop-ups."""
+
+    def __init__(self, session: CDPSession, script: str, listener: Listener) -> None:
+        super().__init__(session.send, script, listener)
+        self._context = ""
+        self._seen: set[str] = set()
+        self._first: asyncio.Future[Target] = asyncio.get_running_loop().create_future()
+        for event in _EVENTS:
+            session.on(event, self._handler(event))
+
+    async def open(self) -> Target:
+        """A blank page, with the recorder ready for what it loads."""
+        self._context = (await self._send("Target.createBrowserContext", {}))["browserContextId"]
+        hold = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": [{"type": "page"}]}
+        await self._send("Target.setAutoAttach", hold)
+        await self._send("Target.createTarget", {"url": "about:blank", "browserContextId": self._context})
+        return await self._first
+
+    def _handler(self, event: str) -> Callable[[Message], None]:
+        return lambda params: self._on_event(event, params)
+
+    def _on_event(self, event: str, params: Message) -> None:
+        if event != "Target.attachedToTarget":
+            super()._on_event(event, params)
+        elif (target := params["targetInfo"])["targetId"] not in self._seen:
+            self._seen.add(target["targetId"])
+            self._spawn(self._take(target, params["sessionId"]))
+
+    async def _take(self, target: Message, hold: str) -> None:
+        """The browser attaches only flat sessions by itself, which we cannot speak to. One holds a new page back
+        while another sets it up."""
+        if target.get("browserContextId") == self._context:
+            reply = await self.call("Target.attachToTarget", {"targetId": target["targetId"], "flatten": False})
+            if reply:  # a pop-up may close at once
+                page = self._adopt(reply["sessionId"])
+                await page._set_up("page")
+                if not self._first.done():
+                    self._first.set_result(page)
+        await self.call("Target.detachFromTarget", {"sessionId": hold})

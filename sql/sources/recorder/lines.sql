@@ -22,7 +22,7 @@ member AS (
     "url": "VARCHAR", "user_agent": "VARCHAR", "time_origin_ms": "VARCHAR",
     "cross_origin_isolated": "BOOLEAN", "adapter": "VARCHAR", "format": "VARCHAR", "extent": ["BIGINT"],
     "stack": "BIGINT", "frames": "JSON", "async": "BOOLEAN", "shaders": ["BIGINT"], "entry_points": ["VARCHAR"],
-    "wgsl": "VARCHAR", "encoder": "VARCHAR", "bundles": ["VARCHAR"], "awaited": "BOOLEAN", "vsync": "DOUBLE",
+    "wgsl": "VARCHAR", "encoder": "VARCHAR", "bundles": ["VARCHAR"], "requested": "VARCHAR", "vsync": "DOUBLE",
     "each": "DOUBLE", "onnxruntime": "VARCHAR"
   }'))
   FROM text_line

@@ -37,7 +37,7 @@ WHERE writer IS NOT NULL AND stage_id IS NOT NULL;
 -- was given. So, by a guess, is a map that names no buffer.
 CREATE TABLE promise AS
 WITH asked AS (
-  SELECT seq, event, utid, device, id AS resource, after_submit, ts, ts + dur AS end_ts, awaited
+  SELECT seq, event, utid, device, id AS resource, after_submit, ts, ts + dur AS end_ts
   FROM line
   WHERE event IN ('map', 'work_done') AND failed IS NOT true
 ),
@@ -77,18 +77,25 @@ SELECT utid, unnest([ts, ts + greatest(dur, 0)]) FROM marked;
 
 -- A page waits for a promise only once it has nothing else to do: from its last call until the promise settles.
 -- Promises that settle in one such rest were awaited together, and each takes the part since the one before. They
--- were not awaited at all if the page's next frame did not depend on them, or if it made other calls meanwhile and
+-- were not awaited at all if the page had already asked for its next frame, or if it made other calls meanwhile and
 -- then rested for longer after them than before.
 CREATE TABLE host_wait AS
 WITH moment AS MATERIALIZED (
   SELECT DISTINCT utid, ts FROM activity WHERE ts IS NOT NULL
+),
+-- For each animation frame, when the page asked for the next.
+frame AS (
+  SELECT utid, ts, lead(ts - local_ts + _ms_to_ns(requested)) OVER (PARTITION BY utid ORDER BY ts) AS next_asked_ts
+  FROM line
+  WHERE event = 'frame'
 ),
 resting AS (
   SELECT promise.*, greatest(earlier.ts, promise.ts) AS rest_ts, later.ts AS next_ts
   FROM promise
   ASOF LEFT JOIN moment AS earlier ON earlier.utid = promise.utid AND earlier.ts < promise.end_ts
   ASOF LEFT JOIN moment AS later ON later.utid = promise.utid AND later.ts >= promise.end_ts
-  WHERE awaited IS NOT false
+  ASOF LEFT JOIN frame ON frame.utid = promise.utid AND frame.ts <= promise.ts
+  WHERE coalesce(next_asked_ts >= promise.end_ts, true)
 )
 SELECT
   *, greatest(rest_ts, lag(end_ts) OVER (PARTITION BY utid ORDER BY end_ts, seq)) AS wait_ts,

@@ -49,7 +49,10 @@
     queued.push(line);
     if (!flushIsDue) {
       flushIsDue = true;
-      setTimeout(flush, FLUSH_MS);
+      setTimeout(() => {
+        flushIsDue = false;
+        flush();
+      }, FLUSH_MS);
     }
     // A long task lets no timer fire, and may be the one that crashes.
     if (line.time - flushedAt > FLUSH_MS) flush();
@@ -61,7 +64,6 @@
   function flush() {
     const time = now();
     flushedAt = time;
-    flushIsDue = false;
     if (cost.isNew && !stopped) queued.push({ event: "cost", context, time, each: cost.ms / cost.calls });
     cost.isNew = false;
     const lines = queued;
@@ -69,8 +71,8 @@
     // Quotes in a string are escaped, so the pattern is found only between lines.
     if (lines.length)
       kept.push(`${JSON.stringify(lines).slice(1, -1).replaceAll(',{"event":', '\n{"event":')}\n`);
-    if (scope.__tpextSink) for (const text of kept.splice(0)) scope.__tpextSink(text);
-    if (lines.length > 100 && !stopped) queued.push(ownWork("tpext writes its lines", time));
+    if (scope.__tpextSink && kept.length) scope.__tpextSink(kept.splice(0).join(""));
+    if (lines.length >= 50 && !stopped) queued.push(ownWork("tpext writes its lines", time));
   }
 
   /** The recorder's time in the calls that it wraps. It is measured from every eighth submit to the next. */
@@ -78,10 +80,11 @@
 
   /** @param {number} submit */
   function nextSample(submit) {
-    if (cost.isSampling) {
+    // Far more than any call costs means that the thread was interrupted.
+    if (cost.isSampling && cost.sampleMs < 0.2 + 0.1 * cost.sampleCalls) {
       cost.ms += cost.sampleMs;
       cost.calls += cost.sampleCalls;
-      cost.isNew = true;
+      cost.isNew = submit < 100 || submit % 256 === 1;
     }
     cost.isSampling = submit % 8 === 0;
     cost.sampleMs = cost.sampleCalls = 0;
@@ -246,6 +249,28 @@
   /** @param {{label?: string}} [object] */
   const labelOf = (object) => (object?.label ? `${object.label}` : undefined);
 
+  /** Like a WeakMap, but in a private field of each key. Keys that come and go by the thousand then cost the garbage
+   * collector far less.
+   * @template T @returns {{get(key: any): T | undefined, set(key: object, value: T | undefined): void}} */
+  function privateMap() {
+    class Key {
+      constructor(/** @type {object} */ key) {
+        // biome-ignore lint/correctness/noConstructorReturn: it makes a subclass put its field on `key`
+        return key;
+      }
+    }
+    return class Field extends Key {
+      /** @type {T | undefined} */
+      #value;
+      static get(/** @type {any} */ key) {
+        return #value in Object(key) ? key.#value : undefined;
+      }
+      static set(/** @type {any} */ key, /** @type {T | undefined} */ value) {
+        (#value in key ? key : new Field(key)).#value = value;
+      }
+    };
+  }
+
   /** Ids count from 1 within each kind. */
   const lastId = { device: 0, resource: 0, pipeline: 0, work: 0, submit: 0 };
 
@@ -367,8 +392,6 @@
    * @property {Slot[]} freeSlots
    * @property {Readout[]} spareReadouts
    * @property {Timing[]} unread submitted, and not yet resolved
-   * @property {number} readAt
-   * @property {any} [readTimer]
    * @property {() => void} [destroy] set while its destruction waits for the last GPU times
    * @property {boolean} [hadError]
    * @property {boolean} [isGone]
@@ -392,7 +415,7 @@
     const timed = wantsTimestamps() && gpu.features.has(TIMESTAMPS);
     const lists = { freeSlots: [], spareReadouts: [], unread: [], unchecked: [], failed: [] };
     /** @type {Device} */
-    const device = { id, gpu, timed, queries: 0, readAt: 0, ...lists };
+    const device = { id, gpu, timed, queries: 0, ...lists };
     devices.set(gpu, device).set(gpu.queue, device);
     const { vendor, architecture, description, isFallbackAdapter } = gpu.adapterInfo ?? {};
     emit("device", now(), {
@@ -422,10 +445,32 @@
     ),
   );
 
-  /** Devices to which the recorder added TIMESTAMPS. A page that saw it might take another path. */
-  const widened = new WeakSet();
-  /** What the page asked for, by the GPUSupportedFeatures of such a device. @type {WeakMap<object, Set<string>>} */
+  /** For each device to which the recorder added TIMESTAMPS, its features without that. A page that saw it might
+   * take another path.
+   * @type {WeakMap<object, GPUSupportedFeatures>} */
   const shownFeatures = new WeakMap();
+  const featuresProperty =
+    api.GPUDevice && Object.getOwnPropertyDescriptor(api.GPUDevice.prototype, "features");
+  if (featuresProperty?.configurable) {
+    replace(featuresProperty, "get", (gpu, _args, original) => shownFeatures.get(gpu) ?? original.call(gpu));
+    Object.defineProperty(api.GPUDevice.prototype, "features", featuresProperty);
+  }
+
+  /** @param {GPUDevice} gpu */
+  function hideTimestamps(gpu) {
+    /** @type {any} */
+    const asked = new Set([...gpu.features].filter((feature) => feature !== TIMESTAMPS));
+    const value = new Proxy(gpu.features, {
+      get(features, key) {
+        if (key === "size") return asked.size;
+        const member = Reflect.get(features, key);
+        return typeof member === "function" && asked[key] && !(key in {}) ? asked[key].bind(asked) : member;
+      },
+    });
+    shownFeatures.set(gpu, value);
+    if (!featuresProperty?.configurable)
+      Reflect.defineProperty(gpu, "features", { value, configurable: true });
+  }
 
   wrap("GPUAdapter", "requestDevice", async (adapter, [given], original) => {
     let descriptor = withArray(given, "requiredFeatures");
@@ -438,41 +483,12 @@
     if (add) descriptor = amended(descriptor, { requiredFeatures: [...asked, TIMESTAMPS] });
     const gpu = await original.call(adapter, descriptor);
     addDevice(gpu);
-    if (add) widened.add(gpu);
+    if (add) hideTimestamps(gpu);
     return gpu;
   });
 
-  /** @param {string} type @param {string} property @param {(self: any, value: any) => any} change */
-  function replaceGetter(type, property, change) {
-    const prototype = api[type]?.prototype;
-    const descriptor = prototype && Object.getOwnPropertyDescriptor(prototype, property);
-    if (!descriptor?.configurable) return;
-    replace(descriptor, "get", (self, _args, original) => change(self, original.call(self)));
-    Object.defineProperty(prototype, property, descriptor);
-  }
-
-  replaceGetter("GPUDevice", "features", (gpu, features) => {
-    if (widened.has(gpu) && !shownFeatures.has(features))
-      shownFeatures.set(features, new Set([...features].filter((feature) => feature !== TIMESTAMPS)));
-    return features;
-  });
-  replaceGetter(
-    "GPUSupportedFeatures",
-    "size",
-    (features, size) => shownFeatures.get(features)?.size ?? size,
-  );
-  for (const method of ["has", "keys", "values", "entries", "forEach", Symbol.iterator]) {
-    replace(api.GPUSupportedFeatures?.prototype, method, (features, args, original) => {
-      /** @type {any} */
-      const shown = shownFeatures.get(features);
-      if (!shown) return original.apply(features, args);
-      if (method !== "forEach") return shown[method](...args);
-      for (const feature of shown) args[0].call(args[1], feature, feature, features);
-    });
-  }
-
   replace(api.GPUDevice?.prototype, "createQuerySet", (gpu, args, original) => {
-    if (widened.has(gpu) && args[0]?.type === "timestamp")
+    if (shownFeatures.has(gpu) && args[0]?.type === "timestamp")
       throw new TypeError(
         "Failed to execute 'createQuerySet' on 'GPUDevice': Use of timestamp queries requires the " +
           `'${TIMESTAMPS}' feature to be enabled on [Device${gpu.label ? ` "${gpu.label}"` : " (unlabeled)"}].`,
@@ -829,8 +845,8 @@
 
   // ---- GPU times ----
   //
-  // Each pass takes a slot, which is two queries of a set that the whole device shares. After a task's submits, one
-  // submit of the recorder's copies all their timestamps out. Two kinds are instead copied at the end of their own
+  // Each pass takes a slot, which is two queries of a set that the whole device shares. About once a frame, one
+  // submit of the recorder's copies all new timestamps out. Two kinds are instead copied at the end of their own
   // command buffer, which costs more: those in a worker, which may be terminated as soon as its work is done, and
   // the page's own queries, which are read a second time as a pass has room for only one pair.
 
@@ -853,9 +869,10 @@
    */
 
   const QUERIES = 4096; // the most that a query set may hold
-  const READ_EVERY_MS = 4;
-  /** By command encoder, then by command buffer. @type {WeakMap<object, Commands>} */
-  const commandsOf = new WeakMap();
+  const TIDY_EVERY_MS = 2;
+  const READ_EVERY_MS = 15;
+  /** By command encoder, then by command buffer. @type {ReturnType<typeof privateMap<Commands>>} */
+  const commandsOf = privateMap();
   /** @type {Set<Device>} */
   const withUnread = new Set();
 
@@ -956,24 +973,36 @@
     return true;
   }
 
-  /** Reads at the end of this task, when the page has asked for what it waits for, unless that was done just now.
-   * @param {Device} device @param {number} time */
-  function readSoon(device, time) {
-    if (withUnread.has(device)) {
-      if (device.unread.length >= QUERIES / 4) readUnread(device);
-      return;
-    }
-    withUnread.add(device);
-    if (time - device.readAt >= READ_EVERY_MS) queueMicrotask(() => readUnread(device));
-    else device.readTimer = setTimeout(() => readUnread(device), READ_EVERY_MS);
+  let [tidiedAt, readAt, reads] = [0, 0, 0];
+  let tidyingIsDue = false;
+  /** @type {any} */
+  let readTimer;
+
+  /** The recorder's own work is done at the end of a task that submits, when the page is likely to be waiting for the
+   * GPU. What is left over, since it was done just now, falls to a timer.
+   * @param {number} time */
+  function tidySoon(time) {
+    readTimer ??= setTimeout(readAll, 2 * READ_EVERY_MS);
+    if (tidyingIsDue || time - tidiedAt < TIDY_EVERY_MS) return;
+    tidyingIsDue = true;
+    queueMicrotask(() => {
+      tidyingIsDue = false;
+      // A short script may end at any moment, and has no pace to keep.
+      if (reads < 32 || now() - readAt >= READ_EVERY_MS) readAll();
+      flush();
+      tidiedAt = now();
+    });
+  }
+
+  function readAll() {
+    clearTimeout(readTimer);
+    [readTimer, readAt, reads] = [undefined, now(), reads + 1];
+    for (const device of withUnread) readUnread(device);
   }
 
   /** @param {Device} device */
   function readUnread(device) {
-    if (!withUnread.delete(device)) return;
-    clearTimeout(device.readTimer);
-    device.readAt = now();
-    ownSubmit(device, device.unread.splice(0));
+    if (withUnread.delete(device)) ownSubmit(device, device.unread.splice(0));
   }
 
   /** The greatest common divisor of all timestamps so far, and their number. */
@@ -1058,7 +1087,8 @@
     const commands = commandsOf.get(encoder);
     if (commands) resolveHere(encoder, commands);
     const buffer = original.apply(encoder, args);
-    if (commands) commandsOf.set(buffer, commands);
+    commandsOf.set(buffer, commands);
+    commandsOf.set(encoder, undefined);
     return buffer;
   });
 
@@ -1079,8 +1109,8 @@
    * @property {Set<number>} writes
    */
 
-  /** @type {WeakMap<object, Pass>} */
-  const passes = new WeakMap();
+  /** @type {ReturnType<typeof privateMap<Pass>>} */
+  const passes = privateMap();
   /** @param {object} [line] @param {Commands} [commands] @returns {Pass} */
   const newPass = (line, commands) => ({
     line,
@@ -1093,13 +1123,13 @@
   });
 
   /** Like `observe`, for the calls of a pass, which are too many to read the clock in each.
-   * @param {string[]} types @param {string} method @param {(pass: Pass, args: any[]) => void} observer */
+   * @param {string[]} types @param {string} method @param {(pass: Pass, args: any[], encoder: object) => void} observer */
   function observePass(types, method, observer) {
     for (const type of types) {
       wrap(type, method, (encoder, args, original) => {
         original.apply(encoder, args);
         const pass = passes.get(encoder);
-        if (pass) observer(pass, args);
+        if (pass) observer(pass, args, encoder);
       });
     }
   }
@@ -1237,9 +1267,10 @@
     }
   });
 
-  observePass([...COMPUTING, ...DRAWING], "end", (pass) => {
+  observePass([...COMPUTING, ...DRAWING], "end", (pass, _args, encoder) => {
     const { line, commands, calls, draws, reads, writes } = pass;
-    if (!commands || line.end) return;
+    if (!commands) return;
+    passes.set(encoder, undefined); // an encoder may wait long for the garbage collector
     commands.inPass = false;
     for (const { time, pipeline, calls } of draws)
       log({ event: "draw", context, time, pass: line.id, pipeline, calls });
@@ -1367,7 +1398,7 @@
     for (const buffer of args[0]) {
       const commands = commandsOf.get(buffer);
       if (!commands) continue;
-      commandsOf.delete(buffer);
+      commandsOf.set(buffer, undefined);
       passes = passes === NONE ? commands.work : passes.concat(commands.work);
       for (const timing of commands.later) {
         timing.submit = submit;
@@ -1390,7 +1421,9 @@
       stack: stack(),
       end: now(),
     });
-    if (device?.unread.length) readSoon(device, time);
+    if (device?.unread.length) withUnread.add(device);
+    if (device && device.unread.length >= QUERIES / 4) readUnread(device);
+    tidySoon(time);
     usedGpu();
     cost.sampleCalls++;
     nextSample(submit.id);
@@ -1472,7 +1505,7 @@
   async function finish(reason) {
     finishing = true;
     logFrame();
-    for (const device of withUnread) readUnread(device);
+    readAll();
     while (pending.size) await Promise.all(pending);
     stop(reason);
     return new Blob(kept, { type: "application/jsonl" });

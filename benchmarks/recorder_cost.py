@@ -59,9 +59,7 @@ def main() -> None:
     run = in_chromium if arguments.runtime == "chromium" else in_node
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch) / "recording.jsonl"
-        rounds = [
-            {way: json.loads(run(way, arguments.steps, output)) for way in WAYS} for _ in range(arguments.rounds)
-        ]
+        rounds = [{way: json.loads(run(way, arguments.steps, output)) for way in WAYS} for _ in range(arguments.rounds)]
     print(f"{'ms a step':24}{'best':>8}{'median':>8}{'worst':>8}   cost of the median")
     for program in rounds[0]["unrecorded"]:
         base = statistics.median(means["unrecorded"][program] for means in rounds)

@@ -1,7 +1,10 @@
 """The recorder in real headless Chromium, on the pages in tests/pages."""
 
+import asyncio
+import hashlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -14,19 +17,23 @@ import pytest
 from helpers import ROOT, load, rows
 
 from tpext.errors import Error
-from tpext.recorder import SCRIPT
+from tpext.recorder import MODULE, SCRIPT
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 
 if os.environ.get("CI") != "true":
     pytest.importorskip("playwright")
 
-from tpext.recorder.browser import system_browser
+from playwright.async_api import async_playwright
+
+from tpext.recorder.browser import launch, system_browser
 from tpext.recorder.driver import Options, record
 
 pytestmark = pytest.mark.skipif(not system_browser() and os.environ.get("CI") != "true", reason="no Chromium")
 
 PAGES = Path(__file__).parent / "pages"
+NODE_MODULES = ROOT / "node_modules"
+needs_npm = pytest.mark.skipif(not NODE_MODULES.is_dir() and os.environ.get("CI") != "true", reason="needs `npm ci`")
 SCHEMA = json.loads((ROOT / "schemas/formats/recording.json").read_text())
 
 
@@ -286,3 +293,130 @@ def test_a_mistake_is_named_and_leaves_no_file(tmp_path, page, options, message)
     with pytest.raises(Error, match=message):
         record(page, Options(tmp_path / "recording.jsonl", **options))
     assert not list(tmp_path.iterdir())
+
+
+def result_of(recording):
+    (name,) = (line["name"] for line in recording.lines if line.get("name", "").startswith("RESULT "))
+    return json.loads(name.removeprefix("RESULT "))
+
+
+def test_a_page_sees_the_same_with_and_without_the_recorder(tmp_path):
+    async def unrecorded(url):
+        async with async_playwright() as playwright:
+            page = await (await launch(playwright, None, headed=False, software=True, flags=())).new_page()
+            await page.goto(url)
+            return await (await page.wait_for_function("globalThis.result")).json_value()
+
+    page = f"{PAGES}/spec/page_changes.html"
+    with reachable(page) as url:
+        assert result_of(Recording(page, tmp_path)) == asyncio.run(unrecorded(url))
+
+
+@pytest.mark.parametrize("page", ["iterators", "submit_order"])
+def test_barriers_follow_what_the_spec_allows(tmp_path, page):
+    assert Recording(f"{PAGES}/spec/{page}.html", tmp_path).query(EDGES) == [
+        ("consumer", "onSubmittedWorkDone", "work_done", 1),
+        ("producer", "consumer", "barrier", 1),
+    ]
+
+
+def test_a_failed_allocation_takes_no_memory(tmp_path):
+    recording = Recording(f"{PAGES}/spec/failed_allocation.html", tmp_path)
+    assert recording.query("SELECT label, size FROM gpu_buffer") == [("fallback", 256)]
+    assert recording.query("SELECT kind, bytes, location FROM gpu_error") == [
+        ("validation", 8 << 30, f"buffer common.js:{line_of('spec/common.js', 'createBuffer')}")
+    ]
+
+
+def test_a_bundle_keeps_its_buffer(tmp_path):
+    recording = Recording(f"{PAGES}/spec/bundle_keeps_buffer.html", tmp_path, browser_args=["--js-flags=--expose-gc"])
+    assert recording.query("SELECT freed_by FROM gpu_buffer WHERE label = 'mesh'") == [(None,)]
+    assert recording.query("SELECT bytes FROM gpu_render_stage WHERE kind = 'copy'") == [(4096,)]
+
+
+def line_of(name, text):
+    return next(number for number, line in enumerate((PAGES / name).read_text().splitlines(), 1) if text in line)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """tests/pages/built/, bundled with a package and minified."""
+    folder = shutil.copytree(PAGES / "built", tmp_path_factory.mktemp("built") / "site")
+    (folder / "node_modules").mkdir()
+    (folder / "engine.js").rename(folder / "node_modules/engine.js")
+    options = ["--bundle", "--minify", "--format=esm", "--sourcemap", "--outfile=out/app.js"]
+    subprocess.run([NODE_MODULES / ".bin/esbuild", "app.js", *options], cwd=folder, check=True, capture_output=True)
+    return Recording(str(folder), folder, until="globalThis.over")
+
+
+@needs_npm
+def test_source_maps_lead_to_the_users_own_line(built):
+    assert built.query("SELECT location, split_part(stack, chr(10), 1) FROM gpu_buffer") == [
+        (f"loadLevel app.js:{line_of('built/app.js', '= allocate(')}", "allocate node_modules/engine.js:3")
+    ]
+
+
+@needs_npm
+def test_pipelines_debug_groups_and_errors_are_recorded(built):
+    validator = jsonschema.Draft202012Validator(SCHEMA)
+    assert [error.instance for line in built.lines for error in validator.iter_errors(line)] == []
+    pipelines = built.query("SELECT name, is_async, dur > 0, wgsl FROM gpu_pipeline")
+    codes = ["@compute @workgroup_size(1) fn cull() {}", "@compute @workgroup_size(2) fn sort() {}"]
+    hashes = [hashlib.md5(code.encode()).hexdigest()[:8] for code in codes]
+    assert pipelines == [(f"cull #{hashes[0]}", True, True, codes[0]), (f"sort #{hashes[1]}", True, True, codes[1])]
+    with load(built.path) as trace:
+        groups = rows(trace, "SELECT name, stages FROM operators WHERE name = 'Culling'", by="annotation")
+    assert groups == [("Culling", 4)]  # the third frame's two passes were rejected
+    assert built.query("SELECT name FROM phase") == [("frame 0",), ("frame 1",), ("frame 2",)]
+    assert built.query("SELECT DISTINCT kind, location FROM gpu_error") == [
+        ("validation", f"drawFrame app.js:{line_of('built/app.js', 'queue.submit')}")
+    ]
+    assert built.query(FAULTS) == built.query("FROM orphans") == []
+
+
+def test_an_exception_is_told_at_once_and_an_until_that_never_came_true_at_the_end(tmp_path):
+    notes = []
+
+    def on_note(note):
+        notes.append(note)
+        if "threw" in note:
+            signal.raise_signal(signal.SIGINT)
+
+    options = Options(tmp_path / "out.jsonl", until="missing.done", timeout=60, software=True)
+    result = record(page_with(tmp_path, "throw new Error('broken');"), options, on_note=on_note)
+    assert result.ending == "interrupted"
+    assert any(note.startswith("the page threw Error: broken, at http") for note in notes)
+    assert notes[-1].startswith("--until never came true")
+
+
+def test_a_pop_up_is_recorded_from_its_first_call(tmp_path):
+    (tmp_path / "popup").mkdir()
+    script = """
+        const encoder = device.createCommandEncoder();
+        encoder.beginComputePass().end();
+        device.queue.submit([encoder.finish()]);
+        globalThis.over = true;"""
+    page_with(tmp_path / "popup", script)
+    recording = Recording(page_with(tmp_path, "open('popup/');"), tmp_path, until="globalThis.over")
+    assert (len(recording.events("device")), len(recording.events("gpu_time"))) == (2, 1)
+
+
+@needs_npm
+def test_one_import_records_a_node_script(tmp_path):
+    """Dawn's null backend runs nothing, and needs no driver."""
+    (tmp_path / "node_modules").symlink_to(NODE_MODULES)
+    (tmp_path / "script.mjs").write_text(
+        """import { create } from "webgpu";
+        const gpu = create(["backend=null"]);
+        const device = await (await gpu.requestAdapter()).requestDevice();
+        const encoder = device.createCommandEncoder();
+        encoder.clearBuffer(device.createBuffer({ size: 48, usage: 8 }));
+        device.queue.submit([encoder.finish()]);
+        await device.queue.onSubmittedWorkDone();
+        process.exit();"""
+    )
+    subprocess.run(["node", "--import", MODULE, "script.mjs"], cwd=tmp_path, check=True, timeout=60)
+    with load(tmp_path / "recording.jsonl") as trace:
+        assert rows(trace, "SELECT size, location FROM gpu_buffer") == [(48, f"(anonymous) {tmp_path}/script.mjs:5")]
+        assert rows(trace, "SELECT name FROM host_launch") == [("clearBuffer",)]
+        assert rows(trace, "SELECT value FROM stats WHERE name = 'tpext_recording_unfinished'") == [(0,)]

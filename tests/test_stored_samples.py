@@ -47,3 +47,10 @@ def test_tables_newer_than_a_store_are_worked_out(sample):
     with load(FIXTURES / sample) as stored, load(FIXTURES / "perfetto_multistream.pftrace") as fresh:
         assert rows(stored, copies) == rows(fresh, copies.replace("trace LIKE '%multistream%'", "true")) != []
         assert rows(stored, "SELECT count(*) FROM slice_role WHERE trace IS NOT NULL AND role = 'api_call'") != [(0,)]
+
+
+def test_recording_version_2():
+    counts = ", ".join(f"(SELECT count(*) FROM {table})" for table in ("gpu_render_stage", "gpu_pipeline", "phase"))
+    with load(FIXTURES / "recording_v2.jsonl") as trace:
+        assert rows(trace, f"SELECT {counts}, location FROM gpu_buffer") == [(4, 2, 3, "loadLevel app.js:7")]
+        assert rows(trace, "SELECT name FROM stats WHERE value > 0 AND severity <> 'info'") == []

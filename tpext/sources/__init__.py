@@ -10,7 +10,7 @@ from tpext.sources.inputs import Input, NoTraceError
 
 # Each module has `claims(input) -> bool` and `read(input, options) -> Decoded`. The first claim wins.
 BINARY_SOURCES = ("nsight", "xplane", "perfetto")
-TEXT_SOURCES = ("recorder", "json.onnxruntime", "json.trace_events")  # these see the file in UTF-8
+TEXT_SOURCES = ("recorder", "wgpu_profiler", "json.onnxruntime", "json.trace_events")  # these see the file in UTF-8
 
 KNOWN = (
     "a Perfetto trace, Trace Event JSON, an Nsight Systems export, an XLA profile, "

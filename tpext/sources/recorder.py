@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from tpext.build.decoded import Decoded
-from tpext.decode import frame_of, rows_of
+from tpext.decode import Frame, frame_of, rows_of
 from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
 from tpext.options import Options
@@ -47,7 +47,7 @@ def read(file: Input, options: Options) -> Decoded:
         "recorder",
         ("recorder",),
         {
-            "piece": frame_of({"first_line": int, "text": str}, _pieces(text)),
+            "piece": pieces(text),
             "zero": frame_of({"epoch_ns": int}, [(epoch_ns,)]),
         },
         counts,
@@ -66,8 +66,12 @@ def _undo_reshaping(file: Input, options: Options) -> dict[str, int]:
     return reader.counts
 
 
-def _pieces(text: str) -> Iterator[tuple[int, str]]:
+def pieces(text: str) -> Frame:
     """Runs of whole lines, each with the number of its first line."""
+    return frame_of({"first_line": int, "text": str}, _runs(text))
+
+
+def _runs(text: str) -> Iterator[tuple[int, str]]:
     start, line = 0, 1
     while start < len(text):
         end = text.find("\n", start + _PIECE_CHARACTERS)

@@ -1,9 +1,30 @@
 -- Links inside one file. WebGPU's are made by ../mixins/dispatch_links/; CUDA's are made here.
 
+-- Sessions share a device, and a profile holds the dispatches of them all. Where times are on the host's clock, and the
+-- runs hold a dispatch for each node that has any, one outside every run is another session's.
+CREATE TABLE foreign_dispatch AS
+WITH placed AS (
+  SELECT work.id, written_ts, node_name, coalesce(raw_ts <= run.ts + run.dur + 2000, false) AS is_inside
+  FROM gpu_work AS work
+  ASOF LEFT JOIN inference_run AS run ON run.ts - 1000 <= raw_ts
+  WHERE backend = 'webgpu'
+),
+nodes AS (
+  SELECT count(*) AS count FROM graph_node WHERE name IN (SELECT node_name FROM placed)
+)
+SELECT id
+FROM placed
+QUALIFY NOT is_inside AND min(written_ts) OVER () > 0
+  AND count(CASE WHEN is_inside THEN 1 END) OVER () >= (SELECT nullif(count, 0) FROM nodes);
+
+CREATE VIEW stats__foreign AS
+SELECT 'tpext_stage_without_node' AS name, count(*) AS value FROM foreign_dispatch;
+
 -- The WebGPU provider ends a profiled run only when its timestamps are back.
 CREATE VIEW dispatch AS
 SELECT id, raw_ts, dur, node_name, op, backend = 'webgpu' AS is_awaited
 FROM gpu_work
+ANTI JOIN foreign_dispatch USING (id)
 WHERE backend IN ('webgpu', 'jsep');
 
 -- Kernel lines do not say which of several sessions they belong to.

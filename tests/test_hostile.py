@@ -16,7 +16,7 @@ from protos import trace_bytes
 
 import tpext
 from fuzz import core, corpus, damage, shapes, traces
-from fuzz.mutate import encode
+from fuzz.mutate import Mutator, encode
 from tpext import spill
 from tpext.decode import IS_NATIVE
 
@@ -36,11 +36,18 @@ def test_a_hostile_trace_breaks_no_table_and_no_analysis(seed):
     assert list(traces.faults(traces.hostile(seed)[1])) == []
 
 
-@pytest.mark.parametrize("name", ["perfetto_cuda_graph.pftrace", "export_v1.pftrace", "recording_v1.jsonl"])
+@pytest.mark.parametrize("name", 
+["perfetto_cuda_graph.pftrace", "export_v1.pftrace", "recording_v1.jsonl", "nsys_streams.sqlite", "jax_mlp.xplane.pb"])
 def test_a_cut_or_flipped_fixture_loads(name):
     data, chance = dict(corpus.fixtures())[name], random.Random(name)
     assert list(damage.cut_faults(data, 2, chance)) == []
     assert list(traces.faults([damage.flipped(data, chance)], ["latency"])) == []
+
+
+@pytest.mark.parametrize("case", ["nsight/processes.case", "xla/planes.case", "perfetto/rocprofv3.case"])
+def test_hostile_values_from_other_producers_break_no_table(case):
+    files = [Mutator(1, rate=0.1).mutate(data, copies=4) for data in corpus.cases()[case]]
+    assert list(traces.faults(files, ["SELECT * FROM stats", "SELECT * FROM args", "latency"])) == []
 
 
 def test_a_packet_or_event_with_several_contents_makes_no_twin_slices():

@@ -9,7 +9,7 @@ from tpext.sources import foreign
 from tpext.sources.inputs import Input, NoTraceError
 
 # Each module has `claims(input) -> bool` and `read(input, options) -> Decoded`. The first claim wins.
-BINARY_SOURCES = ("nsight", "xplane", "perfetto")
+BINARY_SOURCES = ("xplane", "perfetto", "nsight")
 TEXT_SOURCES = ("recorder", "wgpu_profiler", "json.onnxruntime", "json.trace_events")  # these see the file in UTF-8
 
 KNOWN = (

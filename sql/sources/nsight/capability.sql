@@ -7,6 +7,7 @@ WITH found AS (
     EXISTS (SELECT 1 FROM work_row WHERE origin = 'graph') AS has_whole_graphs,
     (SELECT string_agg(name, ', ') FROM unread_work) AS unread,
     EXISTS (SELECT 1 FROM call_row WHERE origin = 'cuda') AS has_calls,
+    EXISTS (SELECT 1 FROM call_row WHERE origin IN ('vulkan', 'opengl', 'dx12')) AS has_graphics,
     EXISTS (SELECT 1 FROM event_row) AS has_events,
     EXISTS (SELECT 1 FROM sync_row WHERE syncType = 2 AND eventId <> 4294967295) AS has_stream_waits,
     EXISTS (SELECT 1 FROM memory_row) AS has_memory,
@@ -15,6 +16,8 @@ WITH found AS (
 SELECT unnest([
   {name: 'stages', recorded: has_work, note: CASE
     WHEN unread IS NOT NULL THEN 'tpext reads only CUDA''s work from Nsight Systems, and not this file''s ' || unread
+    WHEN NOT has_work AND has_graphics THEN 'this export has the calls of a graphics API and no GPU times; tpext reads '
+      || 'only CUDA''s work from Nsight Systems, so record with Perfetto or `tpext record`'
     WHEN NOT has_work THEN 'this export has no CUDA work; profile with `nsys profile -t cuda,nvtx`'
     WHEN has_whole_graphs THEN 'a whole graph is one stage; --cuda-graph-trace=node records its kernels'
   END},

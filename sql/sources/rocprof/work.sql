@@ -58,7 +58,8 @@ SELECT * FROM range_step;
 
 CREATE VIEW capability AS
 WITH found AS (
-  SELECT EXISTS (SELECT 1 FROM work) AS has_work, EXISTS (SELECT 1 FROM call) AS has_calls
+  SELECT EXISTS (SELECT 1 FROM work) AS has_work, EXISTS (SELECT 1 FROM call) AS has_calls,
+    EXISTS (SELECT 1 FROM phase) AS has_steps
 )
 SELECT unnest([
   {name: 'stages', recorded: has_work, note: CASE WHEN NOT has_work THEN 'record with `rocprofv3 --runtime-trace`' END},
@@ -66,6 +67,8 @@ SELECT unnest([
   {name: 'submits', recorded: false, note: 'HIP has no separate submit; the end of the launch stands for it'},
   {name: 'gpu_waits', recorded: false, note: 'rocprofv3 does not say what a stream waits for; only long waits are guessed'},
   {name: 'host_waits', recorded: has_calls, note: CASE WHEN has_calls
-    THEN 'told by the names of calls, with their streams guessed' ELSE 'record with `rocprofv3 --runtime-trace`' END}
+    THEN 'told by the names of calls, with their streams guessed' ELSE 'record with `rocprofv3 --runtime-trace`' END},
+  {name: 'phases', recorded: has_steps, note: CASE WHEN NOT has_steps THEN
+    'put each iteration in a ROCTx range with a name like `step 3`' END}
 ], recursive := true)
 FROM found;

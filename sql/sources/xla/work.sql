@@ -28,10 +28,12 @@ SELECT id, role FROM host_event WHERE role IS NOT NULL;
 
 CREATE MACRO _detail(details, key) AS nullif(regexp_extract(details, '\b' || key || ':(\S+)', 1), '');
 
--- A launch's `device_id` may be a handle, so the GPU is that of the plane. For ../mixins/stream_work/.
+-- A launch's `device_id` may be a handle, so the GPU is that of the plane. A kernel counts even on a line that is not
+-- named as a stream. For ../mixins/stream_work/.
 CREATE TABLE activity AS
 SELECT
-  id, ts, dur, name, 0 AS process, nullif(correlation_id, 0) AS correlation, utid AS tid, device, stream,
+  id, ts, dur, name, 0 AS process, nullif(correlation_id, 0) AS correlation, utid AS tid, device,
+  coalesce(stream, -1) AS stream,
   try_cast(coalesce(_detail(memcpy_details, 'size'), _detail(memcpy_details, 'num_bytes'), _detail(memset_details, 'num_bytes')) AS BIGINT) AS bytes,
   CASE
     WHEN NOT is_device THEN 'call'
@@ -40,7 +42,10 @@ SELECT
     ELSE 'compute'
   END AS kind
 FROM placed_event
-WHERE CASE WHEN is_device THEN device IS NOT NULL AND stream IS NOT NULL ELSE correlation_id IS NOT NULL END;
+WHERE CASE
+  WHEN is_device THEN device IS NOT NULL AND (placed_event.stream IS NOT NULL OR coalesce(kernel_details, memcpy_details) IS NOT NULL)
+  ELSE correlation_id IS NOT NULL
+END;
 
 CREATE VIEW copy AS
 SELECT

@@ -36,6 +36,9 @@ SELECT id, _direction_by_name(name) AS direction, _host_memory_by_name(name) AS 
 FROM stage
 WHERE kind = 'copy';
 
+CREATE VIEW copy AS
+SELECT NULL::BIGINT AS id, NULL::VARCHAR AS direction, NULL::VARCHAR AS host_memory WHERE false;
+
 -- The keys in `args` that hold the dimensions of an operator's inputs.
 CREATE MACRO _is_shape_key(key) AS prefix(lower(key), 'args.input dims[') OR prefix(key, 'args.input_type_shape[');
 

@@ -42,7 +42,9 @@ WHERE false;
 -- native: gather
 CREATE TABLE api_wait AS
 WITH named AS (
-  SELECT *, _call_meaning(name) AS meaning FROM api_call WHERE meaning IS NOT NULL
+  SELECT *
+  FROM api_call
+  JOIN (SELECT name, _call_meaning(name) AS meaning FROM api_call GROUP BY name HAVING meaning IS NOT NULL) USING (name)
 ),
 -- A runtime's call may wait inside a driver's.
 outermost AS (

@@ -57,6 +57,18 @@ def kineto(count: int, is_shared: bool) -> Iterator[Event]:
         yield _complete("cuda_runtime", "cudaDeviceSynchronize", ts + 6, 30, correlation=2 * key + 1)
 
 
+def streams(count: int, is_shared: bool) -> Iterator[Event]:
+    """Every kind of CUDA wait. A shared trace is one graph with a branch for each kernel."""
+    for number, (ts, key, _) in enumerate(_steps(count, is_shared)):
+        calls = ("GraphLaunch", "StreamWaitEvent", "StreamSynchronize", "EventSynchronize", "Memcpy", "Free")
+        call, stream = calls[number % 6], {"device": 0, "stream": 7 + number // 2}
+        yield _complete("cuda_runtime", f"cuda{call}", ts, 50, correlation=number + 1)
+        yield _complete("kernel", "k", ts + 10, 20, correlation=key, **stream)
+        if number % 4:
+            event = {"wait_on_stream": 7, "wait_on_cuda_event_record_corr_id": number}
+            yield _complete("cuda_sync", "Stream Sync", ts, 1, correlation=number + 1, **stream, **event)
+
+
 def chrome(count: int, is_shared: bool) -> Iterator[Event]:
     for ts, key, around in _steps(count, is_shared):
         yield _complete("c", "a", ts, around)
@@ -98,7 +110,7 @@ def _lines(events: Callable[[int, bool], Iterable[Event]], count: int, is_shared
 
 
 _MAKERS: dict[str, Callable[..., bytes]] = {"perfetto": perfetto} | {
-    events.__name__: partial(_lines, events) for events in (kineto, chrome, onnxruntime, recorder)
+    events.__name__: partial(_lines, events) for events in (kineto, streams, chrome, onnxruntime, recorder)
 }
 SHAPES = {
     f"{source}_{shape}": partial(make, is_shared=shape == "shared")

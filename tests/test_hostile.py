@@ -36,8 +36,16 @@ def test_a_hostile_trace_breaks_no_table_and_no_analysis(seed):
     assert list(traces.faults(traces.hostile(seed)[1])) == []
 
 
-@pytest.mark.parametrize("name", 
-["perfetto_cuda_graph.pftrace", "export_v1.pftrace", "recording_v1.jsonl", "nsys_streams.sqlite", "jax_mlp.xplane.pb"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "perfetto_cuda_graph.pftrace",
+        "export_v1.pftrace",
+        "recording_v1.jsonl",
+        "nsys_streams.sqlite",
+        "jax_mlp.xplane.pb",
+    ],
+)
 def test_a_cut_or_flipped_fixture_loads(name):
     data, chance = dict(corpus.fixtures())[name], random.Random(name)
     assert list(damage.cut_faults(data, 2, chance)) == []

@@ -23,20 +23,26 @@ SELECT
 FROM graph
 WHERE graph.queue_id <> home.queue_id;
 
--- The stages with which each launch ends on a stream, and those with which it starts.
+-- The stages with which each launch ends on a stream, and those with which it starts. Every wait has an edge for
+-- each, so of a graph's branches only the 16 that end last, or start first, count.
 CREATE VIEW batch_end AS
 SELECT queue_id, seq, last_id FROM api_batch;
 
 -- when: api_batch.seq repeats
 CREATE VIEW batch_end__branch AS
-SELECT queue_id, seq, last_id FROM api_branch;
+SELECT queue_id, seq, last_id
+FROM api_branch
+QUALIFY row_number() OVER (PARTITION BY queue_id, seq ORDER BY end_ts DESC, last_id) <= 16;
 
 CREATE VIEW batch_start AS
 SELECT queue_id, seq, first_id FROM api_batch;
 
 -- when: api_batch.seq repeats
 CREATE VIEW batch_start__branch AS
-SELECT queue_id, seq, first_id FROM api_branch WHERE is_root;
+SELECT queue_id, seq, first_id
+FROM api_branch
+WHERE is_root
+QUALIFY row_number() OVER (PARTITION BY queue_id, seq ORDER BY ts, first_id) <= 16;
 
 -- when: api_batch.seq repeats
 CREATE VIEW wait__graph AS

@@ -146,6 +146,9 @@ def test_commands_take_a_folder_or_a_pattern(tmp_path, capsys):
         assert main(["query", "SELECT rank FROM trace_info", str(source), "--format", "csv"]) == 0
         assert capsys.readouterr().out.splitlines()[1:] == [f"{path},{rank}" for rank, path in enumerate(paths)]
         assert main(["query", "latency", str(source), "-o", str(paths[1])]) == 2
+    assert main(["export", str(tmp_path / "job"), "-o", str(tmp_path / "all.pftrace")]) == 0
+    with load(tmp_path / "all.pftrace") as exported:
+        assert rows(exported, "SELECT count(DISTINCT queue_id) >= 3 FROM gpu_render_stage") == [(True,)]
     with load(tmp_path / "job", merge=True, offsets={"rank1.json": 5}) as trace:
         assert rows(trace, COUNT) == [(sum(counts(paths)),)]
 

@@ -20,8 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from tpext.traces.loading import is_stored
+
     output.refuse_overwriting_input(args.output, args.traces)
-    args.merge = len(args.traces) > 1  # one file is one timeline
+    args.merge = len(args.traces) > 1 or not is_stored(args.traces[0])  # one file is one timeline
     with flags.loaded(args) as session:
         from tpext.export import write_trace
 

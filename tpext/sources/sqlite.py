@@ -51,14 +51,14 @@ class Database:
     def _as_json(self, table: str, label: str, columns: list[str]) -> Iterator[bytes]:
         present = {name for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")}
         members = "".join(f", '{key}', \"{column}\"" for key, column in enumerate(columns) if column in present)
+        piece_end = f"SELECT rowid FROM {table} WHERE rowid >= :first ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}"
         query = (
             f"SELECT max(rowid), CAST(group_concat(json_object('o', '{label}'{members}), '') AS BLOB) "
-            f"FROM {table} WHERE rowid >= ? AND rowid <= coalesce("
-            f"(SELECT rowid FROM {table} WHERE rowid >= ?1 ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}), {2**63 - 1})"
+            f"FROM {table} WHERE rowid >= :first AND rowid <= coalesce(({piece_end}), {2**63 - 1})"
         )
         first = -(2**63)
         while first < 2**63:
-            last, text = self._connection.execute(query, (first,)).fetchone()
+            last, text = self._connection.execute(query, {"first": first}).fetchone()
             if last is None:
                 return
             if last < first:

@@ -82,6 +82,10 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     return fleet
 
 
+def is_stored(file: Openable) -> bool:
+    return _find_stored(file) is not None
+
+
 def _find_stored(file: Openable) -> _Stored | None:
     """Tells a dataset or a plain database file without reading it."""
     if not isinstance(file, str | os.PathLike) or file == "-":

@@ -17,7 +17,8 @@ WITH found AS (
   SELECT
     count(*) FILTER (prefix(message, 'GPU::ORT::')) > 0 AS has_kernels,
     count(*) FILTER (prefix(name, 'ORT::InferenceSession.')) > 0 AS has_runs,
-    count(*) FILTER (given_name IN ('CrRendererMain', 'CrBrowserMain') OR contains(cat, 'devtools.timeline')) > 0 AS is_browser,
+    count(*) FILTER (given_name IN ('CrRendererMain', 'CrBrowserMain')
+      OR contains(cat, 'devtools.timeline')) > 0 AS is_browser,
     (SELECT min(words) FROM unread_producer) AS unread
   FROM record
 )

@@ -25,7 +25,8 @@ SELECT unnest([
   {name: 'stages', recorded: has_work, note: CASE
     WHEN unread IS NOT NULL THEN 'tpext does not read the device events of the categories ' || unread
     WHEN NOT has_work THEN
-      'this PyTorch trace has no GPU events; profile with ProfilerActivity.CUDA, and check that CUPTI or roctracer loads'
+      'this PyTorch trace has no GPU events; profile with ProfilerActivity.CUDA, '
+      || 'and check that CUPTI or roctracer loads'
   END},
   {name: 'launches', recorded: has_calls, note: CASE WHEN NOT has_calls THEN
     'this PyTorch trace has no runtime calls; profile with ProfilerActivity.CPU and ProfilerActivity.CUDA' END},

@@ -2,7 +2,8 @@
 
 -- when: record.direction
 CREATE VIEW copy AS
-SELECT id, _direction_by_name(coalesce(direction, stage.name)) AS direction, _host_memory_by_name(stage.name) AS host_memory
+SELECT
+  id, _direction_by_name(coalesce(direction, stage.name)) AS direction, _host_memory_by_name(stage.name) AS host_memory
 FROM stage
 JOIN record USING (id)
 WHERE kind = 'copy';

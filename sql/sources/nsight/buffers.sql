@@ -2,7 +2,7 @@
 
 CREATE VIEW allocation AS
 SELECT
-  6000000000 + id AS id, ts, memoryOperationType = 1 AS is_free,
+  id * 4 + 3 AS id, ts, memoryOperationType = 1 AS is_free,
   CASE WHEN bytes BETWEEN 0 AND 1::BIGINT << 53 THEN bytes END AS size,
   {process: globalPid, device: coalesce(gpu, deviceId), address: address} AS place
 FROM memory_row

@@ -1,5 +1,5 @@
 -- Processes, threads, calls and NVTX ranges. A globalTid holds the tid in its low 24 bits, and the pid in the next 24.
--- Calls take the ids of their rows. Ranges, GPU work and allocations each start 2 billion further on.
+-- An id is 4 times its row's number, plus 0 for a call, 1 for a range, 2 for GPU work and 3 for an allocation.
 
 CREATE MACRO _process_of(global_id) AS coalesce(global_id >> 24, 0);
 
@@ -40,10 +40,12 @@ LEFT JOIN named ON named.key = used.key;
 -- The runtime's names end in the version that brought them in, as `cudaLaunchKernel_v7000` does.
 CREATE TABLE host_call AS
 WITH plain AS (
-  SELECT string_id, regexp_replace(value, '_v\d{4,}$', '') AS name FROM string WHERE string_id IN (SELECT nameId FROM call_row)
+  SELECT string_id, regexp_replace(value, '_v\d{4,}$', '') AS name
+  FROM string
+  WHERE string_id IN (SELECT nameId FROM call_row)
 )
 SELECT
-  id, ts, end_ts - ts AS dur, plain.name, utid, upid, nullif(correlationId, 0) AS correlation, returnValue,
+  id * 4 AS id, ts, end_ts - ts AS dur, plain.name, utid, upid, nullif(correlationId, 0) AS correlation, returnValue,
   CASE WHEN origin <> 'cuda' THEN origin WHEN eventClass = 1 THEN 'cuda_driver' ELSE 'cuda_runtime' END AS category
 FROM call_row
 JOIN thread ON thread.key = coalesce(globalTid, 0)
@@ -62,7 +64,7 @@ WHERE eventType IN (34, 59, 60, 70, 71);
 -- PyTorch's emit_nvtx ends each name in numbers that make it unique.
 CREATE TABLE named_range AS
 SELECT
-  2000000000 + id AS id, ts, coalesce(end_ts - ts, -1) AS dur, utid AS thread, coalesce(text, value) AS text,
+  id * 4 + 1 AS id, ts, coalesce(end_ts - ts, -1) AS dur, utid AS thread, coalesce(text, value) AS text,
   regexp_replace(coalesce(text, value), '(?s), (seq|op_id|sizes|stashed seq) = .*', '') AS name
 FROM nvtx_event
 JOIN thread ON thread.key = coalesce(globalTid, 0)
@@ -70,7 +72,14 @@ LEFT JOIN string ON string_id = textId
 WHERE _is_span(ts, coalesce(end_ts, ts));
 
 CREATE VIEW host_span AS
-SELECT id, ts, dur, name, category, utid, CASE category WHEN 'overhead' THEN 'profiler' WHEN 'os' THEN NULL ELSE 'api_call' END AS role
+SELECT
+  id, ts, dur, name, category, utid,
+  CASE
+    -- CUPTI lists a launch's wait for room in the queue as overhead, but it is not the profiler's.
+    WHEN category = 'os' OR name = 'Command Buffer Full' THEN NULL
+    WHEN category = 'overhead' THEN 'profiler'
+    ELSE 'api_call'
+  END AS role
 FROM host_call
 UNION ALL
 SELECT
@@ -82,7 +91,8 @@ CREATE VIEW phase AS
 SELECT * FROM range_step;
 
 CREATE VIEW arg__host AS
-SELECT 'slice' AS owner, id AS owner_id, 'args.correlation' AS key, correlation AS int_value, NULL::VARCHAR AS string_value
+SELECT
+  'slice' AS owner, id AS owner_id, 'args.correlation' AS key, correlation AS int_value, NULL::VARCHAR AS string_value
 FROM cuda_call
 WHERE correlation IS NOT NULL
 UNION ALL

@@ -31,14 +31,17 @@ WITH known_stream AS (
   SELECT upid, stream AS streamId, min(id) AS id FROM queue GROUP BY upid, stream
 ),
 recorded AS (
-  SELECT upid, correlationId, _event_key(eventId, eventSyncId) AS event, _stream_key(known_stream.id, upid, streamId) AS queue_id
+  SELECT
+    upid, correlationId, _event_key(eventId, eventSyncId) AS event,
+    _stream_key(known_stream.id, upid, streamId) AS queue_id
   FROM event_row
   JOIN process ON process.key = _process_of(globalPid)
   LEFT JOIN known_stream USING (upid, streamId)
 ),
 sync AS (
   SELECT
-    upid, correlationId, _event_key(eventId, eventSyncId) AS event, _stream_key(known_stream.id, upid, streamId) AS queue_id,
+    upid, correlationId, _event_key(eventId, eventSyncId) AS event,
+    _stream_key(known_stream.id, upid, streamId) AS queue_id,
     syncType, coalesce(gpu, deviceId) AS device
   FROM sync_row
   JOIN process ON process.key = _process_of(globalPid)

@@ -13,14 +13,15 @@ FROM gpu_row
 GROUP BY 1;
 
 CREATE MACRO _cuda_memory(kind) AS coalesce(
-  MAP {0: 'Pageable', 1: 'Pinned', 2: 'Device', 3: 'Array', 4: 'Managed', 5: 'Device Static', 6: 'Managed Static'}[kind],
+  MAP {0: 'Pageable', 1: 'Pinned', 2: 'Device', 3: 'Array', 4: 'Managed', 5: 'Device Static',
+    6: 'Managed Static'}[kind],
   'Unknown'
 );
 
 -- The export does not name copies and fills. They get the names that PyTorch's profiler gives them.
 CREATE TABLE gpu_work AS
 SELECT
-  4000000000 + work_row.id AS id, ts, end_ts - ts AS dur, upid AS process, nullif(correlationId, 0) AS correlation,
+  work_row.id * 4 + 2 AS id, ts, end_ts - ts AS dur, upid AS process, nullif(correlationId, 0) AS correlation,
   coalesce(gpu, deviceId, 0) AS device, coalesce(streamId, 0) AS stream, bytes,
   try(gridX * gridY * gridZ) AS blocks, try(blockX * blockY * blockZ) AS threads,
   CASE WHEN origin IN ('copy', 'fill') THEN origin ELSE 'compute' END AS kind,
@@ -52,7 +53,10 @@ FROM launcher
 JOIN nested USING (id);
 
 CREATE VIEW grid AS
-SELECT id, blocks, threads, multiprocessors FROM gpu_work LEFT JOIN device ON device.gpu = gpu_work.device WHERE blocks > 0;
+SELECT id, blocks, threads, multiprocessors
+FROM gpu_work
+LEFT JOIN device ON device.gpu = gpu_work.device
+WHERE blocks > 0;
 
 CREATE VIEW arg__work AS
 SELECT * FROM (

@@ -54,7 +54,9 @@ in_order AS MATERIALIZED (
   LEFT JOIN host ON host.name = ort_event_name AND host.nth = kernel.nth AND host.total = kernel.total
 ),
 innermost AS (
-  SELECT ts + (SELECT mode(stamp - ts ORDER BY id) FROM in_order) AS stamp, arg_min(id, dur) AS id, arg_min(name, dur) AS name
+  SELECT
+    ts + (SELECT mode(stamp - ts ORDER BY id) FROM in_order) AS stamp, arg_min(id, dur) AS id,
+    arg_min(name, dur) AS name
   FROM host
   GROUP BY ts
 )

@@ -85,5 +85,6 @@ CREATE VIEW capability__calls AS
 SELECT 'host_waits' AS name, true AS recorded, 'told by the names of calls, with their streams guessed' AS note
 WHERE EXISTS (SELECT 1 FROM gpu_call)
 UNION ALL
-SELECT 'phases', count(*) > 0, CASE count(*) WHEN 0 THEN 'put each iteration in an NVTX range with a name like `step 3`' END
+SELECT
+  'phases', count(*) > 0, CASE count(*) WHEN 0 THEN 'put each iteration in an NVTX range with a name like `step 3`' END
 FROM phase;

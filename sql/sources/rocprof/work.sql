@@ -6,7 +6,8 @@ CREATE VIEW own_ids AS
 WITH named AS (
   SELECT
     own.*, parent.process_pid AS parent_pid,
-    CASE WHEN parent_pid IS NOT NULL THEN try_cast(regexp_extract(own.name, '^THREAD \d+ \((\d+)\)$', 1) AS BIGINT) END AS named_tid
+    CASE WHEN parent_pid IS NOT NULL
+      THEN try_cast(regexp_extract(own.name, '^THREAD \d+ \((\d+)\)$', 1) AS BIGINT) END AS named_tid
   FROM first_descriptor AS own
   LEFT JOIN first_descriptor AS parent ON parent.uuid = own.parent_uuid
 )
@@ -63,9 +64,11 @@ WITH found AS (
 )
 SELECT unnest([
   {name: 'stages', recorded: has_work, note: CASE WHEN NOT has_work THEN 'record with `rocprofv3 --runtime-trace`' END},
-  {name: 'launches', recorded: has_calls, note: CASE WHEN NOT has_calls THEN 'record with `rocprofv3 --runtime-trace`' END},
+  {name: 'launches', recorded: has_calls,
+    note: CASE WHEN NOT has_calls THEN 'record with `rocprofv3 --runtime-trace`' END},
   {name: 'submits', recorded: false, note: 'HIP has no separate submit; the end of the launch stands for it'},
-  {name: 'gpu_waits', recorded: false, note: 'rocprofv3 does not say what a stream waits for; only long waits are guessed'},
+  {name: 'gpu_waits', recorded: false,
+    note: 'rocprofv3 does not say what a stream waits for; only long waits are guessed'},
   {name: 'host_waits', recorded: has_calls, note: CASE WHEN has_calls
     THEN 'told by the names of calls, with their streams guessed' ELSE 'record with `rocprofv3 --runtime-trace`' END},
   {name: 'phases', recorded: has_steps, note: CASE WHEN NOT has_steps THEN

@@ -12,8 +12,8 @@ WITH found AS (
 SELECT unnest([
   {name: 'stages', recorded: has_work, note: CASE
     WHEN unread IS NOT NULL THEN 'tpext reads only GPUs from an XLA profile, and not this file''s ' || unread
-    WHEN NOT has_work THEN 'this XLA profile has no GPU stream; check that the program runs on a GPU, and that CUPTI or '
-      || 'the ROCm tracer loads'
+    WHEN NOT has_work THEN 'this XLA profile has no GPU stream; check that the program runs on a GPU, '
+      || 'and that CUPTI or the ROCm tracer loads'
   END},
   {name: 'launches', recorded: has_calls, note: CASE WHEN NOT has_calls THEN
     'this XLA profile has no calls of a GPU''s API; check that CUPTI or the ROCm tracer loads' END},

@@ -34,7 +34,8 @@ CREATE TABLE activity AS
 SELECT
   id, ts, dur, name, 0 AS process, nullif(correlation_id, 0) AS correlation, utid AS tid, device,
   coalesce(stream, -1) AS stream,
-  try_cast(coalesce(_detail(memcpy_details, 'size'), _detail(memcpy_details, 'num_bytes'), _detail(memset_details, 'num_bytes')) AS BIGINT) AS bytes,
+  try_cast(coalesce(_detail(memcpy_details, 'size'), _detail(memcpy_details, 'num_bytes'),
+    _detail(memset_details, 'num_bytes')) AS BIGINT) AS bytes,
   CASE
     WHEN NOT is_device THEN 'call'
     WHEN memcpy_details IS NOT NULL THEN 'copy'
@@ -43,7 +44,8 @@ SELECT
   END AS kind
 FROM placed_event
 WHERE CASE
-  WHEN is_device THEN device IS NOT NULL AND (placed_event.stream IS NOT NULL OR coalesce(kernel_details, memcpy_details) IS NOT NULL)
+  WHEN is_device THEN device IS NOT NULL
+    AND (placed_event.stream IS NOT NULL OR coalesce(kernel_details, memcpy_details) IS NOT NULL)
   ELSE correlation_id IS NOT NULL
 END;
 
@@ -58,7 +60,9 @@ CREATE MACRO _volume(sizes) AS
   try(split_part(sizes, ',', 1)::BIGINT * split_part(sizes, ',', 2)::BIGINT * split_part(sizes, ',', 3)::BIGINT);
 
 CREATE VIEW grid AS
-SELECT id, _volume(_detail(kernel_details, 'grid')) AS blocks, _volume(_detail(kernel_details, 'block')) AS threads, multiprocessors
+SELECT
+  id, _volume(_detail(kernel_details, 'grid')) AS blocks, _volume(_detail(kernel_details, 'block')) AS threads,
+  multiprocessors
 FROM work
 JOIN xla_event USING (id)
 LEFT JOIN device ON device.gpu = work.device
@@ -75,7 +79,8 @@ WITH named AS (
   GROUP BY correlation
 )
 SELECT
-  id, ts, dur, name, tid AS utid, CASE WHEN len(ops) = 1 AND NOT contains(name, 'GraphLaunch') THEN ops[1] ELSE module END AS op,
+  id, ts, dur, name, tid AS utid,
+  CASE WHEN len(ops) = 1 AND NOT contains(name, 'GraphLaunch') THEN ops[1] ELSE module END AS op,
   CASE WHEN EXISTS (SELECT 1 FROM call WHERE prefix(name, 'hip')) THEN 'hip' ELSE 'cuda' END AS api
 FROM launcher
 LEFT JOIN named USING (correlation);
@@ -87,7 +92,8 @@ SELECT id, (SELECT min(upid) FROM xla_line WHERE utid IN (SELECT tid FROM call))
 CREATE VIEW api_stream AS
 SELECT id AS queue_id, process, gpu_id AS device, 'non_blocking' AS mode FROM queue;
 
--- JAX waits on a future, in no call of the GPU's API. It is taken to wait for the work that ended last before it went on.
+-- JAX waits on a future, in no call of the GPU's API. It is taken to wait for the work that ended last before it
+-- went on.
 CREATE VIEW host_wait__future AS
 WITH waiting AS (
   SELECT id, ts, dur

@@ -12,7 +12,8 @@ CREATE VIEW range_step AS
 WITH step AS MATERIALIZED (
   SELECT *, regexp_extract(name, '\d+') AS number, regexp_replace(name, '\d+', '#') AS stem
   FROM named_range
-  WHERE dur > 0 AND regexp_full_match(name, '(?i)(profiler|train|training)?[ _-]?(step|iter|iteration|batch)[ _#:=-]*\d*')
+  WHERE dur > 0
+    AND regexp_full_match(name, '(?i)(profiler|train|training)?[ _-]?(step|iter|iteration|batch)[ _#:=-]*\d*')
 ),
 series AS (
   SELECT thread, stem
@@ -23,6 +24,7 @@ series AS (
   LIMIT 1
 )
 SELECT
-  id, 'step ' || coalesce(nullif(number, ''), (row_number() OVER (ORDER BY ts, id))::VARCHAR) AS name, 'step' AS kind, ts, dur
+  id, 'step ' || coalesce(nullif(number, ''), (row_number() OVER (ORDER BY ts, id))::VARCHAR) AS name, 'step' AS kind,
+  ts, dur
 FROM step
 SEMI JOIN series USING (thread, stem);

@@ -14,7 +14,8 @@ CREATE MACRO _call_meaning(name) AS CASE
   WHEN contains(name, 'StreamWaitEvent') THEN 'stream_wait'
   WHEN regexp_matches(name, '^((cuda|hip)Free(Host|Array)?|cuMemFree(Host)?|hipHostFree|cuArrayDestroy)(_|$)')
     THEN 'free'
-  WHEN regexp_matches(name, '^(cuda|cu|hip)Memcpy') THEN CASE WHEN contains(name, 'Async') THEN 'async_copy' ELSE 'copy' END
+  WHEN regexp_matches(name, '^(cuda|cu|hip)Memcpy')
+    THEN CASE WHEN contains(name, 'Async') THEN 'async_copy' ELSE 'copy' END
 END;
 
 CREATE MACRO _call_api(name) AS CASE
@@ -74,7 +75,8 @@ SELECT
   CASE WHEN NOT is_recorded AND meaning IN ('stream_sync', 'event_sync') THEN true END AS is_bare_sync,
   CASE WHEN is_recorded AND meaning = 'stream_wait' THEN true END AS is_recorded_wait,
   -- Where any is recorded, one that is not was on a stream without work.
-  CASE WHEN meaning = 'stream_wait' AND NOT bool_or(is_recorded) OVER (PARTITION BY meaning) THEN true END AS is_bare_wait,
+  CASE WHEN meaning = 'stream_wait' AND NOT bool_or(is_recorded) OVER (PARTITION BY meaning)
+    THEN true END AS is_bare_wait,
   CASE WHEN meaning IN ('device_sync', 'free') THEN true END AS is_device_sync,
   CASE WHEN meaning IN ('device_sync', 'free') AND device IS NULL THEN true END AS lacks_device,
   CASE WHEN meaning = 'free' THEN true END AS is_free,
@@ -92,7 +94,8 @@ GROUP BY queue_id, process, device, seq;
 
 -- With what its stream was given before.
 CREATE VIEW ordered_batch AS
-SELECT *, lag(seq) OVER stream AS earlier_seq, lag(last_id) OVER stream AS earlier_id, lag(end_ts) OVER stream AS free_ts
+SELECT
+  *, lag(seq) OVER stream AS earlier_seq, lag(last_id) OVER stream AS earlier_id, lag(end_ts) OVER stream AS free_ts
 FROM api_batch
 WINDOW stream AS (PARTITION BY queue_id ORDER BY seq);
 

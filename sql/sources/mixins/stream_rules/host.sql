@@ -2,7 +2,8 @@
 
 -- when: host_wait__*
 CREATE VIEW wait__host AS
-SELECT signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'gpu_to_host' AS direction, primitive, method, evidence
+SELECT
+  signal_id, call_id AS wait_id, ts AS host_ts, dur AS host_dur, 'gpu_to_host' AS direction, primitive, method, evidence
 FROM host_wait;
 
 CREATE MACRO _sync_primitive(meaning) AS CASE meaning WHEN 'event_sync' THEN 'event' ELSE meaning END;
@@ -75,11 +76,13 @@ WITH stream_end AS (
   FROM api_batch AS batch
   CROSS JOIN (SELECT DISTINCT meaning FROM device_sync) AS kind
   ASOF JOIN device_sync AS next
-    ON next.process = batch.process AND next.device = batch.device AND next.meaning = kind.meaning AND next.seq > batch.seq
+    ON next.process = batch.process AND next.device = batch.device AND next.meaning = kind.meaning
+      AND next.seq > batch.seq
   GROUP BY call_id, batch.queue_id
 )
 SELECT
-  coalesce(signal_id, arg_max(signal_id, signal_ts) OVER (PARTITION BY process, device, meaning ORDER BY seq)) AS signal_id,
+  coalesce(signal_id, arg_max(signal_id, signal_ts)
+    OVER (PARTITION BY process, device, meaning ORDER BY seq)) AS signal_id,
   call_id, ts, dur, 'device_sync' AS primitive, 'derived' AS evidence,
   CASE WHEN meaning = 'free' OR is_recorded = 1 THEN meaning ELSE 'call_name' END AS method
 FROM device_sync

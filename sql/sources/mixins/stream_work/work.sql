@@ -48,7 +48,11 @@ SELECT
 FROM queued_work;
 
 CREATE TABLE shared_id AS
-SELECT process, correlation FROM activity WHERE kind = 'call' GROUP BY process, correlation HAVING count(correlation) > 1;
+SELECT process, correlation
+FROM activity
+WHERE kind = 'call'
+GROUP BY process, correlation
+HAVING count(correlation) > 1;
 
 -- The call that each correlation id belongs to. Of several, it is the one that holds all the others, if any does.
 -- when: shared_id

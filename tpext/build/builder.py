@@ -79,6 +79,18 @@ class Builder:
         self._progress.start(f"building {name}")
         return core.gather(self.stream(query, is_ordered=False))
 
+    def compute(self, name: str, query: str, arguments: dict[str, Any], routine: str, others: list[Frame]) -> Frame:
+        """Puts a query's rows through a routine, and makes the result the view `private.NAME`."""
+        self._progress.start(f"computing {name.rpartition('_')[0]}")
+        rows = self.cursor.sql(query, params=arguments) if arguments else self.stream(query, is_ordered=False)
+        frame: Frame = getattr(core, routine)(rows, *others)
+        self.cursor.execute(f"CREATE OR REPLACE VIEW private.{name} AS {self.register(f'{name}_rows', frame)}")
+        return frame
+
+    def forget(self, name: str) -> None:
+        """Undoes `compute`."""
+        self.cursor.execute(f"DROP VIEW private.{name}; DROP VIEW private.{name}_rows")
+
     def register(self, name: str, frame: Frame) -> str:
         return f"({arrow.register(self.cursor, name, frame)})"
 

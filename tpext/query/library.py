@@ -15,7 +15,7 @@ from tpext.text import decode_text, did_you_mean
 
 _HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
 _ENTRY = re.compile(
-    r"^-- *(question|row|param|column|needs|limit)"
+    r"^-- *(question|row|param|column|needs|limit|native)"
     r"(?: (\w+)(?: \(([\w|]+)\))?(?: = ('[^']*'|[^:\n]*))?)?(?:: *(.*))?$"
     r"((?:\n--  +.*)*)",
     re.M,
@@ -46,6 +46,8 @@ class Analysis:
     columns: dict[str, ResultColumn] = field(default_factory=dict)
     needs: list[str] = field(default_factory=list)  # rows of `capability`
     limits: list[str] = field(default_factory=list)
+    # A routine of the native core that its rows go through, then the tables that this also takes.
+    native: tuple[str, ...] = ()
 
     @property
     def compares_traces(self) -> bool:
@@ -66,6 +68,8 @@ def parse(name: str, text: str, file: str = "") -> Analysis:
             analysis.columns[subject] = ResultColumn(unit or None, words)
         elif key == "needs":
             analysis.needs += words.replace(",", " ").split()
+        elif key == "native":
+            analysis.native = tuple(words.split())
         elif key == "limit":
             analysis.limits.append(words)
         elif key in ("question", "row"):

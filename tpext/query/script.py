@@ -1,6 +1,7 @@
 """From an analysis and its arguments to statements that DuckDB runs."""
 
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+import hashlib
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tpext import sqltext
@@ -20,6 +21,25 @@ class Statement(NamedTuple):
     sql: str
     arguments: dict[str, Any]
     reads: frozenset[str]  # what must be built for it, among other names
+    inputs: tuple["Computed", ...] = ()
+
+
+class Computed(NamedTuple):
+    """A part with `-- native:`. It is computed once for its arguments, and read as the view `private.NAME`."""
+
+    name: str  # the same for the same rows
+    statement: Statement
+    routine: str
+    others: tuple["Computed | str", ...]  # a name is that of a native step
+
+
+class _Pasted:
+    """The analyses under one statement, each after those that it reads."""
+
+    def __init__(self) -> None:
+        self.ctes: dict[str, str] = {}
+        self.reads: set[str] = set()
+        self.inputs: list[Computed] = []
 
 
 class Script:
@@ -51,6 +71,8 @@ class AnalysisScript(Script):
         declared = all_parameters(analysis, library)
         sql, self._defaults = _applied(analysis, declared, arguments)
         super().__init__(sql, analysis.needs)
+        self._bases: dict[str, tuple[Analysis, str, dict[str, str]]] = {}
+        self._computed: dict[str, Computed] = {}
         if undeclared := arguments.keys() - declared.keys():
             texts = (one.sql for one in (analysis, *bases(analysis, library).values()))
             check_arguments(
@@ -65,46 +87,79 @@ class AnalysisScript(Script):
         return any(name in self._read_by(cursor, embedding.split(text).query).columns for text in self.texts)
 
     def statement(self, text: str, cursor: "Cursor", model_names: Container[str]) -> Statement:
-        embedded = embedding.split(text)
+        is_stock = self.library.is_stock(self.analysis)
+        return self._statement(
+            text, self.analysis, self._defaults, cursor, lambda: () if is_stock else _own_tables(cursor, model_names)
+        )
+
+    def _statement(
+        self,
+        text: str,
+        analysis: Analysis,
+        defaults: Mapping[str, str],
+        cursor: "Cursor",
+        own_tables: Callable[[], Collection[str]] = tuple,
+    ) -> Statement:
+        embedded, pasted = embedding.split(text), _Pasted()
         read = self._read_by(cursor, embedded.query)
-        reads = read.all | names.scan(embedded.head + embedded.tail).all
-        analyses = _analyses_among(read.tables, self.analysis, self.library)
-        own = _own_tables(cursor, model_names) if analyses and not self.library.is_stock(self.analysis) else ()
-        ctes: dict[str, str] = {}
+        analyses = _analyses_among(read.tables, analysis, self.library)
+        own = own_tables() if analyses else ()
         for name in analyses:
             if name not in own:
-                reads |= self._paste(cursor, name, ctes, ())
-        filled = embedding.Embedded(*(sqltext.substitute(piece, self._defaults) for piece in embedded))
-        # Other analyses go on reading an analysis that a table of the user's hides from this statement.
-        if hidden := {
-            name: f"FROM main.{sqltext.identifier(name)}" for name in analyses if name in own and name in ctes
-        }:
-            filled = filled.with_ctes(hidden, read.ctes)
-        text = (
-            "".join(filled.with_ctes(ctes, read.ctes | hidden.keys()))
-            if ctes
-            else sqltext.substitute(text, self._defaults)
-        )
-        wanted = sqltext.parameters(text)
-        for name in sorted(wanted - self.arguments.keys()):
+                self._paste(cursor, name, pasted, ())
+        if pasted.ctes:
+            filled = embedding.Embedded(*(sqltext.substitute(piece, defaults) for piece in embedded))
+            # Other analyses go on reading an analysis that a table of the user's hides from this statement.
+            hidden = {name: f"FROM main.{sqltext.identifier(name)}" for name in pasted.ctes.keys() & own}
+            filled = filled.with_ctes(hidden, read.ctes) if hidden else filled
+            text = "".join(filled.with_ctes(pasted.ctes, read.ctes | hidden.keys()))
+        else:
+            text = sqltext.substitute(text, defaults)
+        wanted = sorted(sqltext.parameters(text))
+        for name in filter(lambda name: name not in self.arguments, wanted):
             raise QueryError(f"{self.analysis.name or 'the query'} needs a value for the parameter {name}")
-        return Statement(text, {name: self.arguments[name] for name in wanted}, reads)
+        reads = read.all | pasted.reads | names.scan(embedded.head + embedded.tail).all
+        return Statement(text, {name: self.arguments[name] for name in wanted}, reads, tuple(pasted.inputs))
 
-    def _paste(self, cursor: "Cursor", name: str, ctes: dict[str, str], path: tuple[str, ...]) -> frozenset[str]:
-        """Adds an analysis to `ctes`, after those that it reads. Gives the names that they all read."""
-        if name in ctes:
-            return frozenset()
+    def _paste(self, cursor: "Cursor", name: str, pasted: _Pasted, path: tuple[str, ...]) -> None:
+        if name in pasted.ctes:
+            return
         _refuse_circle(name, path)
-        base = self.library.get(name)
-        text, defaults = _applied(base, all_parameters(base, self.library) | self.analysis.parameters, self.arguments)
-        if len(queries := sqltext.statements(text)) != 1:
-            raise QueryError(f"{name} cannot be read as a table, since it is not one query")
-        read = self._read_by(cursor, queries[0])
-        reads = read.all
+        if self._is_computed(name):
+            pasted.inputs.append(computed := self._compute(cursor, name))
+            pasted.ctes[name] = f"FROM private.{computed.name}"
+            return
+        base, text, defaults = self._base(name)
+        read = self._read_by(cursor, text)
         for other in _analyses_among(read.tables, base, self.library):
-            reads |= self._paste(cursor, other, ctes, (*path, name))
-        ctes[name] = sqltext.substitute(queries[0], defaults)
-        return reads
+            self._paste(cursor, other, pasted, (*path, name))
+        pasted.ctes[name] = sqltext.substitute(text, defaults)
+        pasted.reads |= read.all
+
+    def _base(self, name: str) -> tuple[Analysis, str, dict[str, str]]:
+        """An analysis that is read as a table: its one query, and its defaults."""
+        if name not in self._bases:
+            base = self.library.get(name)
+            declared = all_parameters(base, self.library) | self.analysis.parameters
+            text, defaults = _applied(base, declared, self.arguments)
+            if len(queries := sqltext.statements(text)) != 1:
+                raise QueryError(f"{name} cannot be read as a table, since it is not one query")
+            self._bases[name] = base, queries[0], defaults
+        return self._bases[name]
+
+    def _is_computed(self, name: str) -> bool:
+        return self.library.has(name) and bool((base := self.library.get(name)).native) and self.library.is_stock(base)
+
+    def _compute(self, cursor: "Cursor", name: str) -> Computed:
+        if name not in self._computed:
+            base, text, defaults = self._base(name)
+            statement = self._statement(text, base, defaults, cursor)
+            routine, *tables = base.native
+            others = tuple(self._compute(cursor, table) if self._is_computed(table) else table for table in tables)
+            identity = (statement.sql, statement.arguments, [getattr(other, "name", other) for other in others])
+            digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
+            self._computed[name] = Computed(f"{name}_{digest}", statement, routine, others)
+        return self._computed[name]
 
 
 def _own_tables(cursor: "Cursor", model_names: Container[str]) -> set[str]:
@@ -123,7 +178,7 @@ def _refuse_circle(name: str, path: tuple[str, ...]) -> None:
 
 def direct_bases(analysis: Analysis, library: Library) -> list[str]:
     """The analyses that this one names in any of its sections. Text that has them all need not parse."""
-    return _analyses_among(names.scan(analysis.sql).tables, analysis, library)
+    return _analyses_among((*names.scan(analysis.sql).tables, *analysis.native[1:]), analysis, library)
 
 
 def bases(analysis: Analysis, library: Library) -> dict[str, Analysis]:

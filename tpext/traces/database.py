@@ -12,15 +12,18 @@ import duckdb
 from tpext.build import contract
 from tpext.build.builder import connect
 from tpext.build.model import Model
+from tpext.decode import Frame
 from tpext.errors import Error, InputError
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.query import sandbox
-from tpext.query.script import NO_ROWS, Script
+from tpext.query.script import NO_ROWS, Computed, Script, Statement
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
 Cursor = duckdb.DuckDBPyConnection
+
+_MOST_COMPUTED = 256
 
 
 class Database(ABC):
@@ -31,6 +34,7 @@ class Database(ABC):
         self._lock = threading.RLock()
         self._opened: Model | None = None
         self._read_only: duckdb.DuckDBPyConnection | None = None
+        self._computed: dict[str, Frame] = {}
         self._is_closed = False
 
     @abstractmethod
@@ -69,9 +73,7 @@ class Database(ABC):
             own = cursor or new_cursor(self.connection)
             for position, text in enumerate(script.texts, 1):
                 statement = script.statement(text, own, self._model.steps)
-                if self._options.sandbox:
-                    sandbox.check(own, statement.sql, self._model.builder.macros)
-                self.build(statement.reads)
+                self._prepare(statement, own)
                 self._options.progress.start("running the query")
                 if self._options.sandbox:
                     own.execute(f"{'ROLLBACK; ' * (position > 1)}BEGIN TRANSACTION READ ONLY")
@@ -79,6 +81,30 @@ class Database(ABC):
                     own.execute(statement.sql, statement.arguments or None).complete()
             rows = own.sql(statement.sql, params=statement.arguments or None)
             return own.sql(NO_ROWS) if rows is None else rows
+
+    def _prepare(self, statement: Statement, cursor: Cursor) -> None:
+        """Builds all that a statement reads."""
+        if self._options.sandbox:
+            sandbox.check(cursor, statement.sql, self._model.builder.macros)
+        self.build(statement.reads)
+        for computed in statement.inputs:
+            self._frame(computed, cursor)
+
+    def _frame(self, computed: Computed | str, cursor: Cursor) -> Frame:
+        """The rows of a native step, or of a part with `-- native:`. The latest of those are kept."""
+        with self._lock:
+            if isinstance(computed, str):
+                with self._building():
+                    return self._model.frame(computed)
+            if (frame := self._computed.pop(computed.name, None)) is None:
+                others = [self._frame(other, cursor) for other in computed.others]
+                self._prepare(computed.statement, cursor)
+                frame = self._model.builder.compute(computed.name, *computed.statement[:2], computed.routine, others)
+            self._computed[computed.name] = frame
+            if len(self._computed) > _MOST_COMPUTED:
+                self._model.builder.forget(oldest := next(iter(self._computed)))
+                del self._computed[oldest]
+            return frame
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """All rows of a small query that reads only tables."""
@@ -109,6 +135,7 @@ class Database(ABC):
     def close(self) -> None:
         with self._lock:
             model, self._opened, self._is_closed = self._opened, None, True
+            self._computed.clear()
             if model:
                 model.builder.cursor.close()
                 model.builder.connection.close()

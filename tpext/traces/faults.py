@@ -21,9 +21,9 @@ def query_errors() -> Iterator[None]:
     """Turns what DuckDB raises for a query into a one-line error of ours."""
     try:
         yield
-    except RuntimeError as error:
+    except RuntimeError as error:  # from the native core, which was reading the query's rows
         raise_if_interrupted(error)
-        raise
+        raise QueryError(one_line(error)) from error
     except duckdb.Error as error:
         raise_if_interrupted(error)
         if missing := _MISSING_TABLE.search(str(error)):

@@ -98,6 +98,20 @@ static PyObject *py_retime(PyObject *module, PyObject *args) {
   return frame ? finish(frame, status) : NULL;
 }
 
+static PyObject *py_replay(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows[3];
+  if (!PyArg_ParseTuple(args, "OOO", &rows[0], &rows[1], &rows[2])) return NULL;
+  Frame *given[3] = {0}, *result = NULL;
+  int count = 0, status = ENOMEM;
+  while (count < 3 && (given[count] = py_frame_from(rows[count]))) count++;
+  Py_BEGIN_ALLOW_THREADS
+  if (count == 3 && (result = frame_new())) status = replay(given[0], given[1], given[2], result);
+  for (int i = 0; i < count; i++) frame_release(given[i]);
+  Py_END_ALLOW_THREADS
+  return count == 3 ? finish(result, status) : NULL;
+}
+
 static PyObject *py_spill_after(PyObject *module, PyObject *args) {
   (void)module;
   Py_ssize_t budget;
@@ -128,6 +142,7 @@ static PyMethodDef functions[] = {
     {"follow", py_follow, METH_O, NULL},
     {"tree", py_tree, METH_O, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
+    {"replay", py_replay, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},
     {"spill_after", py_spill_after, METH_VARARGS, NULL},
     {"release_pages", py_release_pages, METH_NOARGS, NULL},

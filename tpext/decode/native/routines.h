@@ -12,6 +12,8 @@ int nest(Frame *frame);
 int lanes(Frame *frame);
 int follow(Frame *frame);
 int tree(Frame *frame);
+/* Fills `result`, an empty frame. */
+int replay(const Frame *edits, const Frame *edges, const Frame *marks, Frame *result);
 int retime(Frame *frame, const Frame *hops);
 
 #endif

@@ -7,6 +7,7 @@ from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
 from tpext.decode.reference.packets import shred
 from tpext.decode.reference.pages import release_pages, spill_after
+from tpext.decode.reference.replay import replay
 from tpext.decode.reference.retime import retime
 from tpext.decode.reference.table import frame
 from tpext.decode.reference.tokenize import tokenize
@@ -21,6 +22,7 @@ __all__ = [
     "lanes",
     "nest",
     "release_pages",
+    "replay",
     "retime",
     "select",
     "shapes",

@@ -24,7 +24,7 @@ from tpext.sources.perfetto import fields
 from tpext.sources.unpacking import files_in
 
 _EDGES = [None, -1, 2**31, -(2**31), 2**62, -(2**62), 2**63 - 1, -(2**63), 2**63 - 2, 127, 128, 32768, 65536]
-_FIELDS = [*EVENT_FIELDS, ("start", (), Lift.START), ("size", (), Lift.SIZE)]
+_FIELDS = [*EVENT_FIELDS, ("start", (), Lift.START), ("size", (), Lift.SIZE), ("grid", ("id",), Lift.PRODUCT)]
 _SEED_BYTES = 3000
 
 
@@ -138,6 +138,12 @@ TARGETS: list[Callable[[bytes], None]] = [
     _routine("tree", "id parent_id"),
     _routine("retime", "packet clock ts", _hops),
     _routine("join", "key name", lambda _: "key", lambda data: _table(data[::-1], "id category value")),
+    _routine(
+        "replay",
+        "scenario edge events cost is_other scale most added",
+        lambda data: _table(data[::-1], "id from_node from_ts to_node to_ts typical other_typical is_dormant cost"),
+        lambda data: _table(data, "mark node"),
+    ),
     _routine("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
 ]
 

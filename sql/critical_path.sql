@@ -10,9 +10,10 @@
 -- column share (share): of the phase
 -- column ts: with `by=link`, when the link begins
 -- column slice_id: with `by=link`, its slice
+-- column note (text): on the first row, where the path is mostly on the host though the GPU was nearly always busy
 -- limit: without a phase or time range, the path runs from the first launch to the end of the last stage
 -- limit: a phase that never waits for the GPU has a path on the host alone; `until_done=true` follows its work
--- limit: waits that the trace does not record, like that of a launch for room in a full queue, show as host work
+-- limit: waits that the trace does not record, like onnxruntime's for its outputs, show as host work
 WITH path_end AS (
   SELECT * FROM _path_end
 ),
@@ -60,6 +61,12 @@ link AS (
   UNION ALL
   SELECT gap_kind, slice_id, ready_ts, ts FROM on_path WHERE ready_ts < ts
 ),
+whole AS (
+  SELECT ts AS id, 0 AS lane, ts, end_ts FROM path_end
+),
+busy AS (
+  SELECT * FROM _any_gpu_busy
+),
 total AS (
   -- if $by = link
   SELECT kind, name, 1::BIGINT AS count, end_ts - link.ts AS dur, link.ts, link.slice_id
@@ -74,6 +81,13 @@ total AS (
   GROUP BY 1, 2
   -- end
 )
-SELECT kind, name, count, dur, dur / (SELECT sum(end_ts - ts) FROM path_end) AS share, ts, slice_id
+SELECT
+  kind, name, count, dur, dur / whole_dur AS share, ts, slice_id,
+  CASE WHEN row_number() OVER (ORDER BY ts, dur DESC, kind, name) = 1 AND busy_dur >= 0.8 * whole_dur
+    AND sum(dur) FILTER (kind IN ('host', 'unexplained')) OVER () > 0.5 * whole_dur
+  THEN format('the GPU was busy for {} of this time, and the host ran ahead of it; until_done=true follows the work',
+    _share_text(busy_dur, whole_dur)) END AS note
 FROM total
+CROSS JOIN (SELECT sum(end_ts - ts) AS whole_dur FROM path_end)
+CROSS JOIN (SELECT sum(dur) AS busy_dur FROM _covered('whole', 'busy'))
 ORDER BY ts, dur DESC, kind, name;

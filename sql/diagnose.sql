@@ -1,21 +1,22 @@
 -- question: Why is it slow? Start here.
--- row: one finding, most time at stake first; an unhealthy trace comes before all
+-- row: one finding; faults that void the rest come first, then the largest savings
 -- needs: stages
--- column finding: launch_bound, queue_bound, host_pause, late_start, tiny_kernels, blocking_sync, sync_bound,
---   pageable_copies, exposed_communication, cpu_fallback, slow_first_run, unhealthy_trace, or one about memory
--- column dur (ns): the time at stake
--- column summary (text): the finding in words, and what to try
+-- column finding: launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
+--   many_submits, exposed_communication, cpu_fallback, late_start, slow_first_run, nothing_to_gain, unhealthy_trace, or
+--   one about memory, pipelines or errors
+-- column dur (ns): the saving over all steady steps; for a finding with no fix, the time at stake
+-- column summary (text): the finding in words, and what to change
 -- column evidence (text): the figures behind it
 -- column next_query (text): what to run next, after `tpext query`
--- column fix: the fix of `what_if` that stands behind it; NULL for a finding about memory, errors or the trace
+-- column fix: the fix of `what_if` that stands behind it; NULL where there is none to replay
 -- column target (name): that fix's target
 -- column saving_dur (ns): what the fix would save in each step
 -- column ts: where its clearest example begins
 -- column end_ts: where that ends
 -- column location (text): the user's line of code, where the trace has stacks
--- limit: findings overlap, so their times do not add up
--- limit: where there are runs, steps or frames, the pace is judged within them, leaving out a slow first one
--- limit: of several GPUs, the pace is that of the busiest
+-- limit: savings do not add up; `what_if` prices fixes together
+-- limit: a fix that would save under 3% of a step is no finding
+-- limit: a profiler slows the host, and so favours fixes of the host; `real_step` corrects for that
 --
 -- Each file _finding__NAME.sql, here or in a library of your own, adds findings.
 SELECT

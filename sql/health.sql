@@ -13,10 +13,10 @@ WITH subjects(position, subject, all_is_well) AS (
     (3, 'timestamps', 'no stage has a zero, missing or inflated time'),
     (4, 'clocks', 'no GPU time contradicts the host''s'),
     (5, 'waits', 'every recorded wait names its signal'),
-    (6, 'overhead', 'the profiler recorded no cost of its own')
+    (6, 'overhead', 'the trace has no host events that launch work, so the profiler''s cost is not estimated')
 )
 SELECT
-  subject, coalesce(status, 'ok') AS status, count::BIGINT AS count, TRY_CAST(dur AS BIGINT) AS dur,
+  subject, coalesce(status, CASE subject WHEN 'overhead' THEN 'note' ELSE 'ok' END) AS status, count::BIGINT AS count, TRY_CAST(dur AS BIGINT) AS dur,
   coalesce(detail, all_is_well) AS detail
 FROM _check
 RIGHT JOIN subjects USING (subject)

@@ -10,7 +10,7 @@
 -- column gpu_share (share): of all launched work
 -- column host_dur (ns): the total time of the calls on the host, with all that they called
 -- column gpu_per_host: `gpu_dur / host_dur`; below 1 the GPU does the work faster than the host issues it
--- limit: work counts for its innermost operator, but for every annotation around it
+-- limit: work counts for its innermost operator, but for every annotation around it, on its thread or one that waits for it
 -- limit: only the 512 innermost slices around a launch count
 -- limit: PyTorch records shapes only with record_shapes=True
 WITH launch AS (
@@ -20,20 +20,38 @@ WITH launch AS (
   JOIN slice ON slice.id = launch_id
 ),
 -- if $by = annotation
-enclosing AS (
-  SELECT parent_id AS id FROM launch
+-- A launch on a thread that takes turns with another, as PyTorch's backward pass does, also belongs to what is open there.
+placed AS (
+  SELECT launch_id, parent_id FROM launch
+  UNION
+  SELECT launch_id, slice_id
+  FROM (
+    SELECT launch_id, call.ts, other.utid
+    FROM launch
+    JOIN _host_call AS call ON call.id = launch_id
+    JOIN _thread_lane AS own USING (utid)
+    JOIN _thread_lane AS other ON other.lane = own.lane AND other.utid <> own.utid
+  ) AS beside
+  ASOF JOIN _host_activity AS activity ON activity.utid = beside.utid AND activity.ts <= beside.ts
 ),
--- An annotation inside another of its name is not counted again.
+enclosing AS (
+  SELECT parent_id AS id FROM placed
+),
 owner AS (
   SELECT * FROM _stacks_of('enclosing')
   WHERE NOT _is_operator(role) AND coalesce(role NOT IN ('python', 'api_call'), true)
-  QUALIFY row_number() OVER (PARTITION BY id, name ORDER BY depth) = 1
 ),
+-- An annotation inside another of its name is not counted again.
 call AS (
-  SELECT owner.name, owner.dur, owner.arg_set_id, sum(stages) AS stages, sum(gpu_dur) AS gpu_dur
-  FROM launch
-  JOIN owner ON owner.id = launch.parent_id
-  GROUP BY frame_id, owner.name, owner.dur, owner.arg_set_id
+  SELECT name, dur, arg_set_id, sum(stages) AS stages, sum(gpu_dur) AS gpu_dur
+  FROM (
+    SELECT frame_id, owner.name, owner.dur, owner.arg_set_id, stages, gpu_dur
+    FROM launch
+    JOIN placed USING (launch_id)
+    JOIN owner ON owner.id = placed.parent_id
+    QUALIFY row_number() OVER (PARTITION BY launch_id, owner.name ORDER BY depth, frame_id) = 1
+  )
+  GROUP BY frame_id, name, dur, arg_set_id
 ),
 -- else
 enclosing AS (

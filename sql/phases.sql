@@ -12,12 +12,21 @@
 -- column blocked_dur (ns): the time in host waits that began in it
 -- column stages (count): the stages launched in it
 -- column stage_dur (ns): their total time, whenever they ran
+-- column evidence: guessed for a step that was found from repetition, in a trace that marks none; else NULL
 -- limit: a phase that never ended is left out
-WITH span AS (
-  SELECT _series.*, 0 AS lane
-  FROM _series
-  ASOF JOIN _window ON _window.ts <= _series.ts
-  WHERE _series.end_ts <= _window.end_ts
+WITH known_phase AS (
+  SELECT id, name, kind, ts, end_ts, dur, steady_dur, NULL AS evidence FROM _series
+  UNION ALL
+  SELECT
+    -row_number() OVER (ORDER BY ts), name, kind, ts, end_ts, end_ts - ts,
+    (SELECT quantile_disc(end_ts - ts, 0.5) FROM (SELECT * FROM _guessed_step ORDER BY ts OFFSET 1)), 'guessed'
+  FROM _guessed_step
+),
+span AS (
+  SELECT known_phase.*, 0 AS lane
+  FROM known_phase
+  ASOF JOIN _window ON _window.ts <= known_phase.ts
+  WHERE known_phase.end_ts <= _window.end_ts
 ),
 busy AS (
   SELECT * FROM _any_gpu_busy
@@ -52,7 +61,8 @@ SELECT
   span.dur - known.dur AS unexplained_dur,
   TRY_CAST(coalesce(blocked_dur, 0) AS BIGINT) AS blocked_dur,
   coalesce(stages, 0)::BIGINT AS stages,
-  TRY_CAST(coalesce(stage_dur, 0) AS BIGINT) AS stage_dur
+  TRY_CAST(coalesce(stage_dur, 0) AS BIGINT) AS stage_dur,
+  evidence
 FROM span
 JOIN _covered('span', 'busy') AS on_gpu USING (id)
 JOIN _covered('span', 'explained') AS known USING (id)

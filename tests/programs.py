@@ -22,16 +22,16 @@ class Program:
         self.span("cuda_runtime", name, self.now, self.now + dur, correlation=self.correlation)
         self.now += dur
 
-    def run(self, name, dur, stream=7, delay=1, launched=None):
+    def run(self, name, dur, stream=7, delay=1, launched=None, **args):
         ts = max(self.now, self.free.get(stream, 0)) + delay
         self.free[stream] = max(ts + dur, self.free.get(stream, 0))
-        self.on_gpu("gpu_memcpy" if name.startswith("Memcpy") else "kernel", name, ts, ts + dur, stream)
+        self.on_gpu("gpu_memcpy" if name.startswith("Memcpy") else "kernel", name, ts, ts + dur, stream, **args)
         self.stages.append((stream, launched, ts, ts + dur))
 
-    def launch(self, name, dur, stream=7, call_dur=4, delay=1):
+    def launch(self, name, dur, stream=7, call_dur=4, delay=1, **args):
         start = self.now
         self.call("cudaLaunchKernel", call_dur)
-        self.run(name, dur, stream, delay, start)
+        self.run(name, dur, stream, delay, start, **args)
 
     def stream_wait(self, stream, other):
         self.call("cudaEventRecord", 1)
@@ -49,7 +49,7 @@ class Program:
         events = [event | {"ts": event["ts"] + shift} for event in self.events]
         if shuffle is not None:
             random.Random(shuffle).shuffle(events)
-        return json.dumps({"traceEvents": events}).encode()
+        return json.dumps({"deviceProperties": [{"id": 0, "numSms": 100}], "traceEvents": events}).encode()
 
 
 def random_program(seed, steps=4, moves=60):

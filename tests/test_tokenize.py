@@ -18,6 +18,7 @@ FIELDS = [
     ("pid", ("pid",), Lift.INT),
     ("pid_name", ("pid",), Lift.TEXT),
     ("flag", ("flag",), Lift.FLAG),
+    ("product", ("other",), Lift.PRODUCT),
     ("inner", ("args", "a"), Lift.INT),
     ("start", ("args",), Lift.START),
     ("size", ("args",), Lift.SIZE),
@@ -37,7 +38,9 @@ values = st.recursive(
 )
 events = st.fixed_dictionaries(
     {"ph": st.sampled_from("XB")},
-    optional=dict.fromkeys(("name", "ts", "pid", "flag", "args", "other"), values),
+    optional=dict.fromkeys(
+        ("name", "ts", "pid", "flag", "args", "other"), values | st.lists(st.integers(0, 2**31), max_size=3)
+    ),
 )
 documents = st.builds(
     json.dumps,

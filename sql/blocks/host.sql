@@ -42,13 +42,16 @@ WITH enclosing AS (
 ),
 caller AS (
   SELECT id, coalesce(
-    arg_min(name, depth) FILTER (_is_operator(role) AND frame_id NOT IN (SELECT id FROM phase)),
-    arg_max(name, depth) FILTER (frame_id NOT IN (SELECT id FROM phase))
-  ) AS name
+    arg_min({'id': frame_id, 'name': name}, depth) FILTER (_is_operator(role)),
+    arg_max({'id': frame_id, 'name': name}, depth)
+  ) AS frame
   FROM _stacks_of('enclosing')
+  WHERE frame_id NOT IN (SELECT id FROM phase)
   GROUP BY id
 )
-SELECT wait.id, caller.name AS caller FROM _host_wait AS wait LEFT JOIN caller ON caller.id = wait.parent_id;
+SELECT wait.id, frame.name AS caller, frame.id AS caller_id
+FROM _host_wait AS wait
+LEFT JOIN caller ON caller.id = wait.parent_id;
 
 -- How long the GPU stood idle around the return of each wait: from the wait's start until work ran again,
 -- or until the next wait in the same gap began.
@@ -67,9 +70,7 @@ FROM (SELECT *, lead(ts, 1, gap_end_ts) OVER (PARTITION BY stage_id ORDER BY ts,
 
 -- The threads that drive the GPU or own a phase.
 CREATE TABLE _host_thread AS
-SELECT DISTINCT coalesce(utid, -1) AS utid FROM host_launch
-UNION
-SELECT utid FROM _host_wait
+SELECT utid FROM _host_call
 UNION
 SELECT -1
 UNION
@@ -126,4 +127,4 @@ WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
     WHERE NOT is_found AND frames <= _most_frames()
   )
 )
-SELECT climb.id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;
+SELECT climb.id, climb.slice_id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;

@@ -1,20 +1,31 @@
 -- Phases beside their like.
 
--- A series is the phases of one kind whose names differ only in their numbers. Its steady length is the
--- median of all but the first.
+-- A series is the phases of one kind whose names differ only in their numbers. Its steady length is the median of all
+-- but the first. A stub is a last run, step or frame that launches nothing, as when a profiler stops right after one.
 CREATE TABLE _series AS
-WITH member AS (
+WITH begun AS (
+  SELECT ts FROM host_launch UNION SELECT ts FROM gpu_render_stage WHERE NOT EXISTS (SELECT 1 FROM host_launch)
+),
+named AS (
   SELECT
-    *, regexp_replace(name, '\d+', '', 'g') AS stem, row_number() OVER (PARTITION BY kind, stem ORDER BY ts, id) AS nth
+    phase.*, regexp_replace(name, '\d+', '', 'g') AS stem, kind IN ('run', 'step', 'frame') AS is_iteration,
+    coalesce(begun.ts - phase.ts < dur, false) AS has_work
   FROM phase
+  ASOF LEFT JOIN begun ON begun.ts >= phase.ts
   WHERE dur >= 0
 ),
+member AS (
+  SELECT *, row_number() OVER (series ORDER BY ts, id) AS nth,
+    is_iteration AND NOT has_work AND coalesce(ts > max(CASE WHEN has_work THEN ts END) OVER series, false) AS is_stub
+  FROM named
+  WINDOW series AS (PARTITION BY kind, stem)
+),
 steady AS (
-  SELECT kind, stem, quantile_disc(dur, 0.5) AS dur FROM member WHERE nth > 1 GROUP BY kind, stem
+  SELECT kind, stem, quantile_disc(dur, 0.5) AS dur FROM member WHERE nth > 1 AND NOT is_stub GROUP BY kind, stem
 )
 SELECT
-  id, name, kind, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur,
-  kind IN ('run', 'step', 'frame') AS is_iteration,
+  id, name, kind, stem, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur, is_iteration, has_work,
+  is_stub,
   is_iteration AND nth = 1 AND coalesce(member.dur // 2 >= steady.dur AND member.dur > 0, false) AS is_slow_first
 FROM member
 LEFT JOIN steady USING (kind, stem);
@@ -25,7 +36,7 @@ WITH running AS (SELECT 0 AS lane, ts, ts + dur AS end_ts FROM gpu_render_stage 
 SELECT * FROM _union_of('running');
 
 -- When a GPU was busy or the host was in a recorded call. A slice that holds a whole phase, as the phase's own
--- does, explains nothing about it.
+-- does, explains nothing about it. Nor does one of no role that stands between a phase and its operators.
 CREATE TABLE _explained AS
 WITH earliest_end AS (
   SELECT ts, min(end_ts) OVER (ORDER BY ts DESC) AS end_ts FROM _series WHERE kind <> 'mark' AND dur > 0
@@ -37,6 +48,12 @@ wrapper AS (
   WHERE earliest_end.end_ts <= long.end_ts
   UNION
   SELECT id FROM phase
+  UNION
+  SELECT id
+  FROM _host_slice
+  ANTI JOIN slice_role USING (id)
+  WHERE parent_id IN (SELECT id FROM phase)
+    AND id IN (SELECT parent_id FROM slice JOIN slice_role USING (id) WHERE _is_operator(role))
 ),
 known AS (
   SELECT lane, ts, end_ts FROM _any_gpu_busy

@@ -11,9 +11,6 @@ SELECT
   END AS label
 FROM gpu_queue;
 
-CREATE MACRO _is_communication(name) AS regexp_matches(coalesce(name, ''),
-  '(?i)^(void )?(nccl|rccl|mscc?l|nvshmem|oneccl)|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all|cross_device_reduce');
-
 -- Every stage, with the moments of its launch. One that never ended counts as an instant.
 -- `lanes` adds `free_ts` and `free_id`: when its queue fell free.
 -- native: lanes
@@ -66,7 +63,7 @@ resumed AS (
 SELECT queue_id, ugpu, resumed.ts, coalesce(end_ts, last_end.ts) AS end_ts FROM resumed JOIN last_end USING (queue_id);
 
 CREATE TABLE _communication_name AS
-SELECT name FROM (SELECT DISTINCT name FROM gpu_render_stage) WHERE _is_communication(name);
+SELECT DISTINCT name FROM _kernel_name WHERE class = 'collective';
 
 -- When each GPU ran something that is no copy, fill or communication. A lane is a GPU.
 CREATE TABLE _compute_busy AS

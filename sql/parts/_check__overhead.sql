@@ -16,3 +16,20 @@ SELECT
   'overhead', 'note', NULL, NULL,
   'a profiled onnxruntime run waits at its end for the GPU''s times, so it is slower than a real one'
 WHERE EXISTS (SELECT 1 FROM host_launch WHERE api = 'onnxruntime')
+UNION ALL
+-- Without the profiler's own account, each recorded host event is taken to cost what one of PyTorch's does.
+SELECT
+  'overhead', CASE WHEN added >= _least_share() * dur THEN 'note' ELSE 'ok' END, events, added,
+  CASE WHEN is_stated THEN format('by its own account the profiler added {} to the {} that the host recorded',
+    _duration_text(added), _duration_text(dur))
+  ELSE format('at an assumed {} each, the recorded host events added {} to the host''s work over {}',
+    _duration_text(_assumed('event_ns')), _duration_text(added), _duration_text(dur)) END
+  || '; time a step without the profiler, and give that to diagnose as real_step'
+FROM (
+  SELECT
+    count(*) AS events, max(end_ts) - min(ts) AS dur, EXISTS (SELECT 1 FROM profiler_cost) AS is_stated,
+    coalesce((SELECT sum(dur) FROM profiler_cost), least(events * _assumed('event_ns'), max(end_ts) - min(ts))) AS added
+  FROM _host_slice
+  WHERE utid IN (SELECT utid FROM _host_call)
+)
+WHERE events > 0

@@ -1,5 +1,5 @@
 -- question: Are the times of GPU work plausible, and how well are the clocks known?
--- A stage is inflated if it is a thousand times its name's median, and its queue ran ten later stages meanwhile.
+-- A stage is inflated if it is twenty times its name's median, and its queue ran ten later stages meanwhile.
 WITH launched AS (
   SELECT min(ts) AS first_ts, max(ts) AS last_ts FROM host_launch
 ),
@@ -26,7 +26,7 @@ inflated AS (
   FROM suspect
   JOIN (SELECT name, quantile_disc(dur, 0.5) AS p50 FROM gpu_render_stage SEMI JOIN suspect USING (name)
     GROUP BY name) USING (name)
-  WHERE dur / 1000 >= p50
+  WHERE dur / 20 >= p50
 ),
 -- A stated clock contradicts the host's where its bounds leave out 0, and any other where they cross.
 -- That is a fault if it is as large as a latency.

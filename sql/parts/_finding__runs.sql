@@ -1,34 +1,34 @@
--- question: Is the first run slow, or does a part of each run stay on the CPU?
+-- question: Is the first run slow?
 WITH first_run AS (
-  SELECT run.*
+  SELECT run.*, 0 AS lane, EXISTS (SELECT 1 FROM phase WHERE phase.name = run.name AND phase.id <> run.id) AS is_shared_name
   FROM _series AS run
   ASOF JOIN _window ON _window.ts <= run.ts
-  WHERE run.ts < _window.end_ts AND is_slow_first
-  ORDER BY dur - steady_dur DESC, run.ts
+  WHERE run.ts < _window.end_ts AND is_slow_first AND dur > (SELECT coalesce(dur, 0) FROM _refresh)
+  ORDER BY dur - steady_dur DESC, run.ts, id
   LIMIT 1
 ),
-fallback AS (
+compile AS (
+  SELECT span.id, 0 AS lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
+  FROM (SELECT id, ts, ts + dur AS end_ts FROM slice JOIN slice_role USING (id) WHERE role = 'compile' AND dur > 0) AS span
+  JOIN first_run AS run ON span.ts < run.end_ts AND span.end_ts > run.ts
+),
+compiled AS (
   SELECT
-    sum(dur) AS dur, count(DISTINCT name) FILTER (NOT is_copy) AS nodes,
-    coalesce(sum(dur) FILTER (is_copy), 0) AS copy_dur,
-    first(name ORDER BY is_copy, dur DESC, name) AS name
-  FROM _fallback_node AS node
-  ASOF JOIN _steady_window AS span ON span.ts <= node.ts
-  WHERE node.ts < span.end_ts
+    (SELECT count(*) FROM compile) AS compiles, coalesce(sum(end_ts - ts), 0) AS compile_dur,
+    (SELECT arg_max(location, (end_ts - ts, id)) FROM compile JOIN call_site USING (id)) AS location
+  FROM _union_of('compile')
+),
+judged AS (
+  SELECT *, compile_dur >= 0.5 * (dur - steady_dur) AS is_compiling FROM first_run CROSS JOIN compiled
 )
 SELECT
-  'slow_first_run' AS finding, dur - steady_dur AS dur,
-  'The first ' || kind || ' is much slower than the rest, as when shaders or kernels are compiled. Warm up before it.' AS summary,
-  format('{} took {}; the median of the rest is {}', _name_text(name), _duration_text(dur),
-    _duration_text(steady_dur)) AS evidence,
-  'critical_path --phase ' || _shell_word(name) AS next_query
-FROM first_run
-UNION ALL
-SELECT
-  'cpu_fallback', dur,
-  'Part of the model runs on the CPU, so data goes down and up again in each run.',
-  format('{} ran on the CPU, {} the longest; the copies around them took {}', _counted(nodes, 'node'), _name_text(name),
-    _duration_text(copy_dur)),
-  'critical_path --phase run'
-FROM fallback
-WHERE nodes > 0 AND (copy_dur > 0 OR dur >= 0.05 * (SELECT span_dur FROM _steady_load))
+  'slow_first_run' AS finding, dur - steady_dur AS dur, ts, end_ts, CASE WHEN is_compiling THEN location END AS location,
+  'The first ' || kind || CASE
+    WHEN is_compiling THEN ' waits for compiles. Build its pipelines ahead and side by side, or warm up before it.'
+    ELSE ' is much slower than the rest, as when shaders or kernels are compiled. Warm up before it.'
+  END AS summary,
+  format('{} took {}; the median of the rest is {}{}', _name_text(name), _duration_text(dur), _duration_text(steady_dur),
+    CASE WHEN compile_dur >= 0.05 * dur THEN format('; {} cover {} of it', _counted(compiles, 'compile'),
+      _duration_text(compile_dur)) ELSE '' END) AS evidence,
+  'critical_path --phase ' || _shell_word(name || CASE WHEN is_shared_name THEN '#1' ELSE '' END) AS next_query
+FROM judged

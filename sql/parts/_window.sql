@@ -1,6 +1,6 @@
 -- question: Which stretches of time is an analysis limited to?
 -- row: one stretch [ts, end_ts); no two overlap
--- param phase = NULL: only the phases of this name or kind, or else the host slices of this name; * and ? are wildcards
+-- param phase = NULL: only the phases of this name or kind, or else the host slices of this name; * and ? are wildcards, and #2 after a name takes its second
 -- param from_ts = NULL: only from this timestamp; with a + in front, as text, nanoseconds after the trace's start
 -- param to_ts = NULL: only until this timestamp, written in the same way
 -- if $phase or $from_ts or $to_ts
@@ -12,16 +12,30 @@ WITH bound AS (
   FROM trace_bounds
 ),
   -- if $phase
-named_phase AS (
-  SELECT id, ts, dur FROM phase WHERE $phase::VARCHAR IN (name, kind) OR name GLOB $phase::VARCHAR
+-- A name that ends in #N and is no phase's own means the Nth of that name.
+wanted AS (
+  SELECT
+    CASE WHEN is_nth THEN regexp_replace($phase::VARCHAR, '#\d+$', '') ELSE $phase::VARCHAR END AS pattern,
+    CASE WHEN is_nth THEN regexp_extract($phase::VARCHAR, '\d+$')::BIGINT END AS nth
+  FROM (SELECT regexp_matches($phase::VARCHAR, '.#\d{1,9}$')
+    AND NOT EXISTS (SELECT 1 FROM slice WHERE name GLOB $phase::VARCHAR OR name = $phase::VARCHAR)
+    AND NOT EXISTS (SELECT 1 FROM phase WHERE name GLOB $phase::VARCHAR OR name = $phase::VARCHAR) AS is_nth)
+),
+named AS (
+  SELECT id, ts, dur, 1 AS rank FROM phase CROSS JOIN wanted WHERE pattern IN (name, kind) OR name GLOB pattern
+  UNION ALL
+  SELECT id, ts, dur, 2
+  FROM slice
+  CROSS JOIN wanted
+  WHERE (name = pattern OR name GLOB pattern) AND track_id IN (SELECT id FROM thread_track)
+  UNION ALL
+  SELECT NULL, ts, end_ts - ts, 3 FROM _guessed_step CROSS JOIN wanted WHERE pattern IN (name, kind) OR name GLOB pattern
 ),
 chosen AS (
-  SELECT * FROM named_phase
-  UNION ALL
   SELECT id, ts, dur
-  FROM slice
-  WHERE NOT EXISTS (SELECT 1 FROM named_phase) AND (name = $phase::VARCHAR OR name GLOB $phase::VARCHAR)
-    AND track_id IN (SELECT id FROM thread_track)
+  FROM named
+  CROSS JOIN wanted
+  QUALIFY rank = min(rank) OVER () AND coalesce(nth = row_number() OVER (ORDER BY rank, ts, id), true)
 ),
 span AS (
   SELECT id, ts, CASE WHEN dur < 0 THEN trace_end_ts ELSE ts + dur END AS end_ts FROM chosen CROSS JOIN bound

@@ -1,10 +1,13 @@
 """tpext export"""
 
 import argparse
+from contextlib import closing, nullcontext
 
-from tpext.errors import Error
+from tpext.errors import Error, UsageError
 from tpext.files import atomic_path
 from tpext.terminal import flags, output
+
+_FIX = ("fix", "target", "scale", "real_step")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +19,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-args", action="store_true", help="leave out the source's own arguments: smaller and faster"
     )
+    group = parser.add_argument_group("writing the timeline that `what_if` predicts")
+    group.add_argument("--fix", help="a fix of what_if, or several joined by +")
+    group.add_argument("--target", metavar="NAME", help="what the fix applies to; * and ? are wildcards")
+    group.add_argument("--scale", help="what faster_gpu or faster_host multiplies lengths by")
+    group.add_argument(
+        "--real-step", type=flags.parameter_value, metavar="TIME", help="a step's length without the profiler"
+    )
     flags.add_window_arguments(parser, "cutting a window out")
 
 
@@ -24,11 +34,19 @@ def run(args: argparse.Namespace) -> int:
 
     output.refuse_overwriting_input(args.output, args.traces)
     args.merge = len(args.traces) > 1 or not is_stored(args.traces[0])  # one file is one timeline
-    with flags.loaded(args) as session:
+    fix = {name: value for name in _FIX if (value := getattr(args, name)) is not None}
+    if fix and not args.fix:
+        raise UsageError("--target, --scale and --real-step need --fix")
+    with flags.loaded(args) as real:
         from tpext.export import write_trace
+        from tpext.export.predicted import predict
 
-        if len(session.timelines) > 1:
-            raise Error(f"{args.traces[0]}: holds {len(session.timelines)} traces, and an export is one timeline")
-        with atomic_path(args.output) as draft, open(draft, "wb") as file:
+        if len(real.timelines) > 1:
+            raise Error(f"{args.traces[0]}: holds {len(real.timelines)} traces, and an export is one timeline")
+        with (
+            closing(predict(real, fix)) if fix else nullcontext(real) as session,
+            atomic_path(args.output) as draft,
+            open(draft, "wb") as file,
+        ):
             write_trace(session, file, flags.window_of(args), args.flows, not args.no_args)
     return 0

@@ -14,6 +14,7 @@ class Lift(IntEnum):
     FLAG = 3  # 1 for true
     START = 4  # where an object starts in the data
     SIZE = 5  # its length in bytes
+    PRODUCT = 6  # that of a list of whole numbers, as of a grid's sides, if all are below 2^31 and it is below 2^63
 
 
 # A column, the keys that lead to its value, and how to read that. Several may share a column or a path.

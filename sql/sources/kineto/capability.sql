@@ -17,7 +17,7 @@ WITH found AS (
     count(*) FILTER (kind = 'call') > 0 AS has_calls,
     count(*) FILTER (kind = 'sync') > 0 AS has_syncs,
     count(*) FILTER (name = 'Stream Wait Event') > 0 AND count(*) FILTER (record_correlation > 0) = 0 AS lacks_signals,
-    EXISTS (SELECT 1 FROM record WHERE prefix(name, 'ProfilerStep#')) AS has_steps,
+    EXISTS (SELECT 1 FROM record WHERE _is_step_mark(name)) AS has_steps,
     (SELECT string_agg(cat, ', ' ORDER BY cat) FROM unread_category) AS unread
   FROM activity
 )

@@ -45,11 +45,6 @@ SELECT id, coalesce(upid, (SELECT min(upid) FROM caller HAVING min(upid) = max(u
 FROM work
 LEFT JOIN caller USING (correlation);
 
-CREATE VIEW phase AS
-SELECT id, 'step ' || name[len('ProfilerStep#') + 1:] AS name, 'step' AS kind, ts, dur
-FROM span
-WHERE prefix(name, 'ProfilerStep#') AND cat IS DISTINCT FROM 'gpu_user_annotation';
-
 CREATE VIEW origin AS
 SELECT
   min(int_value) FILTER (name = 'kineto.distributedInfo.rank') AS rank,

@@ -53,6 +53,23 @@ static int lift_span(Tokenizer *tokenizer, const Key *key, const uint8_t *start,
   return column_set_int(key->columns[LIFT_SIZE], tokenizer->frame->rows, end - start);
 }
 
+/* The list was read without fault, so it holds only whole numbers if it has no other bytes than theirs. */
+static int lift_product(Tokenizer *tokenizer, Column *column, const uint8_t *at, const uint8_t *end) {
+  int64_t product = -1, side = -1;
+  for (at++; at < end; at++) {
+    if (*at >= '0' && *at <= '9') {
+      side = (side < 0 ? 0 : side) * 10 + (*at - '0');
+      if (side > INT32_MAX) return 0;
+      continue;
+    }
+    if (*at > ' ' && *at != ',' && *at != ']') return 0;
+    if (side > 0 && product > INT64_MAX / side) return 0;
+    if (side >= 0) product = product < 0 ? side : product * side;
+    side = -1;
+  }
+  return product < 0 ? 0 : column_set_int(column, tokenizer->frame->rows, product);
+}
+
 /* Keeps the first error of the machine, as opposed to one in the text. */
 static inline bool succeeds(Tokenizer *tokenizer, int status) {
   if (status && !tokenizer->status) tokenizer->status = status;
@@ -70,7 +87,11 @@ static bool read_object(Tokenizer *tokenizer, Scanner *scanner, Key *parent) {
     if (token.type == JSON_ESCAPED && !succeeds(tokenizer, json_unescape(&token, &tokenizer->scratch))) return false;
     Key *key = *find(parent, token.start, token.size);
     bool is_read;
-    if (!key || *scanner->at == '[') is_read = json_skip(scanner, '}');
+    const uint8_t *value = scanner->at;
+    if (key && *value == '[' && key->columns[LIFT_PRODUCT])
+      is_read = json_skip(scanner, '}') &&
+                succeeds(tokenizer, lift_product(tokenizer, key->columns[LIFT_PRODUCT], value, scanner->at));
+    else if (!key || *value == '[') is_read = json_skip(scanner, '}');
     else if (*scanner->at == '{') is_read = read_object(tokenizer, scanner, key);
     else is_read = json_scalar(scanner, &token, '}') && succeeds(tokenizer, lift_scalar(tokenizer, key, &token));
     if (!is_read) return false;

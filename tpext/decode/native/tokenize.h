@@ -5,7 +5,7 @@
 #include "frame.h"
 
 /* The values are those of `Lift` in fields.py. */
-typedef enum { LIFT_TEXT, LIFT_INT, LIFT_MICROS, LIFT_FLAG, LIFT_START, LIFT_SIZE, LIFT_COUNT } Lift;
+typedef enum { LIFT_TEXT, LIFT_INT, LIFT_MICROS, LIFT_FLAG, LIFT_START, LIFT_SIZE, LIFT_PRODUCT, LIFT_COUNT } Lift;
 
 enum { KEY_SLOTS = 256 };
 

@@ -120,6 +120,8 @@ class _Tokenizer:
     def _cell(self, lift: Lift, value: Any) -> int | str | None:
         if isinstance(value, Object):
             return {Lift.START: value.start, Lift.SIZE: value.size}.get(lift)
+        if lift == Lift.PRODUCT:
+            return _product(value) if isinstance(value, list) and value else None
         if lift == Lift.FLAG:
             return 1 if value is True else None
         if lift == Lift.TEXT and isinstance(value, bytes):
@@ -134,3 +136,13 @@ class _Tokenizer:
         if lift == Lift.MICROS:
             return min(max(number, -INT64_MAX), INT64_MAX)
         return same_bits(number) if abs(number) < 2**64 else None
+
+
+def _product(sides: list[Any]) -> int | None:
+    product = 1
+    for side in sides:
+        if not isinstance(side, Number) or not side.text.isdigit() or len(side.text.lstrip(b"0")) > 10:
+            return None
+        if (number := int(side.text.lstrip(b"0") or 0)) >= 2**31 or (product := product * number) > INT64_MAX:
+            return None
+    return product

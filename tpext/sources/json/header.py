@@ -60,12 +60,13 @@ def metadata(keys: dict[str, Any]) -> Frame:
 
 def devices(keys: dict[str, Any]) -> Frame:
     listed = keys.get("deviceProperties")
-    names = {
-        integer(device.get("id")): device.get("name")
-        for device in map(_members, listed if isinstance(listed, list) else ())
-    }
-    rows = [(gpu, _text(name) if name else None) for gpu, name in names.items() if gpu is not None]
-    return frame_of({"gpu": int, "name": str}, rows)
+    by_id = {integer(device.get("id")): device for device in map(_members, listed if isinstance(listed, list) else ())}
+    rows = [
+        (gpu, _text(device["name"]) if device.get("name") else None, integer(device.get("numSms")))
+        for gpu, device in by_id.items()
+        if gpu is not None
+    ]
+    return frame_of({"gpu": int, "name": str, "multiprocessors": int}, rows)
 
 
 def _members(value: Any) -> dict[str, Any]:

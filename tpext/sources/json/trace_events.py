@@ -1,9 +1,10 @@
 """Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) and XLA do."""
 
 import re
+import sys
 
 from tpext.build.decoded import Decoded, mixins
-from tpext.decode import Frame
+from tpext.decode import Frame, frame_of
 from tpext.decode.fields import Lift
 from tpext.errors import InputError
 from tpext.options import Options
@@ -27,6 +28,8 @@ _FIELDS = [
     arg_field("mtia_sequence", Lift.INT, "seq_num"),
     arg_field("external_id", Lift.INT, "External id"),
     arg_field("external_id", Lift.INT, "external id"),
+    arg_field("grid_blocks", Lift.PRODUCT, "grid"),
+    arg_field("block_threads", Lift.PRODUCT, "block"),
     arg_field("memory_address", Lift.INT, "Addr"),
     arg_field("memory_bytes", Lift.INT, "Bytes"),
     arg_field("memory_device_type", Lift.INT, "Device Type"),
@@ -74,6 +77,7 @@ def read(file: Input, options: Options) -> Decoded:
     if "schemaVersion" not in keys and not _has_kineto_args(records):
         folders = ("chrome", *mixins("page_anchors", "gpu_lanes", "trace_events", "pairing", "api_names"))
         return Decoded(file.name, "chrome", folders, tables, reader.counts)
+    tables["standard_module"] = lambda _: frame_of({"name": str}, [(name,) for name in sys.stdlib_module_names])
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
     return Decoded(file.name, "kineto", ("kineto", *_STREAM_MIXINS), tables, reader.counts, epoch_ns)

@@ -1,6 +1,10 @@
--- PyTorch's steps, Android's frames, and a page's performance.measure() spans.
+-- The steps of PyTorch's profiler, of SGLang and of vLLM.
+CREATE MACRO _is_step_mark(name) AS prefix(name, 'ProfilerStep#') OR prefix(name, 'step[')
+  OR (prefix(name, 'execute_') AND name LIKE '%context%generation%');
+
+-- Those, Android's frames, and a page's performance.measure() spans.
 CREATE MACRO _phase_kind(category, name, dur) AS CASE
-  WHEN name LIKE 'ProfilerStep#%' THEN 'step'
+  WHEN _is_step_mark(name) THEN 'step'
   WHEN name LIKE 'Choreographer#doFrame%' THEN 'frame'
   WHEN category = 'blink.user_timing' AND dur > 0 THEN 'mark'
 END;

@@ -42,10 +42,11 @@ SELECT NULL::BIGINT AS id, NULL::VARCHAR AS direction, NULL::VARCHAR AS host_mem
 -- The keys in `args` that hold the dimensions of an operator's inputs.
 CREATE MACRO _is_shape_key(key) AS prefix(lower(key), 'args.input dims[') OR prefix(key, 'args.input_type_shape[');
 
--- Around a node that runs on the CPU, onnxruntime puts nodes that copy its data down and up again.
+-- Around a node that runs on the CPU, onnxruntime puts nodes that copy its data down and up again. A node of
+-- control flow is always the CPU's, but only runs other nodes.
 CREATE MACRO _node_role(op, provider) AS CASE
   WHEN op IN ('MemcpyToHost', 'MemcpyFromHost') THEN 'copy_operator'
-  WHEN provider = 'CPUExecutionProvider' THEN 'cpu_operator'
+  WHEN provider = 'CPUExecutionProvider' AND coalesce(op NOT IN ('If', 'Loop', 'Scan'), true) THEN 'cpu_operator'
   ELSE 'operator'
 END;
 

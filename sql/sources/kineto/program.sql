@@ -1,0 +1,82 @@
+-- Steps, grids, failed allocations, and where in the Python program a call was made.
+
+CREATE VIEW phase AS
+SELECT id, regexp_replace(name, '^ProfilerStep#', 'step ') AS name, 'step' AS kind, ts, dur
+FROM span
+WHERE _is_step_mark(name) AND cat IS DISTINCT FROM 'gpu_user_annotation';
+
+-- when: record.grid_blocks
+CREATE VIEW grid AS
+SELECT work.id, grid_blocks AS blocks, block_threads AS threads, multiprocessors
+FROM work
+JOIN record USING (id)
+LEFT JOIN device ON device.gpu = work.device
+WHERE kind = 'compute' AND grid_blocks > 0;
+
+-- when: record.memory_bytes
+CREATE VIEW error AS
+SELECT
+  ts, 'out_of_memory' AS kind, memory_bytes AS bytes,
+  concat('PyTorch ran out of GPU memory', ' with ' || memory_allocated || ' bytes allocated',
+    ' and ' || memory_reserved || ' reserved') AS message
+FROM record
+WHERE name = '[OutOfMemory]' AND memory_device_type <> 0 AND _is_time(ts);
+
+-- The profiler names a frame `file(line): function`, where the line is the function's first. It cuts site-packages off
+-- the path, so a library is known by its name.
+CREATE TABLE python_name AS
+WITH split AS (
+  SELECT name, unnest(regexp_extract(name, '^(.*)\((\d+)\): (.*)$', ['file', 'line', 'function']))
+  FROM (SELECT DISTINCT name FROM span WHERE cat = 'python_function')
+)
+SELECT
+  name, function || ' ' || file || ':' || line AS frame,
+  regexp_extract(file, '^\w*') NOT IN (SELECT name FROM standard_module) AND NOT regexp_matches(file,
+    '^<|-packages[/\\]|[/\\]lib[/\\]python\d|torchinductor_|^(torch\w*|functorch|triton|transformers|diffusers|accelerate|peft|timm'
+    || '|(pytorch_)?lightning\w*|deepspeed|apex|flash_attn|flashinfer|xformers|einops|numpy|scipy|pandas|PIL|datasets|tqdm|tpext)[/\\]'
+    || '|^typing_extensions\.') AS is_users
+FROM split
+WHERE file <> '';
+
+-- Frames, with the calls and the long slices that get a site. One on a thread with no frames, as in the backward pass,
+-- is put under the frames of the main thread.
+-- native: nest
+CREATE TABLE python_stack AS
+WITH frame AS MATERIALIZED (
+  SELECT id, tid, ts, dur, frame, is_users FROM span JOIN python_name USING (name) WHERE cat = 'python_function'
+),
+framed AS (
+  SELECT tid, count(*) AS frames FROM frame GROUP BY tid
+)
+SELECT id, tid AS track, ts, 2 AS kind, dur, -dur AS tie, frame AS name, is_users AS is_scope FROM frame
+UNION ALL
+SELECT id, coalesce(framed.tid, (SELECT arg_max(tid, (frames, tid)) FROM framed)), ts, 2, 0, 1, NULL, false
+FROM (
+  SELECT id, tid, ts FROM call
+  UNION ALL
+  SELECT id, tid, ts FROM span WHERE cat IN ('user_annotation', 'cpu_op', 'python_function') AND dur >= 200_000
+)
+LEFT JOIN framed USING (tid);
+
+-- Many frames have one stack, so each is first given a hash of it, and the text is made once for each hash.
+-- when: python_name
+CREATE TABLE call_site AS
+WITH RECURSIVE path(id, name, path, outer_path) AS (
+  SELECT id, name, hash(name), NULL::UBIGINT FROM python_stack WHERE depth = 0 AND name IS NOT NULL
+  UNION ALL
+  SELECT frame.id, frame.name, hash(path, frame.name), path
+  FROM path
+  JOIN python_stack AS frame ON frame.parent_id = path.id
+  WHERE frame.name IS NOT NULL AND depth < 256
+),
+step AS MATERIALIZED (SELECT DISTINCT path, outer_path, name FROM path),
+text(path, stack) AS (
+  SELECT path, name FROM step WHERE outer_path IS NULL
+  UNION ALL
+  SELECT step.path, name || chr(10) || stack FROM text JOIN step ON outer_path = text.path
+)
+SELECT call.id, scope_name AS location, stack
+FROM python_stack AS call
+LEFT JOIN path ON path.id = call.parent_id
+LEFT JOIN text USING (path)
+WHERE call.name IS NULL AND call.parent_id IS NOT NULL;

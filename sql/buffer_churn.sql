@@ -7,12 +7,13 @@
 -- column most_alive (count): the most alive at once, which is all that a pool would need
 -- column remade_bytes (bytes): what was allocated beyond those
 -- column median_life (ns): from allocation to freeing
--- column made_by (name): their commonest label or allocating operator
+-- column made_by (name): their commonest label or allocating operator; for textures, else their extent and format
+-- column location (text): the user's line of code that made those
 -- limit: PyTorch's blocks come from its own pool, so their churn costs little
 WITH chosen AS (
   SELECT
     size, coalesce(_usage_names(kind, usage), kind) AS usage, made, freed, destroy_ts - create_ts AS life,
-    coalesce(label, op) AS made_by, count(*) OVER (PARTITION BY size, kind, usage, coalesce(label, op)) AS namesakes
+    made_by, location, count(*) OVER (PARTITION BY size, kind, usage, made_by, location) AS namesakes
   FROM _chosen_buffer
 ),
 alive AS (
@@ -27,7 +28,8 @@ SELECT
   size, usage, count(*) AS made, most_alive,
   TRY_CAST((count(*) - most_alive)::HUGEINT * size AS BIGINT) AS remade_bytes,
   quantile_disc(life, 0.5) AS median_life,
-  first(made_by ORDER BY namesakes DESC, made_by) AS made_by
+  first(made_by ORDER BY namesakes DESC, made_by) AS made_by,
+  first(location ORDER BY namesakes DESC, made_by, location) AS location
 FROM chosen
 JOIN needed USING (size, usage)
 GROUP BY size, usage, most_alive

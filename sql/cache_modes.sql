@@ -1,8 +1,8 @@
 -- question: Which of onnxruntime's storage buffer cache modes would serve this model best?
 -- row: one mode in one run, replayed from a `lazyRelease` recording; the mode to choose comes last
 -- needs: buffers
--- param onnxruntime = 1.31: the version that was recorded; `bucket` reuses buffers sooner before 1.31
--- column mode: the value of `storageBufferCacheMode`
+-- param onnxruntime = NULL: the version that was recorded, if the page does not show it; `bucket` reuses buffers sooner before 1.31
+-- column mode: the value of `storageBufferCacheMode`; where the version is unknown and matters, `bucket before 1.31` too
 -- column run (name): the run
 -- column peak_bytes (bytes): the most storage buffers alive at once in it, weights included
 -- column new_bytes (bytes): storage buffers allocated in it
@@ -10,12 +10,13 @@
 -- column churn: the sizes that were destroyed and are now allocated again, as count x bytes, largest three
 -- column advice: `choose` for the mode to choose, or what rules a mode out
 -- limit: staging and uniform buffers are left out, as the mode does not change them
-WITH version AS (
-  -- On the command line 1.30 arrives as the number 1.3.
-  SELECT
-    coalesce(TRY_CAST(parts[1] AS INTEGER), error('the parameter onnxruntime takes a version, like 1.29')) * 1000
-      + coalesce(TRY_CAST(rpad(parts[2], 2, '0') AS INTEGER), 0) AS number
-  FROM (SELECT string_split($onnxruntime::VARCHAR, '.') AS parts)
+WITH rule AS (
+  SELECT CASE
+    WHEN $onnxruntime IS NULL THEN waits
+    WHEN regexp_matches($onnxruntime::VARCHAR, '^\d') THEN _waits_for_submit($onnxruntime::VARCHAR)
+    ELSE error('the parameter onnxruntime takes a version, like 1.29')
+  END AS waits
+  FROM _stated_cache_rule
 ),
 refusal AS (
   SELECT (SELECT min(str_value) FROM metadata WHERE name = 'tpext_file') || CASE
@@ -30,13 +31,19 @@ refusal AS (
   WHERE mode IS DISTINCT FROM 'lazyRelease'
 ),
 answer AS (
-  SELECT * FROM _cache_choice((SELECT number >= 1031 FROM version))
+  SELECT * FROM _cache_answer((SELECT waits FROM rule))
   UNION ALL BY NAME
   SELECT error(reason)::BIGINT AS rank FROM refusal
 )
 SELECT
   mode, run, peak_bytes, new_bytes, new_buffers,
   array_to_string(churn[:3], ', ') || CASE WHEN len(churn) > 3 THEN ', ...' ELSE '' END AS churn,
-  CASE WHEN rank = 1 THEN 'choose' WHEN keeps_growing THEN 'grows with each new shape' END AS advice
+  CASE
+    WHEN rank = 1 AND (old_rank = 1 OR bool_or(mode = 'bucket before 1.31' AND old_rank = 1) OVER () AND mode = 'bucket')
+      THEN 'choose'
+    WHEN rank = 1 THEN 'choose from 1.31 on'
+    WHEN old_rank = 1 THEN 'choose before 1.31'
+    WHEN keeps_growing THEN 'grows with each new shape'
+  END AS advice
 FROM answer
-ORDER BY rank DESC, number;
+ORDER BY rank DESC NULLS FIRST, number;

@@ -7,8 +7,9 @@
 -- column buffers (count): how many were alive
 -- column bytes (bytes): their total
 -- column share (share): of the peak
--- column made_by (name): their commonest label or allocating operator
+-- column made_by (name): their commonest label or allocating operator; for textures, else their extent and format
 -- column peak_ts (ns): when the peak was
+-- column location (text): the user's line of code that made most of them
 WITH candidate AS (
   SELECT moment, ts, bytes FROM _buffer_change
   UNION ALL
@@ -28,7 +29,7 @@ peak AS (
 ),
 alive AS (
   SELECT
-    size, coalesce(_usage_names(kind, usage), kind) AS usage, role, coalesce(label, op) AS made_by, live, ts,
+    size, coalesce(_usage_names(kind, usage), kind) AS usage, role, made_by, location, live, ts,
     count(*) AS buffers
   FROM _buffer
   JOIN peak ON made <= moment AND coalesce(freed > moment, true)
@@ -40,7 +41,8 @@ SELECT
   TRY_CAST(sum(buffers) * size AS BIGINT) AS bytes,
   sum(buffers) * size / nullif(live, 0) AS share,
   first(made_by ORDER BY buffers DESC, made_by) AS made_by,
-  ts AS peak_ts
+  ts AS peak_ts,
+  first(location ORDER BY buffers DESC, made_by, location) AS location
 FROM alive
 GROUP BY size, usage, role, live, ts
 ORDER BY bytes DESC, size DESC, usage, role;

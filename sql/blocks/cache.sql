@@ -186,28 +186,62 @@ ranked AS (
 )
 SELECT replay.*, rank, peak AS mode_peak, later_bytes, keeps_growing FROM replay JOIN ranked USING (mode);
 
+-- Whether a version of onnxruntime has the `bucket` rule of 1.31. NULL if that cannot be told, as for a development
+-- build of 1.31, of which early ones have the old rule. On the command line 1.30 arrives as the number 1.3.
+CREATE MACRO _waits_for_submit(version) AS CASE WHEN NOT regexp_matches(version, '^1\.31\b.*dev') THEN
+  [TRY_CAST(regexp_extract(version, '^\d+') AS INTEGER),
+    coalesce(TRY_CAST(rpad(regexp_extract(version, '^\d+\.(\d+)', 1), 2, '0') AS INTEGER), 0)] >= [1, 31]
+END;
+
+CREATE VIEW _stated_cache_rule AS
+SELECT CASE WHEN count(DISTINCT _waits_for_submit(str_value)) = 1 THEN min(_waits_for_submit(str_value)) END AS waits
+FROM metadata
+WHERE name = 'onnxruntime_version';
+
+-- The replay under the rule `waits`. Where that is NULL and the rules differ, the older one's `bucket` is a mode of its
+-- own. `old_rank` is a mode's rank under the older rule.
+CREATE MACRO _cache_answer(waits) AS TABLE
+WITH since AS MATERIALIZED (SELECT * FROM _cache_choice(coalesce(waits, true))),
+earlier AS MATERIALIZED (SELECT * FROM _cache_choice(coalesce(waits, false))),
+differing AS (
+  SELECT mode, number, peak_bytes, new_bytes FROM earlier EXCEPT SELECT mode, number, peak_bytes, new_bytes FROM since
+),
+both_rules AS (
+  SELECT EXISTS (SELECT 1 FROM differing) AS differ
+)
+SELECT since.*, CASE WHEN mode <> 'bucket' OR NOT differ THEN earlier.rank END AS old_rank, differ
+FROM since
+JOIN earlier USING (mode, number)
+CROSS JOIN both_rules
+UNION ALL BY NAME
+SELECT * REPLACE ('bucket before 1.31' AS mode, NULL AS rank), rank AS old_rank
+FROM earlier
+CROSS JOIN both_rules
+WHERE differ AND mode = 'bucket';
+
 -- What `diagnose` says about the cache. A step, so that traces without one do not pay for planning the replay.
 -- when: _cache_request
 CREATE TABLE _cache_finding AS
 WITH total AS (
-  SELECT DISTINCT mode, rank, mode_peak, later_bytes FROM _cache_choice(true)
+  SELECT DISTINCT mode, rank, old_rank, mode_peak, later_bytes FROM _cache_answer((SELECT waits FROM _stated_cache_rule))
 ),
 later AS (
   SELECT coalesce(sum(size), 0) AS bytes FROM _cache_request WHERE made >= (SELECT min(ends) FROM _memory_run)
 )
 SELECT
   'cache_mode' AS finding,
-  format('This page runs onnxruntime with the buffer cache lazyRelease. Set storageBufferCacheMode to {}.',
-    best.mode) AS summary,
+  format('This page runs onnxruntime with the buffer cache lazyRelease. Set storageBufferCacheMode to {}{}.',
+    best.mode, CASE WHEN old_best <> best.mode THEN ', or before 1.31 to ' || old_best ELSE '' END) AS summary,
   array_to_string(list(
     format('{} would peak at {} and allocate {} after the first run', total.mode, _bytes_text(total.mode_peak),
       _bytes_text(total.later_bytes))
-    ORDER BY total.rank
+    ORDER BY total.rank, total.mode
   ), '; ') AS evidence,
   'cache_modes' AS next_query
 FROM total
 JOIN total AS best ON best.rank = 1 AND best.mode <> 'lazyRelease'
-GROUP BY best.mode
+CROSS JOIN (SELECT split_part(min(mode), ' ', 1) AS old_best FROM total WHERE old_rank = 1)
+GROUP BY best.mode, old_best
 UNION ALL
 SELECT
   'bucket_cache',

@@ -25,6 +25,24 @@ FROM repeated
 WHERE NOT EXISTS (SELECT 1 FROM repeated AS inner_run WHERE inner_run.parent_id = repeated.id)
 QUALIFY (end_seq IS NOT NULL) = bool_or(end_seq IS NOT NULL) OVER ();
 
+-- The rounds in which a leak would grow: the runs, or where none are marked the guessed steps. Each lasts until the next.
+-- when: _memory_run
+CREATE VIEW _memory_round AS
+SELECT kind, begins, coalesce(lead(begins) OVER in_order, ends) AS ends, row_number() OVER in_order AS number
+FROM _memory_run
+WINDOW in_order AS (ORDER BY begins);
+
+-- when: gpu_buffer
+CREATE TABLE _memory_round AS
+SELECT
+  kind, _moment(ts, 0) AS begins, _moment(coalesce(lead(ts) OVER in_order, end_ts), 0) AS ends,
+  row_number() OVER in_order AS number
+FROM _guessed_step
+WINDOW in_order AS (ORDER BY ts);
+
+CREATE VIEW _memory_round AS
+SELECT 'step' AS kind, 0::HUGEINT AS begins, 0::HUGEINT AS ends, 0::BIGINT AS number WHERE false;
+
 -- WebGPU's GPUBufferUsage, from the lowest bit up.
 CREATE MACRO _buffer_flag_names() AS
 ['MAP_READ', 'MAP_WRITE', 'COPY_SRC', 'COPY_DST', 'INDEX', 'VERTEX', 'UNIFORM', 'STORAGE', 'INDIRECT', 'QUERY_RESOLVE'];
@@ -40,10 +58,14 @@ CREATE MACRO _usage_names(kind, usage) AS CASE WHEN usage IS NOT NULL THEN array
   lambda name, position: (usage >> (position - 1)) & 1 = 1
 ), ' ') END;
 
--- No trace says what a buffer is for, so its role is told from its usage and from when it was made.
+-- No trace says what a buffer is for, so its role is told from its usage and from when it was made. One without a stack
+-- takes the location of its like, as the recorder stops taking stacks for those.
 CREATE TABLE _buffer AS
 WITH timed AS (
-  SELECT *,
+  SELECT
+    * REPLACE (CASE WHEN stack IS NOT NULL OR usage IS NULL THEN location
+      ELSE mode(location) OVER (PARTITION BY kind, size, usage, label) END AS location),
+    coalesce(label, op, extent || ' ' || format) AS made_by,
     coalesce(_moment(create_ts, create_seq), _before_all()) AS made,
     _moment(destroy_ts, destroy_seq) AS freed,
     kind = 'buffer' AND usage & _buffer_flags(['STORAGE']) <> 0 AS is_storage
@@ -57,7 +79,7 @@ creation AS (
   SELECT * FROM session_so_far AS session
   WHERE NOT EXISTS (SELECT 1 FROM _memory_run AS run WHERE run.begins BETWEEN session.begins AND session.ends - 1)
 )
-SELECT timed.*, CASE
+SELECT timed.*, CASE WHEN made < creation.ends THEN creation.begins END AS session, CASE
   WHEN timed.kind = 'texture' THEN 'textures'
   WHEN usage & _buffer_flags(['MAP_READ', 'MAP_WRITE']) <> 0 THEN 'staging'
   WHEN timed.kind = 'memory' OR (timed.kind = 'buffer' AND is_storage IS NOT true) THEN 'other'

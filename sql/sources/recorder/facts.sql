@@ -19,7 +19,12 @@ WHERE user_agent IS NOT NULL
 UNION ALL
 SELECT 'tpext_recording_note', message, 'multi' FROM line WHERE event = 'note'
 UNION ALL
-SELECT DISTINCT 'onnxruntime_version', onnxruntime, 'multi' FROM line WHERE onnxruntime IS NOT NULL;
+SELECT DISTINCT 'onnxruntime_version', onnxruntime, 'multi' FROM line WHERE onnxruntime IS NOT NULL
+UNION
+-- A CDN's address names the version too.
+SELECT 'onnxruntime_version', regexp_extract(frames, 'onnxruntime-web@(\d+\.\d+[\w.-]*)', 1), 'multi'
+FROM (SELECT frames::VARCHAR AS frames FROM line WHERE event = 'stack')
+WHERE regexp_matches(frames, 'onnxruntime-web@\d+\.\d');
 
 -- Animation frames begin on refreshes, though not on each. This is the longest interval that fits them.
 CREATE VIEW metadata__refresh AS

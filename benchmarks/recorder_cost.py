@@ -54,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("runtime", choices=["chromium", "node"])
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--steps", type=int, default=200)
+    parser.add_argument("--steps", type=int, default=400)
     arguments = parser.parse_args()
     run = in_chromium if arguments.runtime == "chromium" else in_node
     with tempfile.TemporaryDirectory() as scratch:

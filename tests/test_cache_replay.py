@@ -71,3 +71,11 @@ def test_the_replay_equals_the_model(seed, version):
         with load(recording(steps, mode, reuses_at_once=version < 1.31)) as trace:
             real = rows(trace, "SELECT phase, peak_bytes, new_bytes, new_buffers FROM memory LIMIT 3")
         assert [row[1:5] for row in replay if row[0] == mode] == real
+
+
+@pytest.mark.parametrize(("shown", "rules"), [("1.29.0", [1.29]), ("1.31.2", [1.31]), ("1.31.0-dev.1", [1.31, 1.29])])
+def test_the_rule_follows_the_version_that_the_page_shows(shown, rules):
+    lines = recording(demand(1), "lazyRelease", False) + b'\n{"event":"library","time":1,"onnxruntime":"%s"}'
+    query = "SELECT peak_bytes, new_bytes FROM cache_modes WHERE mode LIKE 'bucket%' ORDER BY mode, run"
+    with load(lines % shown.encode()) as trace:
+        assert rows(trace, query) == [row for rule in rules for row in rows(trace, query, onnxruntime=rule)]

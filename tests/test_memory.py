@@ -131,3 +131,13 @@ def test_diagnose_finds_churn():
         "11 MB was allocated again; 12 buffers of 1 MB were made where 1 would do"
         in findings(log.encode())["buffer_churn"]
     )
+
+
+def test_two_recordings_side_by_side():
+    paths = [FIXTURES / f"wide_{mode}.jsonl" for mode in ("simple", "bucket")]
+    with load(paths) as both, load(paths[0]) as first, load(paths[1]) as second:
+        base, own = (rows(trace, "SELECT phase, peak_bytes FROM memory") for trace in (first, second))
+        found = [(row[1], *row[3:6]) for row in rows(both, "memory_diff")]
+        assert found == [(name, a, b, pytest.approx(b / a - 1)) for (name, a), (_, b) in zip(base, own, strict=True)]
+        with pytest.raises(tpext.Error, match="two or more traces"):
+            first.query("memory_diff")

@@ -420,3 +420,30 @@ def test_one_import_records_a_node_script(tmp_path):
         assert rows(trace, "SELECT size, location FROM gpu_buffer") == [(48, f"(anonymous) {tmp_path}/script.mjs:5")]
         assert rows(trace, "SELECT name FROM host_launch") == [("clearBuffer",)]
         assert rows(trace, "SELECT value FROM stats WHERE name = 'tpext_recording_unfinished'") == [(0,)]
+
+
+FAULT_FINDINGS = """
+    SELECT finding, location FROM diagnose
+    WHERE finding IN ('late_pipeline', 'buffer_leak', 'blocking_sync', 'sync_bound', 'gpu_error', 'unhealthy_trace')
+    ORDER BY finding"""
+
+
+@needs_npm
+@pytest.mark.parametrize("query", ["?faults", ""])
+def test_a_three_js_scene_has_its_faults_named_with_their_lines(tmp_path, query):
+    folder = shutil.copytree(PAGES / "three", tmp_path / "site")
+    (folder / "node_modules").symlink_to(NODE_MODULES)
+    recording = Recording(f"{folder}{query}", tmp_path, timeout=240)
+    draws, reads = (f"tick scene.js:{line_of('three/scene.js', mark)}" for mark in ("// draws", "// reads"))
+    counted = result_of(recording)
+    with load(recording.path) as trace:
+        faults = [("blocking_sync", reads), ("buffer_leak", draws), ("late_pipeline", draws)]
+        assert rows(trace, FAULT_FINDINGS) == (faults if query else [])
+        assert rows(trace, "SELECT frame, draws FROM frames") == [
+            (f"frame {number}", count) for number, count in enumerate(counted["draws"])
+        ]
+        floors = "FROM gpu_buffer WHERE extent = '256x256x1'"
+        uploaded = f"SELECT sum(bytes) FROM gpu_upload WHERE buffer_id IN (SELECT id {floors})"
+        assert rows(trace, f"SELECT sum(size), ({uploaded}) {floors}") == [(counted["bytes"],) * 2]
+        late = rows(trace, "SELECT pipeline LIKE '%lava%', phase FROM pipelines WHERE is_late")
+        assert late == ([(True, "frame 8")] if query else [])

@@ -43,7 +43,8 @@ def facts(session: "Session") -> Iterator[tuple[str, str]]:
         "SELECT evidence, method, count(*) FROM correlation_edge GROUP BY ALL ORDER BY ALL"
     ):
         yield "links", f"{count:,} {evidence}, by {method}"
-    clocks = """SELECT status, count(*), max(abs(offset_ns)),
+    # A recording's GPU counts from a zero of its own, so its offset says nothing.
+    clocks = """SELECT status, count(*), max(abs(offset_ns)) FILTER (NOT starts_with(domain, 'WebGPU queue')),
           max(upper_ns - lower_ns) FILTER (status = 'bounded')
         FROM clock_alignment GROUP BY status ORDER BY status"""
     for status, count, shift, spread in rows(clocks):

@@ -988,8 +988,9 @@
     queueMicrotask(() => {
       tidyingIsDue = false;
       // A short script may end at any moment, and has no pace to keep.
-      if (reads < 32 || now() - readAt >= READ_EVERY_MS) readAll();
-      flush();
+      const isDue = reads < 32 || now() - readAt >= READ_EVERY_MS;
+      if (isDue) readAll();
+      if (isDue || queued.length >= 100) flush();
       tidiedAt = now();
     });
   }

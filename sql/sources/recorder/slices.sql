@@ -39,7 +39,7 @@ SELECT seq, seq, utid, ts, coalesce(dur, 0), 'copyBufferToBuffer', 'webgpu', 'ap
 FROM line
 WHERE event = 'copy' AND id IS NULL
 UNION ALL
-SELECT seq, seq, utid, ts, dur, 'animation frame callbacks', 'page', NULL, 1 FROM line WHERE event = 'frame'
+SELECT seq, seq, utid, ts, dur, 'animation callback', 'page', NULL, 1 FROM line WHERE event = 'frame'
 UNION ALL
 SELECT seq, seq, utid, ts, dur, name, 'debug_group', 'annotation', 2 FROM line WHERE event = 'group'
 UNION ALL

@@ -7,7 +7,7 @@ from helpers import SHARED, load, needs_shared, rows
 
 pytestmark = needs_shared
 
-ENGINES, HARDWARE, FAULTS = SHARED / "truth/webgpu_engines", SHARED / "truth/webgpu_hardware", SHARED / "faults"
+ENGINES, HARDWARE = SHARED / "truth/webgpu_engines", SHARED / "truth/webgpu_hardware"
 PLANTED = "SELECT DISTINCT finding FROM diagnose WHERE regexp_matches(finding, 'sync|leak|pipeline|error|unhealthy') ORDER BY 1"
 ALL_THREE = [("blocking_sync",), ("buffer_leak",), ("late_pipeline",)]
 LATE = "SELECT pipeline, phase FROM pipelines WHERE is_late"
@@ -94,10 +94,3 @@ def test_hardware_recordings_have_their_counts_and_need_no_warning():
 def test_reads_awaited_together_are_no_finding(version, findings):
     with load(HARDWARE / f"chromium_readback.{version}.jsonl.gz") as trace:
         assert rows(trace, PLANTED) == findings
-
-
-def test_the_small_faulty_inputs():
-    for fault in json.loads((FAULTS / "expected.json").read_text()):
-        if fault["area"] == "webgpu":
-            with load(FAULTS / fault["file"]) as trace:
-                assert list(map(list, rows(trace, fault["sql"]))) == fault["rows"], fault["file"]

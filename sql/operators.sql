@@ -60,9 +60,11 @@ enclosing AS (
 owner AS (
   SELECT id, name, arg_max(frame_id, depth) AS frame_id FROM _stacks_of('enclosing') GROUP BY id, name
 ),
--- In onnxruntime the launch is itself the operator's call.
+-- In onnxruntime the launch is itself the operator's call. A WebGPU pass may be encoded inside another, which has its time.
 call AS (
-  SELECT owned.name, slice.dur, slice.arg_set_id, stages, gpu_dur
+  SELECT
+    owned.name, CASE WHEN slice.parent_id IN (SELECT launch_id FROM launch WHERE op IS NULL) THEN 0 ELSE slice.dur END AS dur,
+    slice.arg_set_id, stages, gpu_dur
   FROM (
     SELECT
       coalesce(op, launch.name) AS name, coalesce(frame_id, launch_id) AS id, sum(stages) AS stages,

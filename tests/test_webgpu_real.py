@@ -57,9 +57,10 @@ ANSWERS = {
     "bundles": {
         LOST: [(0, 0)],
         "SELECT draws FROM frames": [(101,)] * 6,
-        "SELECT sum(size) FROM gpu_buffer WHERE kind = 'buffer'": [(46464,)],
+        "SELECT sum(size) FROM gpu_buffer WHERE kind = 'buffer' AND destroy_ts IS NULL": [(46464,)],
     },
     "mips": {
+        PLANTED: [],
         LOST: [(0, 0)],
         "SELECT count(*) FROM host_launch": [(334,)],
         "SELECT count FROM transfers WHERE stage_name = 'copyExternalImageToTexture'": [(41,)],

@@ -32,13 +32,29 @@ SELECT kind, begins, coalesce(lead(begins) OVER in_order, ends) AS ends, row_num
 FROM _memory_run
 WINDOW in_order AS (ORDER BY begins);
 
+-- With no steps to guess, a round ends with each submit that carries the same work as the last one, if most do. Loading
+-- repeats itself too, but does not go on to the end.
 -- when: gpu_buffer
 CREATE TABLE _memory_round AS
-SELECT
-  kind, _moment(ts, 0) AS begins, _moment(coalesce(lead(ts) OVER in_order, end_ts), 0) AS ends,
-  row_number() OVER in_order AS number
-FROM _guessed_step
-WINDOW in_order AS (ORDER BY ts);
+WITH carried AS (
+  SELECT submit.ts, submit.seq, list(DISTINCT stage.name ORDER BY stage.name) AS names
+  FROM gpu_submit AS submit
+  JOIN correlation_edge ON submit_id = submit.id
+  JOIN gpu_render_stage AS stage ON stage.id = stage_id AND stage.kind IN ('compute', 'render')
+  GROUP BY submit.ts, submit.seq
+),
+alike AS (
+  SELECT _moment(ts, seq) AS ends FROM carried QUALIFY names = arg_max(names, _moment(ts, seq)) OVER ()
+),
+round AS (
+  SELECT _moment(ts, 0) AS begins, _moment(coalesce(lead(ts) OVER (ORDER BY ts), end_ts), 0) AS ends FROM _guessed_step
+  UNION ALL
+  SELECT lag(ends) OVER (ORDER BY ends) AS begins, ends
+  FROM alike
+  QUALIFY begins IS NOT NULL AND count(*) OVER () >= greatest(6, (SELECT count(*) FROM carried) / 2)
+    AND NOT EXISTS (SELECT 1 FROM _guessed_step)
+)
+SELECT 'step' AS kind, *, row_number() OVER (ORDER BY begins) AS number FROM round;
 
 CREATE VIEW _memory_round AS
 SELECT 'step' AS kind, 0::HUGEINT AS begins, 0::HUGEINT AS ends, 0::BIGINT AS number WHERE false;

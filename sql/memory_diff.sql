@@ -13,6 +13,7 @@
 -- column base_new_bytes (bytes): allocated during it in the first trace
 -- column new_bytes (bytes): and in this one
 -- column new_change (share): the difference
+-- limit: it takes two or more traces; one alone has no rows
 WITH listed AS MATERIALIZED (
   SELECT *, row_number() OVER () AS position FROM memory
 ),
@@ -29,5 +30,4 @@ SELECT
 FROM numbered AS own
 LEFT JOIN (SELECT * FROM numbered WHERE is_base) AS base USING (phase, role, nth)
 WHERE NOT own.is_base
-  OR CASE WHEN (SELECT count(*) FROM trace_info) < 2 THEN error('memory_diff compares two or more traces') END
 ORDER BY own.position;

@@ -139,5 +139,4 @@ def test_two_recordings_side_by_side():
         base, own = (rows(trace, "SELECT phase, peak_bytes FROM memory") for trace in (first, second))
         found = [(row[1], *row[3:6]) for row in rows(both, "memory_diff")]
         assert found == [(name, a, b, pytest.approx(b / a - 1)) for (name, a), (_, b) in zip(base, own, strict=True)]
-        with pytest.raises(tpext.Error, match="two or more traces"):
-            first.query("memory_diff")
+        assert rows(first, "memory_diff") == []

@@ -296,7 +296,7 @@ def test_a_mistake_is_named_and_leaves_no_file(tmp_path, page, options, message)
 
 
 def result_of(recording):
-    (name,) = (line["name"] for line in recording.lines if line.get("name", "").startswith("RESULT "))
+    (name,) = {line["name"] for line in recording.lines if line.get("name", "").startswith("RESULT ")}
     return json.loads(name.removeprefix("RESULT "))
 
 

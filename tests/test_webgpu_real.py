@@ -8,7 +8,8 @@ from helpers import SHARED, load, needs_shared, rows
 pytestmark = needs_shared
 
 ENGINES, HARDWARE = SHARED / "truth/webgpu_engines", SHARED / "truth/webgpu_hardware"
-PLANTED = "SELECT DISTINCT finding FROM diagnose WHERE regexp_matches(finding, 'sync|leak|pipeline|error|unhealthy') ORDER BY 1"
+PLANTED = """SELECT DISTINCT finding FROM diagnose
+    WHERE regexp_matches(finding, 'sync|leak|pipeline|error|unhealthy') ORDER BY 1"""
 ALL_THREE = [("blocking_sync",), ("buffer_leak",), ("late_pipeline",)]
 LATE = "SELECT pipeline, phase FROM pipelines WHERE is_late"
 LOST = "SELECT (SELECT count(*) FROM orphans), count(*) FROM health WHERE status = 'fault'"

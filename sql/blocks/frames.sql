@@ -1,12 +1,13 @@
 -- Frames, and the display that paces them.
 
 -- What a loop does each time round: its frames; else its runs or steps, its submits and its waits. A loop that a
--- display paces rests between these, for `least_rest` of a refresh or more.
+-- display paces rests between these, for `least_rest` of a refresh or more. Animation frames each last until the next,
+-- and so show no rest.
 CREATE TABLE _loop_activity AS
 WITH frame AS (
   SELECT ts, ts + dur AS end_ts FROM phase WHERE kind = 'frame' AND dur >= 0
 )
-SELECT *, 0.03 AS least_rest FROM frame
+SELECT *, CASE WHEN lag(end_ts) OVER (ORDER BY ts) = ts THEN 0 ELSE 0.03 END AS least_rest FROM frame
 UNION ALL
 SELECT ts, ts + greatest(dur, 0), 0.25
 FROM (

@@ -32,7 +32,8 @@ class _Map:
             fields = json.loads(text)
         except (SymbolicError, ValueError) as error:
             raise Error("it is not a source map") from error
-        self._ignored = fields.get("ignoreList") or fields.get("x_google_ignoreList") or ()
+        ignored = fields.get("ignoreList") or fields.get("x_google_ignoreList")
+        self._ignored = ignored if isinstance(ignored, list) else []
         self._script, self._url = SourceView.from_bytes(script), url
 
     def resolve(self, frame: Frame) -> Frame:

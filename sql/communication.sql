@@ -10,7 +10,8 @@
 -- column hidden (share): of its time
 -- column p50 (ns): its median run
 -- column max (ns): its longest run
--- limit: collectives are told by name: NCCL, RCCL, MSCCL, NVSHMEM, oneCCL, all-reduce, all-gather and the like
+-- limit: collectives are told by the trace, or by a library's name for them: NCCL, RCCL, MSCCL, NVSHMEM, oneCCL,
+--   all-reduce, all-gather and the like
 -- limit: a collective's time includes its wait for the slowest rank
 WITH collective AS (
   SELECT stage.id, name, gpu_id, queue.ugpu AS lane, ts, ts + dur AS end_ts, dur

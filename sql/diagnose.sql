@@ -2,8 +2,8 @@
 -- row: one finding; faults that void the rest come first, then the largest savings
 -- needs: stages
 -- column finding: launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
---   many_submits, exposed_communication, cpu_fallback, late_start, slow_first_run, nothing_to_gain, unhealthy_trace, or
---   one about memory, pipelines or errors
+--   many_submits, exposed_communication, straggler, cpu_fallback, late_start, slow_first_run, nothing_to_gain,
+--   unhealthy_trace, or one about memory, pipelines or errors
 -- column dur (ns): the saving over all steady steps; for a finding with no fix, the time at stake
 -- column summary (text): the finding in words, and what to change
 -- column evidence (text): the figures behind it

@@ -1,5 +1,5 @@
 -- question: Which rank or machine is late, and by which cause?
--- row: one trace that has GPU work, latest first
+-- row: one trace that has GPU work; in each job, the one that kept the others waiting longest comes first
 -- needs: stages
 -- column trace (text): the trace
 -- column rank: its rank in a distributed job
@@ -12,27 +12,40 @@
 --   none ran) or host (nothing was asked for); NULL unless the trace is late
 -- column cause_dur (ns): that excess
 -- column collective_dur (ns): the time in which only a collective ran, which is mostly waiting for the latest rank
--- limit: the traces should be of the same work; they need no common clock, as only durations are compared
--- limit: times are means over the steps, so ranks that take turns at being late look alike
+-- column job: a number for the traces that ran together, or that ran the same work on their own
+-- column came_last (count): the collectives that it came last to; NULL where none could be matched
+-- column skew_dur (ns): how long before it the first rank had come to those, in all
+-- limit: with no matched collectives only durations are compared, and those cannot show a late arrival
+-- limit: durations are means over the steps, so ranks that take turns at being late look alike in them
 WITH own AS (
-  SELECT *, compute_dur + copy_dur + launch_dur + host_dur AS own_dur FROM _step_time
+  SELECT *, compute_dur + copy_dur + launch_dur + host_dur AS own_dur FROM _step_time JOIN _job USING (trace)
+),
+arrived AS (
+  SELECT trace, count(*) FILTER (is_last) AS came_last, coalesce(sum(last_ts - first_ts) FILTER (is_last), 0) AS skew_dur
+  FROM _arrival
+  WHERE is_matched
+  GROUP BY trace
 ),
 -- The lower median, so that of two traces the quicker sets the standard.
 compared AS (
   SELECT *,
-    own_dur - quantile_disc(own_dur, 0.5) OVER () AS late_dur,
+    own_dur - quantile_disc(own_dur, 0.5) OVER in_job AS late_dur,
     list_max([
-      {'dur': compute_dur - quantile_disc(compute_dur, 0.5) OVER (), 'cause': 'compute'},
-      {'dur': copy_dur - quantile_disc(copy_dur, 0.5) OVER (), 'cause': 'copy'},
-      {'dur': launch_dur - quantile_disc(launch_dur, 0.5) OVER (), 'cause': 'launch'},
-      {'dur': host_dur - quantile_disc(host_dur, 0.5) OVER (), 'cause': 'host'}
+      {'dur': compute_dur - quantile_disc(compute_dur, 0.5) OVER in_job, 'cause': 'compute'},
+      {'dur': copy_dur - quantile_disc(copy_dur, 0.5) OVER in_job, 'cause': 'copy'},
+      {'dur': launch_dur - quantile_disc(launch_dur, 0.5) OVER in_job, 'cause': 'launch'},
+      {'dur': host_dur - quantile_disc(host_dur, 0.5) OVER in_job, 'cause': 'host'}
     ]) AS excess
   FROM own
+  WINDOW in_job AS (PARTITION BY job)
+  QUALIFY count(*) OVER () = 1 OR max(traces) OVER () > 1 OR error(
+    'these traces are not one job: they differ in their work or their number of ranks, or a rank comes twice')
 )
 SELECT
   trace, rank, host, gpu, steps, own_dur, late_dur,
   CASE WHEN late_dur > 0 AND excess.dur > 0 THEN excess.cause END AS cause,
   CASE WHEN cause IS NOT NULL THEN excess.dur END AS cause_dur,
-  collective_dur
+  collective_dur, job, came_last, skew_dur::BIGINT AS skew_dur
 FROM compared
-ORDER BY late_dur DESC, rank, trace;
+LEFT JOIN arrived USING (trace)
+ORDER BY traces = 1, job, skew_dur DESC NULLS LAST, late_dur DESC, rank, trace;

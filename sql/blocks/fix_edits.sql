@@ -1,6 +1,9 @@
 -- From fixes to edits of the graph's edges. `fixes` has (part, scenario, fix, target, scale); the parts of one scenario
 -- are applied together. docs/replay.md says what each fix does.
 
+CREATE MACRO _fixes() AS
+['remove_syncs', 'remove_wait', 'graph', 'pinned_copies', 'faster_gpu', 'faster_host', 'batch_submits', 'late_rank'];
+
 CREATE MACRO _is_named(name, target) AS name = target OR name GLOB target;
 
 -- What each part changes within `windows`: subjects, and for `faster_host` slices too, which have no `key`.
@@ -118,7 +121,7 @@ JOIN _edge AS edge ON to_node = _start_node(work.id) AND kind IN ('launch', 'que
 
 -- Rows with an `edge` are edits, in the form that `replay` takes; `traced` is added only under a profiler. The other rows
 -- list what each part changes.
-CREATE MACRO _edits_of(fixes, windows) AS TABLE
+CREATE MACRO _edits_of(fixes, windows, arrivals) AS TABLE
 WITH change AS MATERIALIZED (SELECT * FROM _changed_by(fixes, windows)),
 removed AS MATERIALIZED (
   SELECT part, wait.*
@@ -149,9 +152,20 @@ scaled_span AS (
 captured AS (
   SELECT * FROM change WHERE fix = 'graph'
 ),
+awaited AS MATERIALIZED (
+  SELECT part, work.id, work.ts, work.ts + gain AS end_ts, coalesce(launch_ts, work.ts) AS call_ts, dur - gain AS dur
+  FROM query_table(arrivals) AS arrival
+  JOIN query_table(fixes) AS part ON fix = 'late_rank'
+    AND coalesce(_is_named(last_rank, target) OR last_rank = 'rank ' || target, is_worst)
+  JOIN _work AS work ON work.id = stage
+  ASOF JOIN query_table(windows) AS limits ON limits.ts <= coalesce(launch_ts, work.ts)
+  WHERE gain > 0 AND call_ts < limits.end_ts
+),
 -- What happens to the edges into a stage's start, and to its length.
 retimed(part, id, kinds, scale, most) AS (
   SELECT part, id, ['run'], scale, NULL FROM change WHERE fix = 'faster_gpu'
+  UNION ALL
+  SELECT part, id, ['run'], 1, dur FROM awaited
   UNION ALL
   SELECT DISTINCT part, work.id, ['run', 'launch', 'queue'], 1, 0
   FROM removed
@@ -193,7 +207,9 @@ SELECT
   traced::BIGINT AS traced
 FROM edit
 UNION ALL BY NAME
-SELECT part::BIGINT AS part, id, ts, end_ts, call_ts, lane FROM change;
+SELECT part::BIGINT AS part, id, ts, end_ts, call_ts, lane FROM change
+UNION ALL BY NAME
+SELECT part::BIGINT AS part, id, ts, end_ts, call_ts FROM awaited;
 
 -- The gap between two stages of one submit.
 CREATE TABLE _gap_in_submit AS

@@ -101,6 +101,7 @@ CREATE MACRO _assumption(fix, scale) AS CASE fix
   WHEN 'faster_gpu' THEN printf('the stages take %.3g times as long', scale)
   WHEN 'faster_host' THEN
     CASE scale WHEN 0 THEN 'that work leaves the thread' ELSE printf('that host work takes %.3g times as long', scale) END
+  WHEN 'late_rank' THEN 'where that rank came last, it comes with the one before it, and the others keep their times'
   WHEN 'batch_submits' THEN 'the work can wait for the last submit before the next wait'
 END;
 
@@ -113,6 +114,7 @@ WITH part AS (
     WHEN fix = 'graph' AND NOT has_graphs THEN 'nothing changes: this API has no graphs'
     WHEN fix = 'remove_wait' AND target IS NULL AND EXISTS (SELECT 1 FROM _queue_wait) THEN
       'nothing changes: each wait between queues is probably needed; a target removes it all the same'
+    WHEN fix = 'late_rank' THEN 'nothing changes: this trace waits for no such rank among the traces that were given'
     ELSE 'nothing changes: ' || fix || ' finds nothing to apply to'
   END AS assumes
   FROM query_table(fixes) AS part
@@ -133,7 +135,7 @@ setting AS (
     CASE WHEN bool_or(is_paced) THEN 'the display refreshes every ' || (SELECT _duration_text(dur) FROM _refresh) END,
     CASE WHEN EXISTS (SELECT 1 FROM _held_point WHERE may_be_later)
       THEN 'the GPU ran as early as its clock allows, or at the range''s other end as late' END,
-    CASE WHEN EXISTS (SELECT 1 FROM _communication_name) THEN 'collectives take as long as they did' END,
+    CASE WHEN EXISTS (SELECT 1 FROM _communication_name) THEN 'other ranks are not replayed' END,
     CASE WHEN EXISTS (SELECT 1 FROM profiler_cost) THEN 'the profiler''s stated cost is taken off' END,
     (SELECT 'the profiler cost ' || _duration_text(cost) || ' for each event' FROM query_table(costs) WHERE cost > 0)
   ) AS words

@@ -43,5 +43,11 @@ CREATE MACRO _kernel_class(name, family, kind) AS CASE
 END;
 
 CREATE TABLE _kernel_name AS
-SELECT name, kind, family, _kernel_class(name, family, kind) AS class
-FROM (SELECT *, _kernel_family(name) AS family FROM (SELECT DISTINCT name, kind FROM gpu_render_stage));
+WITH named AS (
+  SELECT stage.name, kind, count(stated.id) > 0 AS is_stated
+  FROM gpu_render_stage AS stage
+  LEFT JOIN gpu_collective AS stated USING (id)
+  GROUP BY stage.name, kind
+)
+SELECT name, kind, family, CASE WHEN is_stated THEN 'collective' ELSE _kernel_class(name, family, kind) END AS class
+FROM (SELECT *, _kernel_family(name) AS family FROM named);

@@ -1,5 +1,6 @@
 -- question: Which fixes did the user ask `what_if` to apply together?
--- param fix = NULL: remove_syncs, remove_wait, graph, pinned_copies, faster_gpu, faster_host or batch_submits; join several with +
+-- param fix = NULL: remove_syncs, remove_wait, graph, pinned_copies, faster_gpu, faster_host, batch_submits or
+--   late_rank; join several with +
 -- param target = NULL: the name of what to change, or of a host slice around it; * and ? are wildcards; one for each fix, parted by ;
 -- param scale = NULL: what faster_gpu and faster_host multiply a length by, 0.5 if not given; one for each fix, parted by ;
 WITH listed AS (
@@ -26,13 +27,11 @@ SELECT part, 1 AS scenario, target, fix, CASE WHEN prefix(fix, 'faster_') THEN c
 FROM part
 WHERE CASE
   WHEN $fix::VARCHAR IS NULL THEN error('a target or a scale needs a fix')
-  WHEN fix NOT IN ('remove_syncs', 'remove_wait', 'graph', 'pinned_copies', 'faster_gpu', 'faster_host', 'batch_submits')
-    THEN error('there is no fix ' || fix
-      || '; choose remove_syncs, remove_wait, graph, pinned_copies, faster_gpu, faster_host or batch_submits')
+  WHEN NOT list_contains(_fixes(), fix) THEN error('there is no fix ' || fix || '; there are ' || array_to_string(_fixes(), ', '))
   WHEN NOT is_matched THEN error('give one target and one scale, or one for each fix, parted by ;')
   WHEN part.scale IS NOT NULL AND NOT coalesce(try(part.scale::DOUBLE) BETWEEN 0 AND 1000, false)
     THEN error('scale must be a number from 0 to 1000, not ' || part.scale)
-  WHEN target IS NOT NULL AND NOT EXISTS (SELECT 1 FROM known WHERE _is_named(name, target))
+  WHEN target IS NOT NULL AND fix <> 'late_rank' AND NOT EXISTS (SELECT 1 FROM known WHERE _is_named(name, target))
     THEN error('no stage, call or host slice is called ' || target || '; * and ? are wildcards')
   ELSE true
 END

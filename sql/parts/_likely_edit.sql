@@ -1,4 +1,4 @@
 -- question: Which edges and slices do the likely fixes change?
 -- native: gather
-WITH fixes AS (SELECT * FROM _likely_fix), windows AS (SELECT * FROM _window)
-SELECT * FROM _edits_of('fixes', 'windows')
+WITH fixes AS (SELECT * FROM _likely_fix), windows AS (SELECT * FROM _window), arrivals AS (SELECT * FROM _own_arrival)
+SELECT * FROM _edits_of('fixes', 'windows', 'arrivals')

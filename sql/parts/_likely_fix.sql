@@ -47,6 +47,8 @@ tried AS (
   UNION ALL
   SELECT 'exposed_communication', 'faster_gpu', 'collective', 0 WHERE EXISTS (SELECT 1 FROM _communication_name)
   UNION ALL
+  SELECT 'straggler', 'late_rank', NULL, NULL WHERE EXISTS (SELECT 1 FROM _own_arrival WHERE is_worst AND gain > 0)
+  UNION ALL
   SELECT 'cpu_fallback', 'faster_host', '(cpu operators)', 0 WHERE EXISTS (SELECT 1 FROM _fallback_node WHERE NOT is_copy)
 )
 SELECT row_number() OVER (ORDER BY finding, fix, target) AS part, part AS scenario, * REPLACE (scale::DOUBLE AS scale) FROM tried

@@ -83,6 +83,10 @@ class AnalysisScript(Script):
     def compares_traces(self) -> bool:
         return any(one.compares_traces for one in (self.analysis, *bases(self.analysis, self.library).values()))
 
+    def reads(self, name: str) -> bool:
+        """Whether this analysis lies somewhere under the script."""
+        return name in bases(self.analysis, self.library)
+
     def reads_column(self, cursor: "Cursor", name: str) -> bool:
         return any(name in self._read_by(cursor, embedding.split(text).query).columns for text in self.texts)
 

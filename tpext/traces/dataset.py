@@ -96,7 +96,7 @@ class _Dataset(Fleet):
         self._folder, self._traces = folder, traces
 
     def _sees_all(self, script: AnalysisScript) -> bool:
-        return super()._sees_all(script) or not script.library.holds(script.analysis)
+        return script.compares_traces or not script.library.holds(script.analysis)
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
         cursor = new_cursor(self.combined.connection)

@@ -16,9 +16,11 @@ from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.query.library import Analysis
 from tpext.query.script import AnalysisScript, Script, all_parameters, bases, direct_bases
+from tpext.traces import ranks
 from tpext.traces.database import Cursor, Database
 from tpext.traces.faults import query_errors
 from tpext.traces.result import Result
+from tpext.traces.storage import TRACE_ID_SPAN
 from tpext.traces.timeline import Timeline
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
@@ -27,6 +29,13 @@ _MOST_LACKS = 3
 
 def _raise_with_name(timeline: Timeline, error: QueryError) -> None:
     raise error if timeline.name in str(error) else QueryError(f"{timeline.name}: {error}")
+
+
+def _with_ids_moved(rows: duckdb.DuckDBPyRelation, shift: int) -> duckdb.DuckDBPyRelation:
+    """A column is an id if one of the tables calls an id by its name."""
+    ids = {c.name for table in contract.public_tables().values() for c in table.columns if c.kind == "id"}
+    moved = [f'"{name}" + {shift} AS "{name}"' for name, kind in columns_of(rows) if name in ids and kind == "BIGINT"]
+    return rows.project(f"* REPLACE ({', '.join(moved)})") if shift and moved else rows
 
 
 class Fleet:
@@ -39,6 +48,7 @@ class Fleet:
         self.combined: Database = _Combined(name, options, self._connect, self._union)
         self._kept: list[Cursor | None] = [None] * len(self.timelines)
         self.left_out: list[str] = []  # what was wrong with some files of a folder or an archive
+        self._arrivals: dict[str, str] | None = None
         self._is_told = False
         self._lock = threading.Lock()
 
@@ -49,12 +59,28 @@ class Fleet:
         return self._run_on_each(analysis, script, notes)
 
     def _sees_all(self, script: AnalysisScript) -> bool:
-        return script.compares_traces
+        if script.compares_traces:
+            return True
+        if len(self.timelines) < 2 or script.library.is_stock(script.analysis):
+            return False
+        with self.timelines[0].borrowed() as timeline:
+            return script.reads_column(new_cursor(timeline.connection), "trace")
+
+    def _scripts(self, script: Script) -> list[Script]:
+        """The script for each trace. One that reads `_own_arrival` gets what the other ranks say about its trace."""
+        if len(self.timelines) < 2 or not isinstance(script, AnalysisScript) or not script.reads(ranks.OWN):
+            return [script] * len(self.timelines)
+        if self._arrivals is None:
+            rows = self.run_on_all(AnalysisScript(script.library.get(ranks.OF_ALL), script.library, {}), [])
+            with query_errors():
+                self._arrivals = ranks.by_trace(rows)
+        return [ranks.informed(script, self._arrivals.get(timeline.name)) for timeline in self.timelines]
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
         # This may build a table, after which DuckDB would bind the script's query again.
         lacks = [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
-        relations = [one.execute(script, cursor) for one, cursor in zip(self.timelines, self._kept, strict=True)]
+        each = zip(self.timelines, self._scripts(script), self._kept, strict=True)
+        relations = [timeline.execute(own, cursor) for timeline, own, cursor in each]
         notes += lacks
         labels = [timeline.name for timeline in self.timelines]
         return Result(analysis, relations, labels if len(labels) > 1 else ())
@@ -67,7 +93,7 @@ class Fleet:
             parameters = all_parameters(base, library)
             taken = {name: script.arguments[name] for name in parameters.keys() & script.arguments.keys()}
             table = f"temp.{sqltext.identifier(f'each {base.name}')}"
-            notes += self.gather(cursor, table, AnalysisScript(base, library, taken))
+            notes += self.gather(cursor, table, AnalysisScript(base, library, taken), apart=not self.is_stored)
             gathered.append(replace(base, sql=f"SELECT * FROM {table}", parameters=parameters))
         over_all = AnalysisScript(script.analysis, library.replacing(gathered), script.arguments)
         return self.combined.execute(over_all, cursor)
@@ -78,22 +104,27 @@ class Fleet:
         table: str,
         script: Script,
         on_error: Callable[[Timeline, QueryError], None] = _raise_with_name,
+        apart: bool = False,
     ) -> list[str]:
-        """Creates `table` from each trace's rows. Gives what the traces lack for the script."""
+        """Creates `table` from each trace's rows. Gives what the traces lack for the script.
+
+        With `apart`, each trace's ids are its own, as in a dataset.
+        """
         lacks: list[str] = []
         shape = None
-        for done, member in enumerate(self.timelines):
+        for done, (member, own) in enumerate(zip(self.timelines, self._scripts(script), strict=True)):
             self._options.progress.start(f"querying {member.name}", len(self.timelines))
             self._options.progress.done[0] = done
             with member.borrowed() as timeline, query_errors():
                 try:
-                    relation = timeline.execute(script)
+                    relation = timeline.execute(own)
                     if shape is None:
                         shape = columns_of(relation)
                         create_table(cursor, table, [("trace", "VARCHAR"), *shape])
                     elif columns_of(relation) != shape:
                         raise QueryError("the query gives different columns for different traces")
-                    append_rows(cursor, table, relation, member.name)
+                    moved = _with_ids_moved(relation, done * TRACE_ID_SPAN - timeline.first_id if apart else 0)
+                    append_rows(cursor, table, moved, member.name)
                 except QueryError as error:
                     on_error(timeline, error)
                 lacks += timeline.lacks(script.needs)
@@ -121,7 +152,7 @@ class Fleet:
     def _union(self, table: contract.Table, cursor: Cursor) -> str:
         """Gives the SQL that stands for a table of all traces after FROM."""
         name = f"private.all_{table.name}"
-        self.gather(cursor, name, Script(f'FROM "{table.name}"'))
+        self.gather(cursor, name, Script(f'FROM "{table.name}"'), apart=not self.is_stored)
         return name
 
     def warnings(self) -> list[str]:

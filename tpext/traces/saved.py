@@ -15,9 +15,7 @@ from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
 from tpext.build.notices import describe
 from tpext.errors import InputError
-from tpext.interrupts import new_cursor
 from tpext.options import Options
-from tpext.query.script import AnalysisScript
 from tpext.sources.inputs import Input
 from tpext.traces.database import Database
 from tpext.traces.faults import one_line
@@ -71,11 +69,6 @@ class _SavedFleet(Fleet):
     """Where it holds several traces, the file's tables have a column `trace`, which no one timeline has."""
 
     is_stored = True
-
-    def _sees_all(self, script: AnalysisScript) -> bool:
-        if super()._sees_all(script):
-            return True
-        return len(self.timelines) > 1 and script.reads_column(new_cursor(self.timelines[0].connection), "trace")
 
     def whole(self) -> Database:
         return self.combined if len(self.timelines) > 1 else self.timelines[0]

@@ -21,13 +21,15 @@ SELECT
   arg_max(trace, is_last) AS trace, job, step, name AS collective, process_group, ranks, max(bytes) AS bytes,
   max(rank) FILTER (is_last) AS last_rank, last_ts - first_ts AS skew_dur,
   (sum(last_ts - ts) // (ranks - 1))::BIGINT AS wait_dur, max(end_ts - ts) FILTER (is_last) AS transfer_dur,
-  TRY_CAST(max(bytes) * 1e9 / nullif(transfer_dur, 0) AS BIGINT) AS bandwidth, end_spread AS end_spread_dur, first_ts AS ts
+  TRY_CAST(max(bytes) * 1e9 / nullif(transfer_dur, 0) AS BIGINT) AS bandwidth, end_spread AS end_spread_dur,
+  first_ts AS ts
 FROM _arrival AS arrival
 WHERE is_matched OR error('the collectives of ' || trace || ' do not end when those of the other traces do; '
   || 'give the ranks of one run, or of one group where the traces name none')
 GROUP BY arrival.collective, job, step, name, process_group, ranks, first_ts, last_ts, end_spread
 UNION ALL BY NAME
-SELECT error('these traces are not ranks of one job: they differ in their work or their number of ranks, or a rank comes twice')::VARCHAR AS trace
+SELECT error('these traces are not ranks of one job: '
+  || 'they differ in their work or their number of ranks, or a rank comes twice')::VARCHAR AS trace
 FROM _job
 HAVING count(*) > 1 AND max(traces) = 1
 ORDER BY job, ts, collective, process_group;

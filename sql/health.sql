@@ -16,7 +16,8 @@ WITH subjects(position, subject, all_is_well) AS (
     (6, 'overhead', 'the trace has no host events that launch work, so the profiler''s cost is not estimated')
 )
 SELECT
-  subject, coalesce(status, CASE subject WHEN 'overhead' THEN 'note' ELSE 'ok' END) AS status, count::BIGINT AS count, TRY_CAST(dur AS BIGINT) AS dur,
+  subject, coalesce(status, CASE subject WHEN 'overhead' THEN 'note' ELSE 'ok' END) AS status, count::BIGINT AS count,
+  TRY_CAST(dur AS BIGINT) AS dur,
   coalesce(detail, all_is_well) AS detail
 FROM _check
 RIGHT JOIN subjects USING (subject)

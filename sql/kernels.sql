@@ -14,8 +14,8 @@
 -- column max (ns): its longest run
 -- column class: with `by=family`: matrix product, convolution, attention, normalization, elementwise, reduction,
 --   data movement, collective, copy, fill, render or other
--- column underfilled (share): with `by=family` or `class`, the part of its time in kernels with fewer blocks than the GPU has
---   multiprocessors; NULL where the trace gives no grids
+-- column underfilled (share): with `by=family` or `class`, the part of its time in kernels with fewer blocks than the
+--   GPU has multiprocessors; NULL where the trace gives no grids
 -- limit: families and classes are told from names
 -- limit: stages that overlap are each counted in full; `utilization` gives the time that the GPU was busy
 -- limit: a stage that never ended is left out
@@ -30,12 +30,14 @@ stage AS (
     CASE $by WHEN 'family' THEN family ELSE class END AS name, stage.kind, dur, own_dur,
     CASE $by WHEN 'family' THEN class END AS class, blocks < multiprocessors AS is_underfilled
   FROM chosen AS stage
-  JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM stage.name AND kernel.kind IS NOT DISTINCT FROM stage.kind
+  JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM stage.name
+    AND kernel.kind IS NOT DISTINCT FROM stage.kind
   LEFT JOIN gpu_grid USING (id)
   -- end
 ),
 total AS (
-  SELECT name, kind, min(class) AS class, count(*) AS count, sum(own_dur) AS total_dur, min(dur) AS min, max(dur) AS max,
+  SELECT name, kind, min(class) AS class, count(*) AS count, sum(own_dur) AS total_dur, min(dur) AS min,
+    max(dur) AS max,
     quantile_disc(dur, [0.5, 0.95, 0.99]) AS quantiles, sum(own_dur * is_underfilled::INTEGER) AS underfilled_dur
   FROM stage
   WHERE dur >= 0

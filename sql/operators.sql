@@ -10,7 +10,8 @@
 -- column gpu_share (share): of all launched work
 -- column host_dur (ns): the total time of the calls on the host, with all that they called
 -- column gpu_per_host: `gpu_dur / host_dur`; below 1 the GPU does the work faster than the host issues it
--- limit: work counts for its innermost operator, but for every annotation around it, on its thread or one that waits for it
+-- limit: work counts for its innermost operator, but for every annotation around it, on its thread or one that waits
+--   for it
 -- limit: only the 512 innermost slices around a launch count
 -- limit: PyTorch records shapes only with record_shapes=True
 WITH launch AS (
@@ -20,7 +21,8 @@ WITH launch AS (
   JOIN slice ON slice.id = launch_id
 ),
 -- if $by = annotation
--- A launch on a thread that takes turns with another, as PyTorch's backward pass does, also belongs to what is open there.
+-- A launch on a thread that takes turns with another, as PyTorch's backward pass does, also belongs to what is open
+-- there.
 placed AS (
   SELECT launch_id, parent_id FROM launch
   UNION
@@ -60,10 +62,12 @@ enclosing AS (
 owner AS (
   SELECT id, name, arg_max(frame_id, depth) AS frame_id FROM _stacks_of('enclosing') GROUP BY id, name
 ),
--- In onnxruntime the launch is itself the operator's call. A WebGPU pass may be encoded inside another, which has its time.
+-- In onnxruntime the launch is itself the operator's call. A WebGPU pass may be encoded inside another, which has its
+-- time.
 call AS (
   SELECT
-    owned.name, CASE WHEN slice.parent_id IN (SELECT launch_id FROM launch WHERE op IS NULL) THEN 0 ELSE slice.dur END AS dur,
+    owned.name, CASE WHEN slice.parent_id IN (SELECT launch_id FROM launch WHERE op IS NULL)
+      THEN 0 ELSE slice.dur END AS dur,
     slice.arg_set_id, stages, gpu_dur
   FROM (
     SELECT

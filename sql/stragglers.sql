@@ -21,7 +21,8 @@ WITH own AS (
   SELECT *, compute_dur + copy_dur + launch_dur + host_dur AS own_dur FROM _step_time JOIN _job USING (trace)
 ),
 arrived AS (
-  SELECT trace, count(*) FILTER (is_last) AS came_last, coalesce(sum(last_ts - first_ts) FILTER (is_last), 0) AS skew_dur
+  SELECT trace, count(*) FILTER (is_last) AS came_last,
+    coalesce(sum(last_ts - first_ts) FILTER (is_last), 0) AS skew_dur
   FROM _arrival
   WHERE is_matched
   GROUP BY trace

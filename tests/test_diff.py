@@ -1,11 +1,15 @@
 """`tpext diff`, on traces whose every number is chosen here, and on a real regression."""
 
+import itertools
 import json
+import math
 
 import pytest
-from helpers import FIXTURES, ROOT
+from helpers import FIXTURES, ROOT, SHARED, needs_shared
 
+from benchmarks.gate import failure_rate
 from tpext.cli import main
+from tpext.diff import interval
 
 BEFORE, AGAIN, AFTER = (FIXTURES / f"torch_regress_{name}.json.gz" for name in ("before", "before_again", "after"))
 
@@ -113,28 +117,92 @@ def test_limits(diff, steps):
     assert {gate["limit"]: gate["failed"] for gate in json.loads(text)["gates"]} == fails
 
 
-def test_a_change_within_the_spread_does_not_fail(diff, steps):
+def test_a_change_within_the_noise_is_undecided_and_fails_only_if_strict(diff, steps):
     noisy = steps([100, 60, 140, 80, 120]), steps([100, 80, 160, 100, 140])
     status, text = diff(*noisy, "--fail-on", "step.p50>+15%")
     assert status == 0
-    assert "+20.0 us (+20.0%), but that is within the spread" in text
+    # The interval reaches 80 us below a change of 20, so it has to narrow to a quarter: 16 times the 4 runs.
+    assert "within -60.0% to +100.0%, but that is too noisy to tell; it needs about 60 more runs a side" in text
+    assert diff(*noisy, "--fail-on", "step.p50>+15%", "--strict")[0] == 3
+    assert diff(*noisy, "--fail-on", "step.p50>+100%", "--strict")[0] == 0
+
+
+def test_one_run_is_too_short_to_tell(diff, steps):
+    _, text = diff(steps([100]), steps([200]), "--fail-on", "step>+15%", "--format", "json")
+    [gate] = json.loads(text)["gates"]
+    assert (gate["outcome"], gate["more_runs"], gate["low"]) == ("undecided", 3, None)
+
+
+def test_a_regression_that_adds_jitter_does_not_excuse_itself(diff, steps):
+    assert diff(steps([78, 75, 81, 76, 77, 79]), steps([90, 82, 166, 120, 98, 150]), "--fail-on=step>+10%")[0] == 3
+
+
+@pytest.mark.parametrize(("base", "new"), [(4, 4), (5, 5), (6, 6), (3, 9), (8, 7)])
+def test_at_most_2_percent_of_all_orders_of_unchanged_runs_show_a_rise(base, new):
+    ranks = range(base + new)
+    rises = sum(
+        interval.of_change("p50", some, [rank for rank in ranks if rank not in some], math.inf).low > 0
+        for some in itertools.combinations(ranks, base)
+    )
+    assert 0 < rises <= 0.02 * math.comb(base + new, new)
+
+
+@pytest.mark.parametrize("runs", [5, 12, 50])
+def test_the_gate_rarely_fails_unchanged_pairs_and_catches_large_regressions(runs):
+    assert failure_rate("step.p50>+10%", runs, 0.3, 0, 500) <= 0.02
+    assert failure_rate("step.p95>+10%", runs, 0.3, 0, 500) <= 0.025
+    # Of five runs, one disturbed run in the base hides any regression, and 0.9 ** 5 of the bases have none.
+    assert failure_rate("step.p50>+10%", runs, 0.03, 0.5, 200) >= (0.9**5 if runs == 5 else 0.99)
+
+
+def test_the_parts_of_the_path_sum_to_the_change(diff):
+    result = json.loads(diff(BEFORE, AFTER, "--format", "json")[1])
+    assert sum(part["delta"] for part in result["path"]) == pytest.approx(result["totals"][0]["delta"], abs=50)
+    assert (result["path"][0]["kind"], result["path"][0]["counts"]) == ("wait", [0, 12])
+
+
+UNDONE = {
+    "resnet18_graph": "launches",
+    "bert_kernel": "spin_kernel",
+    "vit_pinned": "Pageable",
+    "llm_decode_item": "aten::item",
+    "mlp_grad_norm_item": "aten::item",
+    "prefetch_wait": "copy_waits_for_compute",
+    "dlrm_loader": "load_batch",
+}
+
+
+@needs_shared
+@pytest.mark.parametrize("name", [*UNDONE, "mobilenet_kernel", "vgg_eval_item", "distill_wait", "gpt2_hidden_loader"])
+def test_undoing_a_real_fix_fails_and_is_named(diff, name):
+    after, before = (SHARED / f"truth/fixes/{name}.{side}.json.gz" for side in ("after", "before"))
+    status, text = diff(after, before, "--fail-on", "step.p50>+10%", "--format", "json")
+    assert status == (3 if name in UNDONE else 0)
+    assert name not in UNDONE or UNDONE[name] in json.loads(text)["cause"]["name"]
+
+
+@needs_shared
+@pytest.mark.parametrize("runtime", ["chromium", "node", "deno"])
+def test_an_awaited_read_back_is_named(diff, runtime):
+    pair = (SHARED / f"truth/webgpu_hardware/{runtime}_readback.{side}.jsonl.gz" for side in ("after", "before"))
+    assert "Likely cause: waiting in mapAsync" in diff(*pair)[1]
 
 
 def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
     base, new = (
-        [steps([100] + [start, start + 80, start + 20, start + 60] * 20) for _ in range(2)] for start in (60, 80)
+        [steps([100] + [start, start + 80, start + 20, start + 60] * 5) for _ in range(2)] for start in (60, 80)
     )
     assert diff(base[0], new[0], "--fail-on", "step.p50>+15%")[0] == 0
     status, text = diff(tmp_path / "[01].json", "--vs", *new, "--fail-on", "step.p50>+15%")
     assert status == 3
-    assert text.count("and 1 more, 160 steps, after 2 of warm-up") == 2
+    assert text.count("and 1 more, 40 steps, after 2 of warm-up") == 2
 
 
 def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
     slower = profile(tmp_path / "new.json", latency=200, slack=5)
     status, text = diff(profile(tmp_path / "base.json", 100, slack=5), slower, "--fail-on", "latency.p95>+15%")
     assert status == 0
-    assert "+100 us (+100.0%), but that is within the clock bounds" in text
+    assert "+100 us (+100.0%) in every run, but that is within the clock bounds" in text
 
 
 def test_memory(diff):

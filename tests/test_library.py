@@ -18,7 +18,7 @@ LIBRARY = Library()
 TWO_STEPS = ROOT / "tests/cases/analyses/two_steps.json"
 WINDOW = {"phase", "from_ts", "to_ts"}
 # A replay of the cache needs every run, and ranks share no timestamps.
-WHOLE_TRACE_ONLY = {"cache_modes", "stragglers"}
+WHOLE_TRACE_ONLY = {"cache_modes", "collectives", "stragglers"}
 FOR_ANY_TRACE = sorted(set(LIBRARY.names()) - WHOLE_TRACE_ONLY)
 
 

@@ -38,7 +38,7 @@ def edited(saved, folder, sql):
 
 @pytest.mark.filterwarnings("ignore::tpext.TraceWarning")
 def test_tables_and_analyses_are_those_of_the_trace(saved):
-    analyses = [name for name in Library().names() if name not in ("cache_modes", "stragglers")]
+    analyses = [name for name in Library().names() if name not in ("cache_modes", "collectives", "stragglers")]
     with load(saved.with_name("cut.pftrace")) as original, load(saved) as reopened:
         for name in contract.public_tables():
             query = f'FROM "{name}" ORDER BY ALL'

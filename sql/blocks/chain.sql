@@ -1,6 +1,6 @@
--- What each moment of the graph last waited for. A moment is the start of a stage, the return of a host wait, or the point at
--- which a thread took over from another. Each has one parent, so together they form trees, and the way from a moment
--- to its root is its critical path. docs/methods.md has the rules.
+-- What each moment of the graph last waited for. A moment is the start of a stage, the return of a host wait, or the
+-- point at which a thread took over from another. Each has one parent, so together they form trees, and the way from a
+-- moment to its root is its critical path. docs/methods.md has the rules.
 
 -- A held call was held up if its last signal ended during it.
 CREATE VIEW _wake_up AS

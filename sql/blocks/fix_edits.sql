@@ -14,7 +14,8 @@ span AS MATERIALIZED (
   SELECT part.part, fix, span.*
   FROM part
   JOIN (SELECT DISTINCT name, role FROM _lane_slice) AS known ON _is_named(known.name, target)
-    OR target = CASE WHEN known.role = 'compile' THEN '(compiles)' WHEN suffix(known.role, '_operator') THEN '(cpu operators)' END
+    OR target = CASE WHEN known.role = 'compile' THEN '(compiles)' WHEN suffix(known.role, '_operator')
+      THEN '(cpu operators)' END
   JOIN _lane_slice AS span ON span.name = known.name AND span.role IS NOT DISTINCT FROM known.role
 ),
 holder AS (
@@ -29,7 +30,8 @@ named AS (
   WHERE _is_named(name, target)
 ),
 found AS (
-  SELECT part, subject.*, NULL AS span_ts FROM part JOIN _subject AS subject USING (fix) WHERE target IS NULL AND is_usual
+  SELECT part, subject.*, NULL AS span_ts FROM part JOIN _subject AS subject USING (fix)
+  WHERE target IS NULL AND is_usual
   UNION ALL
   SELECT part, subject.*, NULL FROM named JOIN part USING (part) JOIN _subject AS subject USING (fix, names_id)
   UNION ALL
@@ -89,7 +91,8 @@ SELECT
 FROM query_table(calls) AS call
 JOIN _edge AS edge ON to_node = _end_node(call.id)
 UNION ALL
-SELECT part, edge.id, 1, NULL FROM query_table(calls) AS call JOIN _edge AS edge ON via_id = call.id AND kind = 'deferred';
+SELECT part, edge.id, 1, NULL FROM query_table(calls) AS call JOIN _edge AS edge ON via_id = call.id
+  AND kind = 'deferred';
 
 -- A run of launches becomes one launch. With no target a pause is not captured, and ends a run.
 CREATE MACRO _graph_edits(launches) AS TABLE
@@ -105,13 +108,15 @@ led AS (
   LEFT JOIN (SELECT launch_id AS id, count(*) AS stages FROM _work GROUP BY launch_id) AS work ON work.id = launch.id
 ),
 grouped AS (
-  SELECT *, count(CASE WHEN NOT goes_on THEN 1 END) OVER (PARTITION BY part ORDER BY ts, id ROWS UNBOUNDED PRECEDING) AS graph
+  SELECT *, count(CASE WHEN NOT goes_on
+    THEN 1 END) OVER (PARTITION BY part ORDER BY ts, id ROWS UNBOUNDED PRECEDING) AS graph
   FROM led
 )
 SELECT
   part, edge, (NOT is_inside AND NOT goes_on)::INTEGER AS scale, NULL::BIGINT AS most,
   CASE WHEN NOT goes_on THEN _assumed('graph_launch_ns') END AS added,
-  CASE WHEN NOT goes_on THEN _assumed('graph_launch_ns_per_stage') * sum(stages) OVER (PARTITION BY part, graph) END AS traced
+  CASE WHEN NOT goes_on THEN _assumed('graph_launch_ns_per_stage') * sum(stages) OVER (PARTITION BY part,
+    graph) END AS traced
 FROM grouped
 UNION ALL
 SELECT part, edge.id, 1, _assumed('graph_gap_ns'), NULL, NULL
@@ -119,8 +124,8 @@ FROM launch
 JOIN _work AS work ON work.launch_id = launch.id
 JOIN _edge AS edge ON to_node = _start_node(work.id) AND kind IN ('launch', 'queue', 'signal');
 
--- Rows with an `edge` are edits, in the form that `replay` takes; `traced` is added only under a profiler. The other rows
--- list what each part changes.
+-- Rows with an `edge` are edits, in the form that `replay` takes; `traced` is added only under a profiler. The other
+-- rows list what each part changes.
 CREATE MACRO _edits_of(fixes, windows, arrivals) AS TABLE
 WITH change AS MATERIALIZED (SELECT * FROM _changed_by(fixes, windows)),
 removed AS MATERIALIZED (

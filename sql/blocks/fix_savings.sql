@@ -33,7 +33,8 @@ WHERE edge IS NOT NULL AND reading IS NOT NULL;
 -- and all work launched before that is done.
 CREATE MACRO _lengths_in(replayed) AS TABLE
 SELECT scenario, mark // 2 AS number, max(ts) - min(ts) AS dur
-FROM (SELECT scenario, mark, max(ts::BIGINT) OVER (PARTITION BY scenario ORDER BY mark) AS ts FROM query_table(replayed))
+FROM (SELECT scenario, mark, max(ts::BIGINT) OVER (PARTITION BY scenario ORDER BY mark) AS ts
+  FROM query_table(replayed))
 GROUP BY scenario, number;
 
 -- One row for each scenario. `counted` has the `number` of each iteration that counts, and `part_dur` where only a part
@@ -49,7 +50,8 @@ paired AS (
   SELECT
     scenario.scenario, fixed.scenario % 4 AS reading, number,
     coalesce(fixed.part_dur, CASE WHEN real_step IS NULL THEN traced.dur ELSE plain.dur END) AS step_dur,
-    least(plain.dur - greatest(fixed.dur, CASE WHEN is_paced THEN least(coalesce(refresh.dur, 0), plain.dur) END), step_dur)
+    least(plain.dur - greatest(fixed.dur, CASE WHEN is_paced THEN least(coalesce(refresh.dur, 0), plain.dur) END),
+      step_dur)
       AS gain,
     CASE WHEN only_shortens THEN greatest(gain, 0) ELSE gain END AS saving_dur
   FROM length AS fixed
@@ -83,24 +85,28 @@ FROM summed;
 -- A saving below this share of a step is no finding.
 CREATE MACRO _least_share() AS 0.03;
 
-CREATE MACRO _scaled(ns, factor) AS CASE WHEN factor = 1 THEN TRY_CAST(ns AS BIGINT) ELSE TRY_CAST(ns * factor AS BIGINT) END;
+CREATE MACRO _scaled(ns, factor) AS CASE WHEN factor = 1
+  THEN TRY_CAST(ns AS BIGINT) ELSE TRY_CAST(ns * factor AS BIGINT) END;
 
 -- What a prediction takes for granted, in words.
 CREATE MACRO _assumption(fix, scale) AS CASE fix
   WHEN 'remove_syncs' THEN 'the host can go on without the results'
-    || (SELECT CASE WHEN bool_or(is_paced) THEN '' ELSE ' until the end of the ' || replace(min(kind), 'window', 'trace') END
+    || (SELECT CASE WHEN bool_or(is_paced)
+      THEN '' ELSE ' until the end of the ' || replace(min(kind), 'window', 'trace') END
       FROM _iteration)
   WHEN 'remove_wait' THEN 'the waits are not needed, which the trace cannot show'
     || CASE WHEN EXISTS (SELECT 1 FROM _edge WHERE other_typical IS NULL)
       THEN '; kernels fill the GPU, and at the range''s other end they overlap freely' ELSE '' END
-  WHEN 'graph' THEN format('the work can be captured; a graph launches in {} (under a profiler, {} more a stage), with gaps of {}',
+  WHEN 'graph' THEN format(
+    'the work can be captured; a graph launches in {} (under a profiler, {} more a stage), with gaps of {}',
     _duration_text(_assumed('graph_launch_ns')), _duration_text(_assumed('graph_launch_ns_per_stage')),
     _duration_text(_assumed('graph_gap_ns')))
   WHEN 'pinned_copies' THEN (SELECT printf('copies are asynchronous, at %.0f GB/s, %s', bytes_per_ns::DOUBLE,
     CASE WHEN is_seen THEN 'as this trace''s pinned ones' ELSE 'an assumed speed' END) FROM _pinned_speed)
   WHEN 'faster_gpu' THEN printf('the stages take %.3g times as long', scale)
   WHEN 'faster_host' THEN
-    CASE scale WHEN 0 THEN 'that work leaves the thread' ELSE printf('that host work takes %.3g times as long', scale) END
+    CASE scale WHEN 0 THEN 'that work leaves the thread'
+      ELSE printf('that host work takes %.3g times as long', scale) END
   WHEN 'late_rank' THEN 'where that rank came last, it comes with the one before it, and the others keep their times'
   WHEN 'batch_submits' THEN 'the work can wait for the last submit before the next wait'
 END;

@@ -23,7 +23,8 @@ LEFT JOIN (SELECT _closing_node(number) AS node FROM _iteration WHERE is_paced) 
 CROSS JOIN _refresh AS refresh
 WHERE kind = 'host';
 
--- Each pause, with a slice that fills half of it and consists mostly of pauses: an annotation first, else the outermost.
+-- Each pause, with a slice that fills half of it and consists mostly of pauses: an annotation first, else the
+-- outermost.
 CREATE TABLE _pause AS
 WITH pause AS MATERIALIZED (SELECT * FROM _host_edge WHERE is_pause),
 piece AS (
@@ -41,7 +42,8 @@ middle AS (
 ),
 filled AS (
   SELECT pause.id, arg_min({'name': name, 'role': role},
-    (role IS DISTINCT FROM 'compile', role IS DISTINCT FROM 'annotation', idle.ts - idle.end_ts, depth, idle.id)) AS span
+    (role IS DISTINCT FROM 'compile', role IS DISTINCT FROM 'annotation', idle.ts - idle.end_ts, depth, idle.id))
+      AS span
   FROM _points_in('middle', 'idle') AS middle
   JOIN pause USING (id)
   JOIN idle ON idle.id = span_id AND idle.lane = pause.lane
@@ -53,18 +55,21 @@ SELECT pause.*, span.name AS span_name, span.role AS span_role FROM pause LEFT J
 -- Each launch's work, with all of its names.
 CREATE VIEW _named_work AS
 SELECT
-  work.id, work.ts, work.end_ts, work.launch_id, own.lane, coalesce(work.launch_ts, work.ts) AS call_ts, class, stage.bytes,
+  work.id, work.ts, work.end_ts, work.launch_id, own.lane, coalesce(work.launch_ts, work.ts) AS call_ts, class,
+  stage.bytes,
   direction, host_memory, [stage.name, family, class, op, launch.name, location] AS names,
   direction = 'device_to_host' AND coalesce(bytes <= _assumed('small_copy_bytes'), true) AS is_small_read
 FROM _work AS work
 JOIN gpu_render_stage AS stage USING (id)
-JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM stage.name AND kernel.kind IS NOT DISTINCT FROM stage.kind
+JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM stage.name
+  AND kernel.kind IS NOT DISTINCT FROM stage.kind
 LEFT JOIN gpu_copy USING (id)
 LEFT JOIN host_launch AS launch ON launch.id = work.launch_id
 LEFT JOIN _thread_lane AS own USING (utid);
 
--- The waits that held a thread, but for calls that are mostly slow by themselves, as a free may be. One in an operator that launches only small read-backs stands for that whole operator,
--- from `span_ts` to `span_end_ts`. Any other closing wait is how its step ends, and stays.
+-- The waits that held a thread, but for calls that are mostly slow by themselves, as a free may be. One in an operator
+-- that launches only small read-backs stands for that whole operator, from `span_ts` to `span_end_ts`. Any other
+-- closing wait is how its step ends, and stays.
 CREATE TABLE _held_wait AS
 WITH wait AS (
   SELECT call.*, lane, caller, caller_id, signal_id, primitive, role IS NOT DISTINCT FROM 'profiler' AS is_profilers
@@ -111,8 +116,10 @@ WHERE kind = 'signal';
 -- Each submit, with the short stretches before and after it, in which an encoder is finished and the next one made.
 CREATE VIEW _submit_span AS
 SELECT
-  *, CASE WHEN ts - lag(end_ts) OVER on_thread BETWEEN 0 AND 50000 THEN lag(end_ts) OVER on_thread ELSE ts END AS span_ts,
-  CASE WHEN lead(ts) OVER on_thread - end_ts BETWEEN 0 AND 50000 THEN lead(ts) OVER on_thread ELSE end_ts END AS span_end_ts
+  *, CASE WHEN ts - lag(end_ts) OVER on_thread BETWEEN 0 AND 50000
+    THEN lag(end_ts) OVER on_thread ELSE ts END AS span_ts,
+  CASE WHEN lead(ts) OVER on_thread - end_ts BETWEEN 0 AND 50000
+    THEN lead(ts) OVER on_thread ELSE end_ts END AS span_end_ts
 FROM _host_call
 WINDOW on_thread AS (PARTITION BY utid ORDER BY ts, id)
 QUALIFY is_submit;
@@ -122,10 +129,11 @@ QUALIFY is_submit;
 CREATE TABLE _graph_support AS
 SELECT
   coalesce(bool_or(api IN ('cuda', 'hip', 'onnxruntime')), false) AS has_graphs,
-  coalesce(bool_or(contains(name, 'GraphLaunch') OR id IN (SELECT launch_id FROM _work GROUP BY launch_id HAVING count(*) >= 16)), false)
-    AS runs_graph
+  coalesce(bool_or(contains(name, 'GraphLaunch')), false)
+    OR EXISTS (SELECT 1 FROM _work GROUP BY launch_id HAVING count(launch_id) >= 16) AS runs_graph
 FROM host_launch;
 
+-- Subjects with the same names share a `names_id`, and only one of them has the list.
 -- `id` is the slice that a finding points to, and `key` what the edit needs. A target finds a subject by one of its
 -- `names`, or by a slice that holds `call_ts` on its lane. With no target, those with `is_usual` are changed. A submit
 -- that took far longer than the others was busy with more than submitting, and keeps that time.
@@ -158,13 +166,16 @@ subject(fix, id, key, ts, end_ts, lane, call_ts, names, is_usual) AS (
   UNION ALL
   SELECT
     'batch_submits', id, NULL, span_ts,
-    least(span_end_ts, span_ts + 4 * quantile_disc(span_end_ts - span_ts, 0.5) OVER ()), lane, ts, [name, location], true
+    least(span_end_ts, span_ts + 4 * quantile_disc(span_end_ts - span_ts, 0.5) OVER ()), lane, ts, [name, location],
+    true
   FROM _submit_span
   JOIN _thread_lane USING (utid)
   LEFT JOIN call_site USING (id)
   WHERE id IN (SELECT via_id FROM _edge WHERE kind = 'batch')
 )
-SELECT * EXCLUDE (names), hash(names) AS names_id, CASE WHEN row_number() OVER (PARTITION BY fix, hash(names)) = 1 THEN names END AS names
+SELECT
+  * EXCLUDE (names), hash(names) AS names_id,
+  CASE WHEN row_number() OVER (PARTITION BY fix, hash(names)) = 1 THEN names END AS names
 FROM subject;
 
 -- The speed of pinned copies in each direction: that of the trace's own large ones, else an assumed one.
@@ -187,6 +198,7 @@ WITH counted AS (
   SELECT lane, ts, sum(count(*)) OVER (PARTITION BY lane ORDER BY ts) AS events FROM _lane_slice GROUP BY lane, ts
 )
 SELECT id AS edge, sum(sign * events)::BIGINT AS events
-FROM (SELECT id, lane, unnest([from_ts, to_ts]) AS ts, unnest([-1, 1]) AS sign FROM _edge WHERE kind IN ('host', 'wait')) AS bound
+FROM (SELECT id, lane, unnest([from_ts, to_ts]) AS ts, unnest([-1, 1]) AS sign FROM _edge
+  WHERE kind IN ('host', 'wait')) AS bound
 ASOF JOIN counted ON counted.lane = bound.lane AND counted.ts < bound.ts
 GROUP BY id;

@@ -34,7 +34,8 @@ WITH by_name AS (
   WHERE coalesce(free_ts <= call_ts, true) AND ready_ts <= handed_ts
   GROUP BY name
 )
-SELECT call.id, coalesce(by_name.dur, _assumed('launch_ns')) AS dur FROM _host_call AS call LEFT JOIN by_name USING (name);
+SELECT call.id, coalesce(by_name.dur, _assumed('launch_ns')) AS dur
+FROM _host_call AS call LEFT JOIN by_name USING (name);
 
 -- Two waits are guessed at the end of an iteration. A frame waits for a GPU that was busy nine tenths of it. A run
 -- waits for its work, in a trace that records no waits; if its clock leaves room, that work may have ended far later.
@@ -51,7 +52,8 @@ waiting AS (
   JOIN span USING (id)
   WHERE dur >= 0.9 * (end_ts - ts)
   UNION ALL
-  SELECT _closing_node(number), ts FROM _iteration WHERE kind = 'run' AND NOT is_paced AND NOT EXISTS (SELECT 1 FROM _host_wait)
+  SELECT _closing_node(number), ts FROM _iteration
+  WHERE kind = 'run' AND NOT is_paced AND NOT EXISTS (SELECT 1 FROM _host_wait)
 )
 SELECT
   node, ts, earlier_ts, 'guessed_wake_up' AS kind, _end_node(ended.id) AS from_node, ended.end_ts AS from_ts,
@@ -77,7 +79,8 @@ SELECT
   node, ts, kind, from_node, from_ts, may_be_later,
   coalesce(own_dur, greatest(ts - greatest(last_ts, earlier_ts), 0)) AS own_dur,
   CASE WHEN is_bound THEN ts - last_ts ELSE coalesce(
-    quantile_disc(CASE WHEN is_bound THEN greatest(ts - last_ts, 0) END, 0.5) OVER (PARTITION BY name), _assumed('wake_up_ns')
+    quantile_disc(CASE WHEN is_bound THEN greatest(ts - last_ts, 0) END, 0.5) OVER (PARTITION BY name),
+    _assumed('wake_up_ns')
   ) END AS wake_up_dur
 FROM timed;
 
@@ -85,7 +88,8 @@ FROM timed;
 CREATE TABLE _placed_point AS
 SELECT
   point.*, lane, CASE WHEN point.ts <= iteration.end_ts THEN number END AS iteration,
-  (count(CASE WHEN node % 4 > 0 THEN 1 END) OVER (PARTITION BY lane ORDER BY position ROWS UNBOUNDED PRECEDING)) AS stretch
+  (count(CASE WHEN node % 4 > 0 THEN 1 END) OVER (PARTITION BY lane ORDER BY position ROWS UNBOUNDED PRECEDING))
+    AS stretch
 FROM _point AS point
 JOIN _thread_lane USING (utid)
 ASOF LEFT JOIN _iteration AS iteration ON iteration.ts <= point.ts - (node % 2);
@@ -162,12 +166,14 @@ edge AS (
   WHERE from_node IS NOT NULL
   UNION ALL BY NAME
   SELECT
-    'run' AS kind, _start_node(id) AS from_node, ts AS from_ts, _end_node(id) AS to_node, end_ts AS to_ts, dur AS typical
+    'run' AS kind, _start_node(id) AS from_node, ts AS from_ts, _end_node(id) AS to_node, end_ts AS to_ts,
+    dur AS typical
   FROM _work
   UNION ALL BY NAME
   SELECT
     kind, from_node, from_ts, _start_node(into_stage.id) AS to_node, ts AS to_ts, via_id,
-    coalesce(lag, CASE WHEN kind IN ('launch', 'host_signal') THEN launch.dur END, (SELECT dur FROM _typical_gap)) AS typical
+    coalesce(lag, CASE WHEN kind IN ('launch', 'host_signal')
+      THEN launch.dur END, (SELECT dur FROM _typical_gap)) AS typical
   FROM (SELECT * FROM _stage_edge UNION ALL BY NAME SELECT * FROM _guessed_stage_edge) AS into_stage
   LEFT JOIN _typical_launch AS launch ON _start_node(launch.id) = from_node
   UNION ALL BY NAME
@@ -180,7 +186,8 @@ edge AS (
 )
 SELECT
   row_number() OVER (ORDER BY to_node, kind, from_node, via_id) AS id, edge.* EXCLUDE (is_known, typical, other),
-  typical::BIGINT AS typical, CASE WHEN is_known IS NOT false THEN coalesce(other, typical)::BIGINT END AS other_typical,
+  typical::BIGINT AS typical, CASE WHEN is_known IS NOT false
+    THEN coalesce(other, typical)::BIGINT END AS other_typical,
   kind IN ('deferred', 'batch') AS is_dormant, cost
 FROM edge
 LEFT JOIN _node_cost AS cost ON cost.node = to_node AND kind IN ('host', 'launch', 'queue');

@@ -80,7 +80,8 @@ judged AS (
   SELECT
     loose.id, loose.ts, ended.id AS ended_id, ended.end_ts, point.node, point.ts AS point_ts, launch_id,
     CASE WHEN free_ts >= handed_ts THEN _end_node(free_id) ELSE _start_node(call_id) END AS last_node,
-    CASE WHEN free_ts >= handed_ts THEN free_ts ELSE call_ts END AS last_ts, greatest(free_ts, handed_ts) AS unsignalled_ts,
+    CASE WHEN free_ts >= handed_ts THEN free_ts ELSE call_ts END AS last_ts,
+      greatest(free_ts, handed_ts) AS unsignalled_ts,
     ended.end_ts > coalesce(known_ts, _earliest()) AND loose.ts - ended.end_ts <= _prompt_ns() AS is_signalled
   FROM loose
   ASOF LEFT JOIN _work_end AS ended ON ended.end_ts <= loose.ts

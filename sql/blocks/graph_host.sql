@@ -128,7 +128,8 @@ WITH point AS (
 )
 SELECT
   * EXCLUDE (tie), lag(node) OVER on_thread AS earlier_node, lag(ts) OVER on_thread AS earlier_ts,
-  row_number() OVER in_process AS position, lag(utid) OVER in_process AS other_utid, lag(node) OVER in_process AS other_node,
+  row_number() OVER in_process AS position, lag(utid) OVER in_process AS other_utid,
+  lag(node) OVER in_process AS other_node,
   lag(ts) OVER in_process AS other_ts
 FROM point
 WINDOW on_thread AS (PARTITION BY utid ORDER BY ts, tie, node),
@@ -145,7 +146,8 @@ WITH turn AS (
 )
 SELECT
   node, turn.utid, upid, other_utid, other_node, other_ts,
-  node % 4 <> 1 AND (earlier_node IS NULL OR other_began_ts < other_ts AND coalesce(own.ts <= other_began_ts + quarter, true))
+  node % 4 <> 1 AND (earlier_node IS NULL
+    OR other_began_ts < other_ts AND coalesce(own.ts <= other_began_ts + quarter, true))
     AS is_hand_over
 FROM (SELECT *, (other_ts - other_began_ts) // 4 AS quarter FROM turn WHERE other_utid IS NOT NULL) AS turn
 ASOF LEFT JOIN _host_slice AS own ON own.utid = turn.utid AND own.ts <= turn.other_ts - quarter;

@@ -105,7 +105,8 @@ WITH ranged AS (
   ASOF JOIN _host_activity AS opening ON opening.utid = stretch.utid AND opening.ts <= stretch.ts
   ASOF JOIN _host_activity AS closing ON closing.utid = stretch.utid AND closing.ts < stretch.end_ts
 )
-SELECT slice_id, greatest(ranged.ts, activity.ts) AS ts, least(ranged.end_ts, activity.end_ts) AS end_ts
+SELECT slice_id, ranged.* REPLACE (greatest(ranged.ts, activity.ts) AS ts,
+  least(ranged.end_ts, activity.end_ts) AS end_ts)
 FROM ranged
 JOIN _host_activity AS activity USING (utid, position);
 

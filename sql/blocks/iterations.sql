@@ -20,13 +20,15 @@ chosen AS (
   FROM member
   GROUP BY kind, stem, utid
   HAVING bool_or(has_work)
-  ORDER BY list_position(['step', 'frame', 'run'], kind), sum(dur) FILTER (nth > 1) DESC NULLS LAST, sum(dur) DESC, stem, utid
+  ORDER BY list_position(['step', 'frame', 'run'], kind), sum(dur) FILTER (nth > 1) DESC NULLS LAST, sum(dur) DESC,
+    stem, utid
   LIMIT 1
 )
 SELECT id, name, kind, utid, ts, end_ts, is_slow_first
 FROM member
 JOIN chosen USING (kind, stem, utid)
-QUALIFY coalesce(ts >= max(end_ts) OVER (ORDER BY ts, end_ts DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING), true);
+QUALIFY coalesce(ts >= max(end_ts) OVER (ORDER BY ts, end_ts DESC, id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING),
+  true);
 
 -- The main process's launches, submits and waits in order. A launch is known by the name of its work. `total` sums the
 -- tokens so far, so two stretches of calls are compared by two subtractions.
@@ -113,7 +115,8 @@ WITH found AS (
   UNION ALL
   SELECT 'the trace', 'window', min(ts), max(end_ts), false
   FROM (
-    SELECT ts, end_ts FROM _host_call WHERE is_launch OR is_submit OR id IN (SELECT id FROM _host_wait WHERE stall_dur > 0)
+    SELECT ts, end_ts FROM _host_call WHERE is_launch OR is_submit OR id IN (SELECT id FROM _host_wait
+      WHERE stall_dur > 0)
     UNION ALL
     SELECT ts, ts FROM (SELECT min(ts) AS ts FROM _work) WHERE NOT EXISTS (SELECT 1 FROM host_launch)
   )

@@ -24,7 +24,8 @@ steady AS (
   SELECT kind, stem, quantile_disc(dur, 0.5) AS dur FROM member WHERE nth > 1 AND NOT is_stub GROUP BY kind, stem
 )
 SELECT
-  id, name, kind, stem, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur, is_iteration, has_work,
+  id, name, kind, stem, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur, is_iteration,
+  has_work,
   is_stub,
   is_iteration AND nth = 1 AND coalesce(member.dur // 2 >= steady.dur AND member.dur > 0, false) AS is_slow_first
 FROM member

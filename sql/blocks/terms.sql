@@ -16,7 +16,8 @@ SELECT
   iteration.*, api = 'webgpu' AS is_webgpu,
   CASE WHEN api IN ('webgpu', 'vulkan', 'opengl') THEN 'passes' ELSE 'kernels' END AS stage_noun,
   CASE
-    WHEN api = 'onnxruntime' THEN 'Turn on graph capture (enableGraphCapture, or enable_cuda_graph), which needs static shapes.'
+    WHEN api = 'onnxruntime'
+      THEN 'Turn on graph capture (enableGraphCapture, or enable_cuda_graph), which needs static shapes.'
     WHEN is_pytorch THEN 'Capture them as a graph, with torch.cuda.graph or torch.compile(mode="reduce-overhead").'
     ELSE 'Capture them as a graph, with ' || api || 'StreamBeginCapture.'
   END AS graph_advice,

@@ -5,10 +5,19 @@ WITH counted AS (
   UNION ALL
   SELECT * REPLACE (NULL AS subject, NULL AS name) FROM part WHERE subject <> 'operator'
 ),
+-- The last frame has no interval.
+frame AS (
+  SELECT * FROM frames QUALIFY row_number() OVER (ORDER BY ts) BETWEEN least($warmup + 1, count(*) OVER () - 1)
+    AND count(*) OVER () - 1
+),
 whole AS (
   SELECT id AS run_id, 'step' AS measure, dur AS value FROM run
   UNION ALL SELECT run_id, 'idle', value FROM run_idle
   UNION ALL SELECT NULL, 'memory.peak', max(peak_bytes) FROM memory HAVING count(*) > 0
+  UNION ALL SELECT ts, unnest(['frame', 'hitches']), unnest([dur, 100 * is_hitch::INTEGER]) FROM frame
+  UNION ALL SELECT NULL, 'late_pipelines', count(*) FILTER (is_late AND NOT is_async) FROM pipelines
+  UNION ALL
+  SELECT NULL, 'leaked', coalesce(sum(bytes // greatest(runs, sessions, 1)) FILTER (piles_up), 0) FROM buffer_leaks
 ),
 per_run AS (
   SELECT

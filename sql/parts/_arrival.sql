@@ -19,12 +19,14 @@ measured AS (
 ),
 shifted AS (
   SELECT *, CASE WHEN abs(offset_ns) > 20000 THEN offset_ns ELSE 0 END AS shift
-  FROM (SELECT *, quantile_disc(distance, 0.5) OVER (PARTITION BY job, process_group, member) AS offset_ns FROM measured)
+  FROM (SELECT *, quantile_disc(distance, 0.5) OVER (PARTITION BY job, process_group, member) AS offset_ns
+    FROM measured)
   WHERE offset_ns IS NOT NULL
 ),
 compared AS (
   SELECT
-    trace, job, collective, member, rank, stage, step, name, process_group, bytes, ts - shift AS ts, end_ts - shift AS end_ts,
+    trace, job, collective, member, rank, stage, step, name, process_group, bytes, ts - shift AS ts,
+    end_ts - shift AS end_ts,
     shift, count(*) OVER one AS ranks, min(shifted.ts - shift) OVER one AS first_ts,
     max(shifted.ts - shift, 2) OVER one AS latest, latest[1] AS last_ts,
     max(shifted.end_ts - shift) OVER one - min(shifted.end_ts - shift) OVER one AS end_spread,
@@ -34,7 +36,9 @@ compared AS (
   WINDOW one AS (PARTITION BY collective)
   QUALIFY ranks > 1
 )
--- Ends that do not agree were not of the same collectives: the traces are of different runs, or their groups are unknown.
+-- Ends that do not agree were not of the same collectives: the traces are of different runs, or their groups are
+-- unknown.
 SELECT * EXCLUDE (latest, longest_dur), latest[2] AS next_to_last_ts,
-  median(end_spread) OVER (PARTITION BY job) <= 100000 + 0.25 * median(longest_dur) OVER (PARTITION BY job) AS is_matched
+  median(end_spread) OVER (PARTITION BY job) <= 100000 + 0.25 * median(longest_dur)
+    OVER (PARTITION BY job) AS is_matched
 FROM compared

@@ -1,8 +1,10 @@
 -- question: Which fixes did the user ask `what_if` to apply together?
 -- param fix = NULL: remove_syncs, remove_wait, graph, pinned_copies, faster_gpu, faster_host, batch_submits or
 --   late_rank; join several with +
--- param target = NULL: the name of what to change, or of a host slice around it; * and ? are wildcards; one for each fix, parted by ;
--- param scale = NULL: what faster_gpu and faster_host multiply a length by, 0.5 if not given; one for each fix, parted by ;
+-- param target = NULL: the name of what to change, or of a host slice around it; * and ? are wildcards; one for each
+--   fix, parted by ;
+-- param scale = NULL: what faster_gpu and faster_host multiply a length by, 0.5 if not given; one for each fix, parted
+--   by ;
 WITH listed AS (
   SELECT
     regexp_split_to_array(trim(coalesce($fix::VARCHAR, '')), '\s*[+,]\s*') AS fixes,
@@ -23,11 +25,13 @@ known AS (
   UNION
   SELECT unnest(['(pauses)', '(launches)', '(compiles)', '(cpu operators)'])
 )
-SELECT part, 1 AS scenario, target, fix, CASE WHEN prefix(fix, 'faster_') THEN coalesce(try(part.scale::DOUBLE), 0.5) END AS scale
+SELECT part, 1 AS scenario, target, fix, CASE WHEN prefix(fix, 'faster_')
+  THEN coalesce(try(part.scale::DOUBLE), 0.5) END AS scale
 FROM part
 WHERE CASE
   WHEN $fix::VARCHAR IS NULL THEN error('a target or a scale needs a fix')
-  WHEN NOT list_contains(_fixes(), fix) THEN error('there is no fix ' || fix || '; there are ' || array_to_string(_fixes(), ', '))
+  WHEN NOT list_contains(_fixes(), fix)
+    THEN error('there is no fix ' || fix || '; there are ' || array_to_string(_fixes(), ', '))
   WHEN NOT is_matched THEN error('give one target and one scale, or one for each fix, parted by ;')
   WHEN part.scale IS NOT NULL AND NOT coalesce(try(part.scale::DOUBLE) BETWEEN 0 AND 1000, false)
     THEN error('scale must be a number from 0 to 1000, not ' || part.scale)

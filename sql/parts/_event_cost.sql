@@ -1,6 +1,7 @@
 -- question: What did the profiler add to each recorded host event?
 -- row: the only one: the least cost at which the median step is `real_step`, or comes as near to it as any
--- param real_step = NULL: the length of a step without the profiler; predictions are then for the program as it really runs
+-- param real_step = NULL: the length of a step without the profiler; predictions are then for the program as it really
+--   runs
 -- if $real_step
 WITH replayed AS (
   SELECT * FROM _cost_trial
@@ -18,7 +19,8 @@ aimed AS (
   FROM trial
   WINDOW by_cost AS (ORDER BY cost)
 )
-SELECT coalesce(arg_min_null(lower_cost + (cost - lower_cost) * (longer_dur - aim) / (longer_dur - dur), cost), 0)::BIGINT AS cost
+SELECT coalesce(arg_min_null(lower_cost + (cost - lower_cost) * (longer_dur - aim) / (longer_dur - dur), cost),
+  0)::BIGINT AS cost
 FROM aimed
 WHERE dur <= aim
 -- else

@@ -15,7 +15,8 @@ best AS MATERIALIZED (
 ),
 stage AS (
   SELECT
-    count(*) AS stages, sum(dur) AS stage_dur, quantile_disc(dur, 0.5) AS median_dur, count(*) FILTER (dur < 10000) AS tiny_stages,
+    count(*) AS stages, sum(dur) AS stage_dur, quantile_disc(dur, 0.5) AS median_dur,
+    count(*) FILTER (dur < 10000) AS tiny_stages,
     sum(dur) FILTER (dur < 10000) AS tiny_dur, tiny_stages >= greatest(50, 0.5 * stages) AS is_tiny
   FROM _chosen_stage
   WHERE dur >= 0
@@ -34,7 +35,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
         || 'read the result a frame or two later, from a ring of buffers.'
       WHEN is_webgpu THEN 'The page awaits the GPU between submits, so host and GPU take turns. '
         || 'Submit all of the work first, and await the reads together.'
-      ELSE 'The host waits for the GPU, which drains its queue. Keep the values on the GPU, and read them together later.'
+      ELSE 'The host waits for the GPU, which drains its queue. '
+        || 'Keep the values on the GPU, and read them together later.'
     END,
     format('{} {} blocked for {}; without the waiting, {}', _counted(subjects, 'call'), CASE
       WHEN target IS NULL THEN 'of several kinds, the longest to ' || _name_text(slice.name) || ','
@@ -50,7 +52,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
     finding, finding,
     'A queue waits for another, and no upload or download passes between them. If its work does not need the other''s, '
       || 'drop the wait, or wait for an earlier event.',
-    format('{} stalled {} for {}; without the waiting, {}', _counted(subjects, 'wait'), _name_text(label), _duration_text(subject_dur), effect),
+    format('{} stalled {} for {}; without the waiting, {}', _counted(subjects, 'wait'), _name_text(label),
+      _duration_text(subject_dur), effect),
     'sync_stalls'
   FROM best
   LEFT JOIN (SELECT wait.id, min(label) AS label FROM _queue_wait AS wait JOIN _work AS work ON work.id = waiter_id
@@ -60,13 +63,15 @@ worded(finding, kind, summary, evidence, next_query) AS (
   SELECT
     finding, CASE WHEN is_tiny AND fix <> 'graph' THEN 'tiny_kernels' ELSE finding END, CASE
       WHEN fix = 'graph' THEN 'The GPU waits for the host''s launches. ' || graph_advice
-      WHEN is_tiny THEN format('Most {} are shorter than the host''s work for them. Fuse them, or use larger batches.', stage_noun)
+      WHEN is_tiny THEN format('Most {} are shorter than the host''s work for them. Fuse them, or use larger batches.',
+        stage_noun)
       WHEN is_webgpu THEN 'The GPU waits for the page''s own work between calls. Do less there; render bundles and '
         || 'kept bind groups save encoding.'
       ELSE 'The GPU waits for the host''s work between launches. Do less there, or launch less.'
     END,
     format('{}; with {}, {}', CASE WHEN is_tiny AND fix <> 'graph'
-        THEN format('{} of {} {} run for under 10 us, {} in all', _count_text(tiny_stages), _count_text(stages), stage_noun,
+        THEN format('{} of {} {} run for under 10 us, {} in all', _count_text(tiny_stages), _count_text(stages),
+          stage_noun,
           _duration_text(tiny_dur))
         ELSE format('the median of {} {} runs for {}', _count_text(stages), stage_noun, _duration_text(median_dur)) END,
       CASE fix WHEN 'graph' THEN 'a graph' ELSE 'half as much host time' END, effect),
@@ -82,7 +87,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
       ELSE 'Shorten that, or do it ahead on another thread or process, as a data loader''s workers do.'
     END,
     format('{} took {}{}; without that time, {}', CASE target
-      WHEN '(pauses)' THEN _counted(subjects, 'pause') || ' between calls' || CASE WHEN lanes > 1 THEN ' on ' || lanes || ' threads' ELSE '' END
+      WHEN '(pauses)' THEN _counted(subjects, 'pause') || ' between calls' || CASE WHEN lanes > 1
+        THEN ' on ' || lanes || ' threads' ELSE '' END
       WHEN '(compiles)' THEN _counted(subjects, 'compile')
       ELSE _counted(subjects, 'call') || ' to ' || _name_text(target)
     END, _duration_text(subject_dur), CASE
@@ -98,7 +104,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
   UNION ALL
   SELECT
     finding, finding,
-    format('The GPU sets the pace{}. Start with its costliest family of {}{}', CASE WHEN is_gpu_bound THEN '' ELSE ' for part of the time' END,
+    format('The GPU sets the pace{}. Start with its costliest family of {}{}', CASE WHEN is_gpu_bound
+      THEN '' ELSE ' for part of the time' END,
       stage_noun, CASE
         WHEN is_underfilled THEN ', whose grids are too small to fill the GPU: batch them.'
         WHEN class IN ('matrix product', 'convolution', 'attention') THEN ': try lower precision, or other shapes.'
@@ -106,7 +113,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
         WHEN class IN ('copy', 'fill', 'data movement') THEN ': move fewer bytes.'
         ELSE '.'
       END),
-    format('{} takes {} of all stages'' time; if it ran twice as fast, {}', _name_text(target), _share_text(family_dur, stage_dur), effect),
+    format('{} takes {} of all stages'' time; if it ran twice as fast, {}', _name_text(target),
+      _share_text(family_dur, stage_dur), effect),
     'kernels --param by=family'
   FROM best
   CROSS JOIN stage
@@ -119,14 +127,16 @@ worded(finding, kind, summary, evidence, next_query) AS (
   UNION ALL
   SELECT
     finding, finding, 'Copies use pageable host memory, which is slower and holds the host up. ' || pinning_advice,
-    format('{} of pageable memory took {}; with pinned memory, {}', CASE subjects WHEN 1 THEN '1 copy' ELSE _count_text(subjects) || ' copies' END,
+    format('{} of pageable memory took {}; with pinned memory, {}', CASE subjects WHEN 1
+      THEN '1 copy' ELSE _count_text(subjects) || ' copies' END,
       _duration_text(subject_dur), effect),
     'transfers'
   FROM best
   WHERE finding = 'pageable_copies'
   UNION ALL
   SELECT
-    finding, finding, 'Work waits for collectives. Overlap them with compute, or look for a late rank, whose delay they include.',
+    finding, finding,
+    'Work waits for collectives. Overlap them with compute, or look for a late rank, whose delay they include.',
     format('{} took {}, and compute hid {} of that; with all of it hidden, {}', _counted(calls, 'collective'),
       _duration_text(call_dur), _share_text(hidden_dur, call_dur), effect),
     'communication'
@@ -141,7 +151,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
       _counted(nodes, 'node'), _name_text(longest), effect),
     'critical_path --phase run'
   FROM best
-  CROSS JOIN (SELECT count(DISTINCT name) AS nodes, arg_max(name, (dur, name)) AS longest FROM _fallback_node WHERE NOT is_copy)
+  CROSS JOIN (SELECT count(DISTINCT name) AS nodes, arg_max(name, (dur, name)) AS longest FROM _fallback_node
+    WHERE NOT is_copy)
   WHERE finding = 'cpu_fallback'
   UNION ALL
   SELECT
@@ -162,7 +173,8 @@ found AS (
   -- Only an exact clock shows how late work starts.
   SELECT
     'late_start' AS finding, all_late_dur AS dur, ts, end_ts, 'latency' AS next_query,
-    'Work that was launched starts late on an idle GPU: batching, the driver, or a wait or work that is not recorded.' AS summary,
+    'Work that was launched starts late on an idle GPU: batching, the driver, or a wait or work that is not recorded.'
+      AS summary,
     format('the GPU stands idle with work handed over for {} of {}; the trace does not show what would help',
       _duration_text(late_dur), _duration_text(dur)) AS evidence
   FROM _pace
@@ -172,14 +184,16 @@ found AS (
 SELECT * FROM found
 UNION ALL BY NAME
 SELECT
-  'nothing_to_gain' AS finding, ts, end_ts, CASE WHEN is_gpu_bound THEN 'kernels --param by=family' ELSE 'critical_path' END AS next_query,
+  'nothing_to_gain' AS finding, ts, end_ts, CASE WHEN is_gpu_bound
+    THEN 'kernels --param by=family' ELSE 'critical_path' END AS next_query,
   CASE
     WHEN meets_refresh THEN 'The display sets the pace: the loop meets its refreshes, and the idle time is headroom.'
     WHEN is_gpu_bound THEN 'The GPU sets the pace, and no one change that was tried would save 3%.'
     WHEN NOT EXISTS (SELECT 1 FROM host_launch) THEN 'The GPU is often idle, and the trace has no launches to say why.'
     ELSE 'The host, or the way between it and the GPU, sets the pace, and no one change that was tried would save 3%.'
   END AS summary,
-  format('{} takes {}, and the GPU is busy for {} of it', a_unit, _duration_text(dur), _duration_text(busy_dur)) AS evidence
+  format('{} takes {}, and the GPU is busy for {} of it', a_unit, _duration_text(dur),
+    _duration_text(busy_dur)) AS evidence
 FROM _pace
 CROSS JOIN _terms
 WHERE dur > 0 AND NOT EXISTS (SELECT 1 FROM found) AND NOT EXISTS (SELECT 1 FROM health WHERE status = 'fault')

@@ -1,6 +1,7 @@
 -- question: Is the first run slow?
 WITH first_run AS (
-  SELECT run.*, 0 AS lane, EXISTS (SELECT 1 FROM phase WHERE phase.name = run.name AND phase.id <> run.id) AS is_shared_name
+  SELECT run.*, 0 AS lane, EXISTS (SELECT 1 FROM phase
+    WHERE phase.name = run.name AND phase.id <> run.id) AS is_shared_name
   FROM _series AS run
   ASOF JOIN _window ON _window.ts <= run.ts
   WHERE run.ts < _window.end_ts AND is_slow_first AND dur > (SELECT coalesce(dur, 0) FROM _refresh)
@@ -9,7 +10,8 @@ WITH first_run AS (
 ),
 compile AS (
   SELECT span.id, 0 AS lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
-  FROM (SELECT id, ts, ts + dur AS end_ts FROM slice JOIN slice_role USING (id) WHERE role = 'compile' AND dur > 0) AS span
+  FROM (SELECT id, ts, ts + dur AS end_ts FROM slice JOIN slice_role USING (id)
+    WHERE role = 'compile' AND dur > 0) AS span
   JOIN first_run AS run ON span.ts < run.end_ts AND span.end_ts > run.ts
 ),
 compiled AS (
@@ -22,12 +24,14 @@ judged AS (
   SELECT *, compile_dur >= 0.5 * (dur - steady_dur) AS is_compiling FROM first_run CROSS JOIN compiled
 )
 SELECT
-  'slow_first_run' AS finding, dur - steady_dur AS dur, ts, end_ts, CASE WHEN is_compiling THEN location END AS location,
+  'slow_first_run' AS finding, dur - steady_dur AS dur, ts, end_ts, CASE WHEN is_compiling
+    THEN location END AS location,
   'The first ' || kind || CASE
     WHEN is_compiling THEN ' waits for compiles. Build its pipelines ahead and side by side, or warm up before it.'
     ELSE ' is much slower than the rest, as when shaders or kernels are compiled. Warm up before it.'
   END AS summary,
-  format('{} took {}; the median of the rest is {}{}', _name_text(name), _duration_text(dur), _duration_text(steady_dur),
+  format('{} took {}; the median of the rest is {}{}', _name_text(name), _duration_text(dur),
+    _duration_text(steady_dur),
     CASE WHEN compile_dur >= 0.05 * dur THEN format('; {} cover {} of it', _counted(compiles, 'compile'),
       _duration_text(compile_dur)) ELSE '' END) AS evidence,
   'critical_path --phase ' || _shell_word(name || CASE WHEN is_shared_name THEN '#1' ELSE '' END) AS next_query

@@ -15,7 +15,8 @@ worded AS (
   WHERE late_skew >= 0.5 * all_skew
 )
 SELECT
-  'straggler' AS finding, priced.dur, 'This rank waits for ' || name || '. Run diagnose on that one''s trace.' AS summary,
+  'straggler' AS finding, priced.dur, 'This rank waits for ' || name
+    || '. Run diagnose on that one''s trace.' AS summary,
   format('{}; if it kept up with the others, {}', lateness, effect) AS evidence, 'stragglers' AS next_query, fix,
   name AS target, saving AS saving_dur, example.ts, example.end_ts, location
 FROM _priced_fix AS priced

@@ -2,7 +2,8 @@
 -- row: one scenario, with the finding that it would be
 -- native: gather
 WITH step AS MATERIALIZED (
-  SELECT ts, CASE kind WHEN 'window' THEN _latest() ELSE end_ts END AS end_ts FROM _iteration JOIN _chosen_step USING (number)
+  SELECT ts, CASE kind WHEN 'window' THEN _latest() ELSE end_ts END AS end_ts
+  FROM _iteration JOIN _chosen_step USING (number)
 ),
 candidate(finding, fix, target, scale, ts, dur, most) AS (
   SELECT 'blocking_sync', 'remove_syncs', coalesce(caller, name), NULL, ts, end_ts - ts + 1e6, 3
@@ -16,7 +17,8 @@ candidate(finding, fix, target, scale, ts, dur, most) AS (
   LEFT JOIN gpu_copy USING (id)
   WHERE class <> 'collective' AND host_memory IS DISTINCT FROM 'pageable'
   UNION ALL
-  SELECT 'host_pause', 'faster_host', CASE span_role WHEN 'compile' THEN '(compiles)' ELSE coalesce(span_name, '(pauses)') END,
+  SELECT 'host_pause', 'faster_host', CASE span_role WHEN 'compile'
+    THEN '(compiles)' ELSE coalesce(span_name, '(pauses)') END,
     0, ts, end_ts - ts, 3
   FROM _pause
   WHERE coalesce(span_role NOT IN ('profiler', 'cpu_operator', 'copy_operator'), true)
@@ -49,6 +51,8 @@ tried AS (
   UNION ALL
   SELECT 'straggler', 'late_rank', NULL, NULL WHERE EXISTS (SELECT 1 FROM _own_arrival WHERE is_worst AND gain > 0)
   UNION ALL
-  SELECT 'cpu_fallback', 'faster_host', '(cpu operators)', 0 WHERE EXISTS (SELECT 1 FROM _fallback_node WHERE NOT is_copy)
+  SELECT 'cpu_fallback', 'faster_host', '(cpu operators)', 0
+  WHERE EXISTS (SELECT 1 FROM _fallback_node WHERE NOT is_copy)
 )
-SELECT row_number() OVER (ORDER BY finding, fix, target) AS part, part AS scenario, * REPLACE (scale::DOUBLE AS scale) FROM tried
+SELECT row_number() OVER (ORDER BY finding, fix, target) AS part, part AS scenario, * REPLACE (scale::DOUBLE AS scale)
+FROM tried

@@ -1,6 +1,7 @@
 -- question: Which collectives did this trace take part in, and in which order?
 -- row: one stage. `nth` counts those of its name in its group and marked step, by the order of their launches.
--- param collective = NULL: a regular expression for the names of work that waits for other ranks, in place of tpext's rule
+-- param collective = NULL: a regular expression for the names of work that waits for other ranks, in place of tpext's
+--   rule
 WITH own AS (
   SELECT
     stage.id AS stage, coalesce(stated.name, family) AS name, process_group, stated.bytes, ugpu, gpu_id, stage.ts,

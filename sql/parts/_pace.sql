@@ -4,7 +4,8 @@ WITH settled AS (
   SELECT mark // 2 AS number, max(ts::BIGINT) OVER (ORDER BY mark) AS ts FROM _likely_replay WHERE scenario = 3
 ),
 span AS (
-  SELECT number AS id, 0 AS lane, min(ts) AS ts, max(ts) AS end_ts FROM settled SEMI JOIN _chosen_step USING (number) GROUP BY number
+  SELECT number AS id, 0 AS lane, min(ts) AS ts, max(ts) AS end_ts
+  FROM settled SEMI JOIN _chosen_step USING (number) GROUP BY number
 ),
 busy AS (
   SELECT * FROM _any_gpu_busy

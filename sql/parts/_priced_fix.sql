@@ -5,8 +5,10 @@ WITH fixes AS (SELECT * FROM _likely_fix),
 replayed AS (SELECT * FROM _likely_replay),
 steps AS (SELECT * FROM _chosen_step),
 changed AS (
-  SELECT edit.part, edit.id, edit.lane, edit.ts::BIGINT AS ts, edit.end_ts::BIGINT AS end_ts, coalesce(own.location, launch.location) AS location,
-    coalesce(number IN (SELECT number FROM steps) AND (call_ts < iteration.end_ts OR iteration.kind = 'window'), false) AS is_steady
+  SELECT edit.part, edit.id, edit.lane, edit.ts::BIGINT AS ts, edit.end_ts::BIGINT AS end_ts,
+    coalesce(own.location, launch.location) AS location,
+    coalesce(number IN (SELECT number FROM steps) AND (call_ts < iteration.end_ts OR iteration.kind = 'window'),
+      false) AS is_steady
   FROM _likely_edit AS edit
   ASOF LEFT JOIN _iteration AS iteration ON iteration.ts <= call_ts
   LEFT JOIN call_site AS own ON own.id = edit.id
@@ -24,11 +26,13 @@ subject AS (
 ),
 site AS (
   SELECT part, arg_max(location, (dur, location)) AS location
-  FROM (SELECT part, location, sum(end_ts - ts) AS dur FROM changed WHERE is_steady AND location IS NOT NULL GROUP BY ALL)
+  FROM (SELECT part, location, sum(end_ts - ts) AS dur FROM changed
+    WHERE is_steady AND location IS NOT NULL GROUP BY ALL)
   GROUP BY part
 ),
 priced AS (
-  SELECT *, saving_dur < _least_share() * step_dur AND steps_helped >= 2 AND total_saving_dur >= 0.1 * total_dur AS is_uneven
+  SELECT *, saving_dur < _least_share() * step_dur AND steps_helped >= 2
+    AND total_saving_dur >= 0.1 * total_dur AS is_uneven
   FROM _savings_of('fixes', 'replayed', 'steps', $real_step::BIGINT)
 )
 SELECT

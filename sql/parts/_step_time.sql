@@ -1,7 +1,8 @@
 -- question: What fills a step of this trace?
 -- row: the trace, if it has GPU work; each moment is charged to the first part below that covers it
 -- needs: stages
--- param collective = NULL: a regular expression for the names of work that waits for other ranks, in place of tpext's rule
+-- param collective = NULL: a regular expression for the names of work that waits for other ranks, in place of tpext's
+--   rule
 -- column rank: its rank in a distributed job
 -- column host: its machine
 -- column gpu: its GPU
@@ -19,7 +20,8 @@ WITH step AS (
 ),
 span AS (
   SELECT ts, ts + dur AS end_ts, CASE
-    WHEN coalesce(regexp_matches(name, $collective::VARCHAR), name IN (SELECT name FROM _communication_name)) THEN 'collective'
+    WHEN coalesce(regexp_matches(name, $collective::VARCHAR), name IN (SELECT name FROM _communication_name))
+      THEN 'collective'
     WHEN kind IN ('copy', 'fill') THEN 'copy'
     ELSE 'compute'
   END AS part

@@ -1,6 +1,7 @@
 -- question: Which stretches of time is an analysis limited to?
 -- row: one stretch [ts, end_ts); no two overlap
--- param phase = NULL: only the phases of this name or kind, or else the host slices of this name; * and ? are wildcards, and #2 after a name takes its second
+-- param phase = NULL: only the phases of this name or kind, or else the host slices of this name; * and ? are
+--   wildcards, and #2 after a name takes its second
 -- param from_ts = NULL: only from this timestamp; with a + in front, as text, nanoseconds after the trace's start
 -- param to_ts = NULL: only until this timestamp, written in the same way
 -- if $phase or $from_ts or $to_ts
@@ -29,7 +30,8 @@ named AS (
   CROSS JOIN wanted
   WHERE (name = pattern OR name GLOB pattern) AND track_id IN (SELECT id FROM thread_track)
   UNION ALL
-  SELECT NULL, ts, end_ts - ts, 3 FROM _guessed_step CROSS JOIN wanted WHERE pattern IN (name, kind) OR name GLOB pattern
+  SELECT NULL, ts, end_ts - ts, 3 FROM _guessed_step CROSS JOIN wanted
+  WHERE pattern IN (name, kind) OR name GLOB pattern
 ),
 chosen AS (
   SELECT id, ts, dur

@@ -39,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="exit with 3 on a change like 'step.p50>+15%%', 'syncs>+0' or 'memory.peak>+50MB'",
     )
     parser.add_argument(
+        "--strict", action="store_true", help="exit with 3 also where the runs are too few or too noisy to tell"
+    )
+    parser.add_argument(
         "--warmup", type=_count, default=1, metavar="N", help="runs to leave out of each trace (default: 1)"
     )
     parser.add_argument("--any-work", action="store_true", help="compare traces that ran different GPU work")
@@ -88,4 +91,5 @@ def run(args: argparse.Namespace) -> int:
             file.write(text.getvalue())
     else:
         sys.stdout.write(text.getvalue())
-    return EXIT_GATE if any(outcome.has_failed for outcome in outcomes) else 0
+    failing = ("failed", "undecided") if args.strict else ("failed",)
+    return EXIT_GATE if any(outcome.result in failing for outcome in outcomes) else 0

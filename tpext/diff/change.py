@@ -5,12 +5,12 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tpext.diff import interval
 from tpext.diff.measures import STATISTICS, Metric
 from tpext.diff.side import Key, Sample
 
 # Runs of one process agree better than two processes do, so less than this is not called worse or better.
 SMALL = 0.10
-_STANDARD_ERRORS = 3
 _QUARTILES_PER_SIGMA = 1.349
 
 REAL = ("worse", "better")
@@ -25,6 +25,8 @@ class Change(NamedTuple):
     new_spread: float | None
     clock_margin: float | None  # how much of the difference the clocks could explain; None if any amount
     verdict: str  # same, clock, noise, small, worse or better
+    interval: interval.Interval  # in which the true difference lies, clocks aside
+    runs: int  # on the side with fewer
 
     @property
     def delta(self) -> float:
@@ -42,18 +44,23 @@ def judge(metric: Metric, key: Key, base: Sample, new: Sample, least: float) -> 
     before, after = (STATISTICS[metric.statistic](sample.values) for sample in (base, new))
     lower, upper = (base, new) if after >= before else (new, base)
     margin = _clock_margin(metric, lower, upper)
-    distance = abs(after - before)
+    distance, runs = abs(after - before), min(len(base.values), len(new.values))
+    # Times vary, so one run says nothing of the next. Counts and bytes are taken not to.
+    if runs == 1 and metric.unit != "ns":
+        bounds = interval.Interval(after - before, after - before)
+    else:
+        bounds = interval.of_change(metric.statistic, base.values, new.values, after - before)
     if margin is None or 0 < distance <= margin:
         verdict = "clock"
     elif not distance:
         verdict = "same"
-    elif distance <= _noise(metric, base.values, new.values):
+    elif bounds.low <= 0 <= bounds.high:
         verdict = "noise"
     elif distance < max(SMALL * abs(before), least):
         verdict = "small"
     else:
         verdict = "worse" if after > before else "better"
-    return Change(metric, key, before, after, spread(base.values), spread(new.values), margin, verdict)
+    return Change(metric, key, before, after, spread(base.values), spread(new.values), margin, verdict, bounds, runs)
 
 
 def spread(values: Sequence[int]) -> float | None:
@@ -62,13 +69,6 @@ def spread(values: Sequence[int]) -> float | None:
         return None
     first, _, third = statistics.quantiles(values)
     return (third - first) / _QUARTILES_PER_SIGMA
-
-
-def _noise(metric: Metric, *sides: Sequence[int]) -> float:
-    """More runs pin a centre down, but not an extreme."""
-    is_centre = metric.statistic in ("p50", "mean")
-    errors = ((spread(values) or 0) / (math.sqrt(len(values)) if is_centre else 1) for values in sides)
-    return _STANDARD_ERRORS * math.hypot(*errors)
 
 
 def _clock_margin(metric: Metric, lower: Sample, upper: Sample) -> float | None:

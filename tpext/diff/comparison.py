@@ -1,10 +1,10 @@
 """Two sides compared: as a whole, by name, and down to a likely cause."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 from tpext.diff.change import REAL, SMALL, Change, judge
 from tpext.diff.measures import MEASURES, Metric
+from tpext.diff.path import Gain, gains
 from tpext.diff.side import Key, Side
 from tpext.errors import Error
 
@@ -13,15 +13,12 @@ _LEAST_COMMON = 0.5
 # A part is named as the cause only if it explains this much of the change in run time.
 _LEAST_EXPLAINED = 0.2
 _LEAST_OF_A_RUN = 0.01
-_COUNTED_BY = {"blocked": "syncs", "gpu_time": "stages", "stall": None, "host_time": None}
+_TOTALS = {"stage": ("gpu_time", "stage"), "wait": ("blocked", "call")}
 _SHOWN = [Metric("step"), Metric("step", "p95")] + [
-    Metric(measure) for measure in MEASURES if measure not in ("step", "latency.p99", "latency.max")
+    Metric(name, "p95" if name == "frame" else measure.statistic)
+    for name, measure in MEASURES.items()
+    if name not in ("step", "latency.p99", "latency.max")
 ]
-
-
-class Cause(NamedTuple):
-    time: Change
-    number: Change | None  # of the syncs or stages that took that time
 
 
 class Comparison:
@@ -93,23 +90,19 @@ class Comparison:
         changes = (self.change(Metric(key.measure), key) for key in keys)
         return sorted((change for change in changes if change and change.verdict in REAL), key=_rank)
 
-    def cause(self) -> Cause | None:
-        """The part that best explains a real change in run time.
+    @cached_property
+    def gains(self) -> list[Gain]:
+        """The parts of a real change in run time."""
+        return gains(self.base, self.new) if self.step.verdict in REAL else []
 
-        The host also blocks longer when the GPU is slower, so blocking is a cause only where the number of
-        syncs changed. It then comes first, as it costs more than its own length: it drains the queue.
-        """
-        step = self.step
-        if step.verdict not in REAL:
-            return None
-        causes = []
-        for part in self.parts:
-            if part.key.measure in _COUNTED_BY and part.delta / step.delta >= _LEAST_EXPLAINED:
-                counter = _COUNTED_BY[part.key.measure]
-                count = self.change(Metric(counter), part.key._replace(measure=counter)) if counter else None
-                if part.key.measure != "blocked" or (count and count.verdict == step.verdict):
-                    causes.append(Cause(part, count))
-        return min(causes, key=lambda cause: cause.time.key.measure != "blocked", default=None)
+    def cause(self) -> Gain | None:
+        return next((gain for gain in self.gains[:1] if gain.delta / self.step.delta >= _LEAST_EXPLAINED), None)
+
+    def total_of(self, gain: Gain) -> Change | None:
+        """The change of all of a part's time, on the path or not."""
+        measure, subject = _TOTALS.get(gain.link.kind, ("host_time", "call"))
+        key = Key(measure, subject, gain.link.name)
+        return self.change(Metric(measure), key) if key in self.base.parts() | self.new.parts() else None
 
 
 def _rank(change: Change) -> tuple[int, float, str]:

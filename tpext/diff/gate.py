@@ -1,9 +1,11 @@
 """Limits like `step.p50>+15%`."""
 
+import math
 import re
 from typing import NamedTuple
 
 from tpext.diff.change import Change
+from tpext.diff.interval import FEWEST_RUNS
 from tpext.diff.measures import MEASURES, METRICS, Metric
 from tpext.errors import UsageError
 from tpext.text import did_you_mean, parse_bytes, parse_duration
@@ -18,8 +20,9 @@ class Limit(NamedTuple):
     amount: float
     is_share: bool
 
-    def is_passed_by(self, change: Change) -> bool:
-        moved = change.share if self.is_share else change.delta
+    def is_passed_by(self, moved: float, base: float) -> bool:
+        if self.is_share:
+            moved = moved / abs(base) if base else math.copysign(math.inf, moved) if moved else 0
         if moved == self.amount:
             return self.comparison.endswith("=")
         return (moved > self.amount) == self.comparison.startswith(">")
@@ -30,13 +33,36 @@ class Outcome(NamedTuple):
     change: Change
 
     @property
-    def is_excused(self) -> bool:
-        """Past the limit, but by no more than noise or the clocks explain."""
-        return self.limit.is_passed_by(self.change) and self.change.verdict in ("noise", "clock")
+    def _ends(self) -> tuple[float, float]:
+        """The ends of the interval, widened by the clocks: first the one that is farther from passing the limit."""
+        margin = self.change.clock_margin or 0
+        low, high = self.change.interval.low - margin, self.change.interval.high + margin
+        return (low, high) if self.limit.comparison.startswith(">") else (high, low)
 
     @property
-    def has_failed(self) -> bool:
-        return self.limit.is_passed_by(self.change) and not self.is_excused
+    def result(self) -> str:
+        """failed: past the limit, and real. passed: the whole interval is within the limit. Else undecided."""
+        limit, base = self.limit, self.change.base
+        best, worst = self._ends
+        if not limit.is_passed_by(worst, base):
+            return "passed"
+        is_real = limit.is_passed_by(best, base) or (best > 0 if limit.comparison.startswith(">") else best < 0)
+        return "failed" if is_real and limit.is_passed_by(self.change.delta, base) else "undecided"
+
+    @property
+    def more_runs(self) -> int | None:
+        """For an undecided limit: about how many more runs a side would decide it. None if none would."""
+        change, (best, worst) = self.change, self._ends
+        is_past = self.limit.is_passed_by(change.delta, change.base)
+        aim = 0 if is_past else self.limit.amount * (abs(change.base) if self.limit.is_share else 1)
+        margin = change.clock_margin or 0
+        room, reach = abs(change.delta - aim) - margin, abs(change.delta - (best if is_past else worst)) - margin
+        if room <= 0 or not reach:
+            return None
+        if change.runs < FEWEST_RUNS or reach == math.inf:
+            return max(FEWEST_RUNS - change.runs, 1)
+        # An interval narrows as the root of the number of runs.
+        return math.ceil(change.runs * ((reach / room) ** 2 - 1)) if reach > room else change.runs
 
 
 def parse_limit(text: str) -> Limit:

@@ -11,6 +11,7 @@ class Measure(NamedTuple):
     needs: tuple[str, ...] = ()  # rows of `capability`
     # A run with none of it counts as 0. Otherwise such a run is left out.
     is_amount: bool = True
+    statistic: str = "p50"  # the one that its bare name means
 
 
 _LATENCY = Measure("ns", ("stages", "launches"), is_amount=False)
@@ -28,6 +29,10 @@ MEASURES = {
     "latency.p95": _LATENCY,
     "latency.p99": _LATENCY,
     "latency.max": _LATENCY,
+    "frame": Measure("ns", ("frames",), is_amount=False),
+    "hitches": Measure("count", ("frames",), is_amount=False, statistic="mean"),
+    "late_pipelines": Measure("count", ("pipelines",), is_amount=False),
+    "leaked": Measure("bytes", ("buffers",), is_amount=False),
     "allocated": Measure("bytes", ("buffers",)),
     "memory.peak": Measure("bytes", ("buffers",), is_amount=False),
 }
@@ -63,7 +68,7 @@ class Metric(NamedTuple):
 
 
 def _all_metrics() -> dict[str, Metric]:
-    metrics = {measure: Metric(measure) for measure in MEASURES}
+    metrics = {name: Metric(name, measure.statistic) for name, measure in MEASURES.items()}
     for measure in [measure for measure in MEASURES if "." not in measure]:
         metrics |= {f"{measure}.{statistic}": Metric(measure, statistic) for statistic in STATISTICS}
     return metrics | {name.replace("step", "run"): metrics[name] for name in metrics if name.startswith("step")}

@@ -6,15 +6,18 @@ from collections.abc import Sequence
 from typing import IO, Any
 
 from tpext.diff.change import REAL, Change
-from tpext.diff.comparison import Cause, Comparison
+from tpext.diff.comparison import Comparison
 from tpext.diff.gate import Outcome
+from tpext.diff.interval import FEWEST_RUNS
+from tpext.diff.path import Gain
 from tpext.diff.side import Side
 from tpext.formats.table import escape_markdown, format_value, shorten, write_markdown, write_table
 from tpext.text import printable
 
-_VERDICTS = {"clock": "within the clock bounds", "noise": "within the spread", "same": ""}
+_VERDICTS = {"clock": "within the clock bounds", "noise": "within the noise", "same": ""}
 _NAME_WIDTH = 80
 _MANY_TIMES = 9
+_WELL_OVER = 1.1
 
 
 def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, is_markdown: bool, out: IO[str]) -> None:
@@ -28,9 +31,11 @@ def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, is
 
     paragraph([*_headline(comparison), *map(_outcome, outcomes)])
     table(
-        ["metric", "base", "new", "change", "verdict"],
-        [[c.metric.name, *_cells(c), _VERDICTS.get(c.verdict, c.verdict)] for c in comparison.totals()],
+        ["metric", "base", "new", "change", "interval", "verdict"],
+        [[c.metric.name, *_cells(c), _interval(c), _VERDICTS.get(c.verdict, c.verdict)] for c in comparison.totals()],
     )
+    if comparison.gains and top:
+        table(["on the critical path", "change", "name", "location"], _gain_rows(comparison.gains, math.ceil(top / 2)))
     parts = _largest(comparison.parts, top)
     if parts:
         table(
@@ -52,6 +57,32 @@ def _largest(parts: Sequence[Change], top: int) -> list[Change]:
         if len(shown.setdefault(group, [])) < room:
             shown[group].append(part)
     return [part for group in shown.values() for part in group]
+
+
+def _gain_rows(gains: Sequence[Gain], most: int) -> list[list[str]]:
+    """The largest, and then the rest in one row, so that the column sums to the whole change."""
+    shown = sorted(gains, key=lambda gain: -abs(gain.delta))[:most]
+    rows = [
+        [gain.link.kind, _signed(gain.delta, "ns"), shorten(gain.link.name, _NAME_WIDTH), gain.location or ""]
+        for gain in gains
+        if gain in shown
+    ]
+    rest = [gain.delta for gain in gains if gain not in shown]
+    return rows + [["", _signed(sum(rest), "ns"), f"({len(rest)} more)", ""]] * bool(rest)
+
+
+def _signed(value: float, unit: str) -> str:
+    return "+" * (value > 0) + _amount(value if unit == "count" else round(value), unit)
+
+
+def _interval(change: Change) -> str:
+    if change.interval.low == change.interval.high:
+        return "exact" if change.delta else ""
+    if math.inf in map(abs, change.interval):
+        return "unknown"
+    if change.base and max(map(abs, change.interval)) < _MANY_TIMES * abs(change.base):
+        return " to ".join(f"{end / abs(change.base):+.1%}" for end in change.interval)
+    return " to ".join(_signed(end, change.metric.unit) for end in change.interval)
 
 
 def _amount(value: float, unit: str) -> str:
@@ -84,30 +115,43 @@ def _headline(comparison: Comparison) -> list[str]:
     word = {"worse": "Slower", "better": "Faster"}.get(step.verdict, "No clear change in time")
     lines = [f"{word}: the {'' if kind == 'trace' else 'median '}{kind} went from {times}."]
     if cause := comparison.cause():
-        lines.append(f"Likely cause: {_cause(cause)} a {kind}.")
+        where = f", at {cause.location}" if cause.location else ""
+        lines.append(f"Likely cause: {_cause(cause)} a {kind}{where}.")
+        if cause.delta / step.delta > _WELL_OVER:
+            other = _amount(round(abs(cause.delta - step.delta)), "ns")
+            lines[-1] += f" On the slower side, {other} of other work is hidden behind that."
     elif step.verdict in REAL:
         lines.append("No one stage, operator or call explains it.")
     return lines
 
 
-def _cause(cause: Cause) -> str:
-    time, count = cause
-    noun = {
-        "blocked": "blocking on",
-        "gpu_time": "GPU time of",
-        "stall": "stalls of",
-        "host_time": "host time in",
-    }[time.key.measure]
-    how_many = ""
-    if count and count.delta:
-        how_many = f"{_amount(count.base, 'count')} to {_amount(count.new, 'count')} {count.key.measure} and "
-    return f"{noun} {_name(time)}: {how_many}{_moved(time)}"
+def _cause(cause: Gain) -> str:
+    lead = {"wait": "waiting in ", "stage": "GPU time of ", "operator": "host time in ", "host": "host time in "}
+    name = shorten(cause.link.name, _NAME_WIDTH)
+    if cause.link.kind == "gap":
+        name = f"time in which work was ready and did not run ({name})"
+    if cause.link.kind == "calls" and name == "launches":
+        name = "the number of launches, as with and without a graph"
+    how_many = " to ".join(_amount(count, "count") for count in cause.counts or ())
+    return (
+        f"{lead.get(cause.link.kind, '')}{name}: {how_many}{' times and ' * bool(how_many)}{_signed(cause.delta, 'ns')}"
+    )
 
 
 def _outcome(outcome: Outcome) -> str:
-    excuse = f", but that is {_VERDICTS[outcome.change.verdict]}" if outcome.is_excused else ""
-    result = "FAILED" if outcome.has_failed else "passed"
-    return f"Gate {outcome.limit.text} {result}: the change is {_moved(outcome.change)}{excuse}."
+    change, bounds = outcome.change, _interval(outcome.change)
+    within = {"exact": " in every run" * (change.runs > 1), "unknown": "", "": ""}.get(bounds, f", within {bounds}")
+    seen = f"the change is {_moved(change)}{within}"
+    if outcome.result != "undecided":
+        return f"Gate {outcome.limit.text} {'FAILED' if outcome.result == 'failed' else 'passed'}: {seen}."
+    if more := outcome.more_runs:
+        why = f"too {'short' if change.runs < FEWEST_RUNS else 'noisy'} to tell; it needs about {more:,} more"
+        why += f" run{'s' * (more > 1)} a side"
+    elif change.clock_margin:
+        why = "within the clock bounds"
+    else:
+        why = "right at the limit, so noise may fall on either side of it"
+    return f"Gate {outcome.limit.text} undecided: {seen}, but that is {why}."
 
 
 def _basis(title: str, side: Side) -> str:
@@ -117,7 +161,7 @@ def _basis(title: str, side: Side) -> str:
 
 def _legend(comparison: Comparison) -> str:
     if min(comparison.base.runs, comparison.new.runs) < 2:
-        return "A side with one run has no known spread, so noise may pass for a change. Give it more traces."
+        return "A side with one run has no known spread, so no change of time is clear. Give it more traces."
     return f"Times and counts are for one {comparison.new.kind}, and ± is the spread between them."
 
 
@@ -127,12 +171,34 @@ def write_json(comparison: Comparison, outcomes: Sequence[Outcome], out: IO[str]
         "version": 1,
         "base": _side_record(comparison.base),
         "new": _side_record(comparison.new),
-        "cause": _record(cause.time) if cause else None,
-        "gates": [{"limit": o.limit.text, "failed": o.has_failed, **_record(o.change)} for o in outcomes],
+        "cause": _cause_record(comparison, cause) if cause else None,
+        "path": [_gain_record(gain) for gain in comparison.gains],
+        "gates": [_gate_record(outcome) for outcome in outcomes],
         "totals": [_record(change) for change in comparison.totals()],
         "parts": [_record(change) for change in comparison.parts],
     }
     out.write(json.dumps(document, indent=1) + "\n")
+
+
+def _gate_record(outcome: Outcome) -> dict[str, Any]:
+    result = outcome.result
+    more = outcome.more_runs if result == "undecided" else None
+    head = {"limit": outcome.limit.text, "failed": result == "failed", "outcome": result, "more_runs": more}
+    return head | _record(outcome.change)
+
+
+def _gain_record(gain: Gain) -> dict[str, Any]:
+    times = {name: round(getattr(gain, name)) for name in ("base", "new", "delta")}
+    return {"kind": gain.link.kind, "name": gain.link.name, **times, "counts": gain.counts, "location": gain.location}
+
+
+def _cause_record(comparison: Comparison, cause: Gain) -> dict[str, Any]:
+    """A record like those of `parts`: of the cause's whole time if that changed, else of its time on the path."""
+    if (total := comparison.total_of(cause)) and total.verdict in REAL:
+        return _record(total)
+    on_path = {name: value for name, value in _gain_record(cause).items() if name in ("name", "base", "new", "delta")}
+    unknown = dict.fromkeys(("base_spread", "new_spread", "low", "high"))
+    return _record(comparison.step) | {"of": cause.link.kind} | on_path | unknown
 
 
 def _side_record(side: Side) -> dict[str, Any]:
@@ -147,5 +213,6 @@ def _record(change: Change) -> dict[str, Any]:
         "name": change.key.name,
         "unit": change.metric.unit,
         **{name: None if (value := getattr(change, name)) is None else round(value) for name in figures},
+        **{name: round(end) if math.isfinite(end) else None for name, end in change.interval._asdict().items()},
         "verdict": change.verdict,
     }

@@ -1,5 +1,6 @@
 """One side of a comparison: the runs of its traces, pooled."""
 
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -28,6 +29,20 @@ class Sample:
     highs: list[int | None] = field(default_factory=list)
 
 
+class Link(NamedTuple):
+    """A part of the critical path. sql/diff/path.sql lists the kinds."""
+
+    kind: str
+    name: str
+
+
+@dataclass
+class _Run:
+    dur: int
+    path: dict[Link, int] = field(default_factory=dict)
+    counts: dict[Link, int] = field(default_factory=dict)
+
+
 class Side:
     def __init__(self, session: "Session", warmup: int) -> None:
         self.traces = [timeline.name for timeline in session.timelines]
@@ -36,6 +51,8 @@ class Side:
         self._kinds: set[str] = set()
         self._recorded: list[set[str]] = []
         self._samples: dict[Key, Sample] = defaultdict(Sample)
+        self._runs: list[_Run] = []
+        self.locations: dict[Link, str] = {}
         for one in session.each("diff"):
             self._add(one, warmup)
         if "trace" in self._kinds and len(self._kinds) > 1:
@@ -52,6 +69,41 @@ class Side:
             sample.values += row["values"]
             sample.lows += row["lows"]
             sample.highs += row["highs"]
+        if "stages" in self._recorded[-1]:
+            self._add_paths(session, warmup, None if shape["kind"] == "trace" else shape["kind"])
+
+    def _add_paths(self, session: "Session", warmup: int, phase: str | None) -> None:
+        runs: dict[int, _Run] = {}
+        for row in session.records("path", warmup=warmup, phase=phase, until_done=True):
+            run, link = runs.setdefault(row["run_id"], _Run(row["run_dur"])), Link(row["kind"], row["name"])
+            if row["dur"]:
+                run.path[link] = row["dur"]
+            if row["count"]:
+                run.counts[link] = row["count"]
+            if row["location"]:
+                self.locations[link] = row["location"]
+        self._runs += runs.values()
+
+    def path(self) -> dict[Link, float]:
+        """The mean path of the middle half of the runs, scaled to the median run."""
+        runs = sorted(self._runs, key=lambda run: run.dur)
+        totals: dict[Link, float] = defaultdict(float)
+        for run in runs[len(runs) // 4 : len(runs) - len(runs) // 4]:
+            for link, dur in run.path.items():
+                totals[link] += dur
+        factor = self.typical(Key("step")) / (sum(totals.values()) or 1)
+        return {link: dur * factor for link, dur in totals.items()}
+
+    def counted(self) -> set[Link]:
+        return {link for run in self._runs for link in run.counts}
+
+    def count(self, link: Link) -> float:
+        """How often it comes in the median run."""
+        return statistics.median(run.counts.get(link, 0) for run in self._runs)
+
+    def typical(self, key: Key) -> float:
+        sample = self.sample(key)
+        return statistics.median(sample.values) if sample else 0
 
     @property
     def kind(self) -> str:

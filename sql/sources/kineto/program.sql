@@ -32,8 +32,9 @@ WITH split AS (
 SELECT
   name, function || ' ' || file || ':' || line AS frame,
   regexp_extract(file, '^\w*') NOT IN (SELECT name FROM standard_module) AND NOT regexp_matches(file,
-    '^<|-packages[/\\]|[/\\]lib[/\\]python\d|torchinductor_|^(torch\w*|functorch|triton|transformers|diffusers|accelerate|peft|timm'
-    || '|(pytorch_)?lightning\w*|deepspeed|apex|flash_attn|flashinfer|xformers|einops|numpy|scipy|pandas|PIL|datasets|tqdm|tpext)[/\\]'
+    '^<|-packages[/\\]|[/\\]lib[/\\]python\d|torchinductor_'
+    || '|^(torch\w*|functorch|triton|transformers|diffusers|accelerate|peft|timm|(pytorch_)?lightning\w*'
+    || '|deepspeed|apex|flash_attn|flashinfer|xformers|einops|numpy|scipy|pandas|PIL|datasets|tqdm|tpext)[/\\]'
     || '|^typing_extensions\.') AS is_users
 FROM split
 WHERE file <> '';

@@ -120,6 +120,15 @@ def _hops(data: bytes) -> Frame:
     return frame_of(dict.fromkeys(columns.split(), int), rows)
 
 
+def _sets(data: bytes) -> None:
+    def pieces() -> list[Any]:
+        long = _table(data, "set_id position name category").rename_columns(["set_id", "position", "key", "category"])
+        shared = pa.table({"set_id": [1], "position": [-1], "key": ["3"], "value": [7]})
+        return [(long, shared), (_table(data[::-1], "set_id value"), shared)]
+
+    _export(core.sets(frame_of({"category": str, "value": int}), pieces()), data)
+
+
 def _assert_equal(frame: Frame, twin: Frame) -> None:
     for name, _, _ in frame.describe():
         assert frame.values(name) == twin.values(name), name
@@ -145,6 +154,8 @@ TARGETS: list[Callable[[bytes], None]] = [
         lambda data: _table(data, "mark node"),
     ),
     _routine("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
+    _routine("paths", "packet parent name is_root is_repeated"),
+    _sets,
 ]
 
 

@@ -14,6 +14,7 @@ from tpext.sources.perfetto import fields
 pytestmark = pytest.mark.skipif(not IS_NATIVE, reason="the native core is not built")
 
 SEEDS = range(150)
+TEXTS = ("name", "category", "label")
 EXTREMES = [0, 1, -1, 127, 128, -129, 2**15, 2**31, -(2**31) - 1, 2**62, 2**63 - 1, -(2**63)]
 
 
@@ -34,7 +35,7 @@ def number(rng, most):
 
 def random_table(rng, makers, most_rows=60):
     count = rng.randrange(most_rows)
-    kinds = {name: pa.string() if name in ("name", "category") else pa.int64() for name in makers}
+    kinds = {name: pa.string() if name in TEXTS else pa.int64() for name in makers}
     columns = {name: pa.array([make() for _ in range(count)], kinds[name]) for name, make in makers.items()}
     return pa.table(columns | {"id": pa.array(rng.sample(range(count * 3), count), pa.int64())})
 
@@ -113,6 +114,38 @@ def test_join_and_shapes(seed):
         return cells(joined), cells(distinct), other.repeats("other"), other.count("other")
 
     assert run(core) == run(reference)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_paths(seed):
+    rng = random.Random(seed)
+    makers = {name: lambda: maybe(rng, rng.randrange(2)) for name in ("packet", "is_root", "is_repeated")}
+    nodes = random_table(
+        rng, makers | {"parent": lambda: maybe(rng, number(rng, 6)), "name": lambda: maybe(rng, rng.choice("ab"))}
+    )
+    assert cells(core.paths(nodes)) == cells(reference.paths(nodes))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_sets(seed):
+    rng = random.Random(seed)
+    makers = {
+        "set_id": lambda: maybe(rng, rng.randrange(seed % 9 + 1), 0.95),
+        "position": lambda: maybe(rng, number(rng, 9)),
+        "label": lambda: maybe(rng, rng.choice(["", "a", "ab", "b", "é", *"cdefgh"]), 0.95),
+        "name": lambda: maybe(rng, rng.choice("xyz")),
+        "size": lambda: maybe(rng, number(rng, 9)),
+    }
+    pieces = []
+    for _ in range(rng.randrange(5)):
+        own = {name: make for name, make in makers.items() if rng.random() < 0.8}
+        shared = {"set_id": [rng.randrange(3)], "position": [number(rng, 3)], "key": ["b"], "name": ["w"]}
+        table = random_table(rng, own)
+        pieces.append(
+            (table.rename_columns([name.replace("label", "key") for name in table.column_names]), pa.table(shared))
+        )
+    model = pa.table({"name": pa.array([], pa.string()), "size": pa.array([], pa.int64())})
+    assert cells(core.sets(model, pieces)) == cells(reference.sets(model, pieces))
 
 
 RICH = """

@@ -81,8 +81,12 @@ def test_valid_text_reads_as_json_reads_it(document):
     assert frame.values("name") == [name if isinstance(name, str) else None for name in names]
     expected = leaves([event["args"] for event in parsed if isinstance(event.get("args"), dict)])
     found = [
-        (number, number and number % 2**64, bool(number), kind == 3 and json.loads(text), text)[kind]
-        for kind, number, text in rows_of(flatten(core, data, frame), "type", "number", "text")
+        {"int": number, "uint": number and number % 2**64, "bool": bool(number), "string": text}.get(
+            kind, real and json.loads(real)
+        )
+        for kind, number, real, text in rows_of(
+            flatten(core, data, frame), "value_type", "int_value", "real_text", "string_value"
+        )
     ]
     assert found == expected
 

@@ -1,9 +1,12 @@
 """The public tables, and the blocks that analyses share."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from tpext.build import contract
+from tpext.build.args import arg_rows
 from tpext.build.builder import Builder
+from tpext.build.decoded import Decoded
+from tpext.build.files import open_staging
 from tpext.build.namespace import Frames, Namespace, Namespaces
 from tpext.build.steps import Step, read_steps
 from tpext.decode import Frame, frame_of
@@ -13,10 +16,18 @@ from tpext.options import Options
 class Model(Namespace):
     """The namespace that queries read. A public table is cast to its contract and lives in `main`."""
 
-    def __init__(self, builder: Builder, options: Options, steps: Iterable[Step], others: Namespaces) -> None:
+    def __init__(
+        self,
+        builder: Builder,
+        options: Options,
+        steps: Iterable[Step],
+        others: Namespaces,
+        files: Sequence[Decoded] = (),
+    ) -> None:
         frames: Frames = {
             "_option": frame_of({"no_align": int}, [(None if options.align else 1,)]),
             "_stat_name": lambda _: _stat_names(),
+            "_arg": lambda model: arg_rows(model, files),
         }
         super().__init__(builder, "model", others, steps, frames)
         self._published: set[str] = set()
@@ -37,9 +48,11 @@ class Model(Namespace):
             self._published.add(name)
 
 
-def decoded_model(builder: Builder, options: Options, staging: Namespaces) -> Model:
+def decoded_model(builder: Builder, options: Options, files: Sequence[Decoded]) -> Model:
     """sql/model/ over the staging tables."""
-    return Model(builder, options, read_steps("model") + read_steps("blocks"), staging)
+    return Model(
+        builder, options, read_steps("model") + read_steps("blocks"), open_staging(builder, files, options), files
+    )
 
 
 def stored_model(builder: Builder, options: Options, select: Callable[[contract.Table], str | None]) -> Model:

@@ -66,9 +66,12 @@ class Staging(Namespace):
 
 
 def check_columns(table: contract.Table, step: Step, given: Iterable[str]) -> None:
-    """A column outside the contract is a misspelt one, unless the step says that it is local."""
+    """A column outside the contract is a misspelt one, unless the step says that it is local.
+
+    One with a space in its name is a key of `arg`.
+    """
     known = [column.name for column in table.columns]
-    if unknown := sorted(set(given) - {*known, *step.local}):
+    if unknown := sorted({name for name in given if " " not in name} - {*known, *step.local}):
         hint = did_you_mean(unknown[0], known) or "; name it in `-- local:` if only this source reads it"
         raise step.error(f"the staging table {table.name} has no column {', '.join(unknown)}{hint}")
 

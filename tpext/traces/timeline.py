@@ -8,7 +8,6 @@ import duckdb
 
 from tpext.build.builder import Builder
 from tpext.build.decoded import Decoded
-from tpext.build.files import open_staging
 from tpext.build.model import Model, decoded_model
 from tpext.build.notices import Notices
 from tpext.options import Options
@@ -50,8 +49,7 @@ class DecodedTimeline(Timeline):
         self._notices: Notices | None = Notices(files, self._model)
 
     def _open(self) -> Model:
-        builder = Builder(self._connection, self._options)
-        return decoded_model(builder, self._options, open_staging(builder, self._files, self._options))
+        return decoded_model(Builder(self._connection, self._options), self._options, self._files)
 
     def warnings(self) -> list[str]:
         with self._building():

@@ -86,11 +86,13 @@ FROM gpu_work
 LEFT JOIN run_clock USING (id);
 
 CREATE VIEW arg_span__stage AS
-SELECT id, args_start AS start, args_size AS size FROM gpu_work JOIN record USING (id);
+SELECT _arg_set('slice', id) AS id, args_start AS start, args_size AS size FROM gpu_work JOIN record USING (id);
 
 -- when: kernel_record
-CREATE VIEW arg_value__record AS
-SELECT * FROM kernel_value;
+CREATE VIEW arg__record AS
+SELECT
+  'slice' AS owner, id AS owner_id, * EXCLUDE (id, depth, real_text), try_cast(real_text AS DOUBLE) AS real_value
+FROM kernel_value;
 
 -- when: kernel_line
 CREATE VIEW arg__line AS

@@ -137,29 +137,22 @@ JOIN other_text AS body ON body.generation = event.generation AND body.tag = 20 
 CREATE VIEW typed_event_field AS
 SELECT * FROM unread WHERE tag = 2;
 
--- when: typed_event_field, track_event.gpu_correlation, track_event.gpu_api, active_process
-CREATE TABLE event_arg__typed AS
-WITH RECURSIVE node AS MATERIALIZED (
-  SELECT
-    node.*, field.type, field.type_name, field.is_root,
-    field.name || CASE is_repeated
-      WHEN 1 THEN '[' || (row_number() OVER (PARTITION BY packet, parent, node.tag ORDER BY id) - 1) || ']'
-      ELSE '' END AS part
-  FROM typed_node AS node
-  JOIN typed_field AS field USING (tag)
-),
-walk AS (
-  SELECT id, part AS key FROM node WHERE is_root = 1
-  UNION ALL
-  SELECT node.id, walk.key || '.' || node.part FROM walk JOIN node ON node.parent = walk.id AND node.is_root = 0
-)
+-- native: join, paths
+CREATE TABLE typed_path AS
 SELECT
-  packet, 10 + least(id - min(id) OVER (PARTITION BY packet), 400000) AS place, key, real_value,
+  node.packet, node.parent, node.int_value, node.real_value, node.string_value,
+  field.name, field.type, field.type_name, field.is_root, field.is_repeated
+FROM typed_node AS node
+LEFT JOIN typed_field AS field ON field.tag = node.tag;
+
+-- when: typed_event_field, track_event.gpu_correlation, track_event.gpu_api, active_process
+CREATE VIEW event_arg__typed AS
+SELECT
+  packet, 10 + least(place, 400000) AS place, key, real_value,
   CASE WHEN enum.name IS NULL THEN int_value END AS int_value,
   coalesce(enum.name, string_value) AS string_value,
   CASE WHEN type = 'bool' THEN 'bool' WHEN type LIKE 'uint%' OR type LIKE 'fixed%' THEN 'uint' END AS value_type
-FROM walk
-JOIN node USING (id)
+FROM typed_path AS node
 LEFT JOIN typed_enum AS enum ON enum.type_name = node.type_name AND enum.number = node.int_value
 WHERE type <> 'message';
 
@@ -170,6 +163,13 @@ SELECT
 FROM event_arg AS arg
 JOIN nested ON nested.id = arg.packet
 WHERE nested.kind < 3;
+
+-- For the mix-in `page_anchors`.
+CREATE VIEW page_start AS
+SELECT nested.slice_id AS id, coalesce(real_value, int_value) AS ms
+FROM event_arg AS arg
+JOIN nested ON nested.id = arg.packet
+WHERE key = 'debug.startTime' AND nested.kind < 3;
 
 CREATE VIEW stats__annotations AS
 SELECT * FROM late_count

@@ -52,29 +52,32 @@ SELECT * FROM stage_detail;
 -- Later positions win: a stage's description, its kernel, its launch, its extra data, then the fixed keys.
 -- when: render_event.event_id
 CREATE VIEW arg__stage AS
+SELECT 'slice' AS owner, id AS owner_id, 0 AS position, render_stage_category AS "int render_stage_category"
+FROM stage_detail
+WHERE render_stage_category IS NOT NULL;
+
+-- when: render_event.event_id
+CREATE VIEW arg__stage_text AS
 SELECT 'slice' AS owner, * FROM (
   SELECT
-    id AS owner_id, unnest([0, 1, 3000000]) AS position,
-    unnest(['render_stage_category', 'description', 'correlation_id']) AS key,
-    unnest([render_stage_category, NULL, NULL]) AS int_value,
-    unnest([NULL, description, correlation_id]) AS string_value
+    id AS owner_id, unnest([1, 3000000]) AS position, unnest(['description', 'correlation_id']) AS key,
+    unnest([description, correlation_id]) AS string_value
   FROM stage_detail
-) WHERE string_value IS NOT NULL OR int_value IS NOT NULL
-UNION ALL BY NAME
+  WHERE coalesce(description, correlation_id) IS NOT NULL
+) WHERE string_value IS NOT NULL
+UNION ALL
+SELECT 'slice', packet, 4000000 + id, name, value FROM stage_extra WHERE packet IN (SELECT packet FROM stage_event);
+
+-- when: render_event.event_id
+CREATE VIEW arg__stage_fixed AS
 SELECT
-  'slice' AS owner, id AS owner_id, 9000000000 + unnest(range(11)) AS position,
-  unnest(['context_id', 'render_target', 'render_target_name', 'render_pass', 'render_pass_name', 'render_subpasses',
-    'command_buffer', 'command_buffer_name', 'submission_id', 'hw_queue_id', 'upid']) AS key,
-  unnest([context_id, render_target, NULL, render_pass, NULL, NULL, command_buffer, NULL, submission_id, hw_queue_id,
-    upid]) AS int_value,
-  unnest([NULL, NULL, render_target_name, NULL, render_pass_name, render_subpasses, NULL, command_buffer_name, NULL,
-    NULL, NULL]) AS string_value,
-  unnest(['uint', 'uint', 'string', 'uint', 'string', 'string', 'uint', 'string', 'int', 'uint', 'int']) AS value_type
-FROM stage_detail
-UNION ALL BY NAME
-SELECT 'slice' AS owner, packet AS owner_id, 4000000 + id AS position, name AS key, value AS string_value
-FROM stage_extra
-WHERE packet IN (SELECT packet FROM stage_event);
+  'slice' AS owner, id AS owner_id, 9000000000 AS position, context_id AS "uint context_id",
+  render_target AS "uint render_target", render_target_name AS "string render_target_name",
+  render_pass AS "uint render_pass", render_pass_name AS "string render_pass_name",
+  render_subpasses AS "string render_subpasses", command_buffer AS "uint command_buffer",
+  command_buffer_name AS "string command_buffer_name", submission_id AS "int submission_id",
+  hw_queue_id AS "uint hw_queue_id", upid AS "int upid"
+FROM stage_detail;
 
 -- when: render_event.event_id
 CREATE VIEW grid AS

@@ -3,17 +3,22 @@
 #include "json.h"
 #include "tokenize.h"
 
-/* The values are those in reference/flatten.py. */
-enum { TYPE_INT, TYPE_UINT, TYPE_BOOL, TYPE_REAL, TYPE_STRING };
+enum { TYPE_INT, TYPE_UINT, TYPE_BOOL, TYPE_REAL, TYPE_STRING, TYPE_COUNT };
 
 typedef struct {
   Frame *frame;
-  Column *id, *position, *depth, *key, *flat_key, *type, *number, *text;
+  Column *id, *position, *depth, *key, *flat_key, *type, *number, *real, *string;
   Buffer path, flat_path, scratch;
-  int64_t owner, not_utf8;
+  Buffer seen; /* Seen, by the key's code */
+  int64_t owner, not_utf8, last_key;
   size_t max_key_bytes;
   Scanner scanner;
 } Flattener;
+
+/* Events repeat their keys in the same order, so a look at what came last time spares most hashing. */
+typedef struct {
+  int64_t next_key, flat_key;
+} Seen;
 
 static int set_text(Flattener *self, Column *column, int64_t row, const void *bytes, size_t size) {
   return column_set_string(column, row, size ? bytes : "", size, &self->not_utf8);
@@ -32,7 +37,21 @@ static int set_value(Flattener *self, int64_t row, Token *token) {
   }
   if (token->type == JSON_ESCAPED) TRY(json_unescape(token, &self->scratch));
   TRY(column_set_int(self->type, row, token->type == JSON_STRING ? TYPE_STRING : TYPE_REAL));
-  return set_text(self, self->text, row, token->start, token->size);
+  return set_text(self, token->type == JSON_STRING ? self->string : self->real, row, token->start, token->size);
+}
+
+static int set_keys(Flattener *self, int64_t row) {
+  Pool *keys = &self->key->pool, *flat_keys = &self->flat_key->pool;
+  if (row) keys->latest = BUFFER_ITEMS(self->seen, Seen)[self->last_key].next_key;
+  TRY(set_text(self, self->key, row, self->path.data, self->path.size));
+  if (self->seen.size < (size_t)keys->count * sizeof(Seen))
+    TRY(buffer_resize(&self->seen, (size_t)keys->count * sizeof(Seen)));
+  Seen *seen = BUFFER_ITEMS(self->seen, Seen);
+  self->last_key = seen[self->last_key].next_key = keys->latest;
+  flat_keys->latest = seen[keys->latest].flat_key;
+  TRY(set_text(self, self->flat_key, row, self->flat_path.data, self->flat_path.size));
+  seen[keys->latest].flat_key = flat_keys->latest;
+  return keys->bytes.size > self->max_key_bytes ? E2BIG : 0;
 }
 
 static int add_scalar(Flattener *self, uint8_t closer) {
@@ -44,9 +63,8 @@ static int add_scalar(Flattener *self, uint8_t closer) {
   TRY(column_set_int(self->id, row, self->owner));
   TRY(column_set_int(self->position, row, row));
   TRY(column_set_int(self->depth, row, JSON_MAX_DEPTH - self->scanner.depth_left));
-  TRY(set_text(self, self->key, row, self->path.data, self->path.size));
-  TRY(set_text(self, self->flat_key, row, self->flat_path.data, self->flat_path.size));
-  return self->key->pool.bytes.size > self->max_key_bytes ? E2BIG : set_value(self, row, &token);
+  TRY(set_keys(self, row));
+  return set_value(self, row, &token);
 }
 
 static int push_key(Flattener *self) {
@@ -88,9 +106,10 @@ static int add_container(Flattener *self) {
   return step == JSON_CLOSED ? 0 : EILSEQ;
 }
 
-static int add_spans(Flattener *self, const Frame *spans, const uint8_t *data, size_t size) {
+static int add_spans(Flattener *self, const Frame *spans, int64_t first, int64_t end, const uint8_t *data,
+                     size_t size) {
   const Column *ids = frame_find(spans, "id"), *starts = frame_find(spans, "start"), *sizes = frame_find(spans, "size");
-  for (int64_t row = 0; row < spans->rows; row++) {
+  for (int64_t row = first < 0 ? 0 : first; row < end && row < spans->rows; row++) {
     uint64_t start = (uint64_t)column_int(starts, row), length = (uint64_t)column_int(sizes, row);
     if (start >= size || !length || length > size - start || !json_is_opener(data[start])) continue;
     self->scanner = (Scanner){data + start, data + start + length, JSON_MAX_DEPTH, true};
@@ -104,17 +123,23 @@ static int add_spans(Flattener *self, const Frame *spans, const uint8_t *data, s
   return frame_finish(self->frame);
 }
 
-int flatten(Frame *values, const Frame *spans, const uint8_t *data, size_t size, size_t max_key_bytes) {
+int flatten(Frame *values, const Frame *spans, int64_t first, int64_t end, const uint8_t *data, size_t size,
+            size_t max_key_bytes) {
+  static const char *const TYPES[TYPE_COUNT] = {"int", "uint", "bool", "real", "string"};
   Flattener self = {.frame = values, .max_key_bytes = max_key_bytes};
   TRY(frame_add_column(values, "id", COLUMN_INT, &self.id));
   TRY(frame_add_column(values, "position", COLUMN_INT, &self.position));
   TRY(frame_add_column(values, "depth", COLUMN_INT, &self.depth));
   TRY(frame_add_column(values, "key", COLUMN_TEXT, &self.key));
   TRY(frame_add_column(values, "flat_key", COLUMN_TEXT, &self.flat_key));
-  TRY(frame_add_column(values, "type", COLUMN_INT, &self.type));
-  TRY(frame_add_column(values, "number", COLUMN_INT, &self.number));
-  TRY(frame_add_column(values, "text", COLUMN_TEXT, &self.text));
-  int status = add_spans(&self, spans, data, size);
+  TRY(frame_add_column(values, "value_type", COLUMN_TEXT, &self.type));
+  TRY(frame_add_column(values, "int_value", COLUMN_INT, &self.number));
+  TRY(frame_add_column(values, "real_text", COLUMN_TEXT, &self.real));
+  TRY(frame_add_column(values, "string_value", COLUMN_TEXT, &self.string));
+  for (int64_t type = 0, code; type < TYPE_COUNT; type++)
+    TRY(pool_intern(&self.type->pool, TYPES[type], strlen(TYPES[type]), &code));
+  int status = add_spans(&self, spans, first, end, data, size);
+  buffer_free(&self.seen);
   buffer_free(&self.path);
   buffer_free(&self.flat_path);
   buffer_free(&self.scratch);

@@ -36,6 +36,20 @@ static void merge_sort(const Keys *keys, uint32_t *rows, size_t count, uint32_t 
     rows[start++] = right < count && precedes(keys, rows[right], scratch[left]) ? rows[right++] : scratch[left++];
 }
 
+int sort_rows(Buffer *order, int64_t rows, const Column *first, const Column *second, const Column *third) {
+  Keys keys = {first, second, third};
+  uint32_t row = 1;
+  while (row < rows && !precedes(&keys, row, row - 1)) row++;
+  if (row >= rows) return 0;
+  Buffer scratch = {0};
+  TRY(buffer_reserve(order, (size_t)rows * sizeof(uint32_t)));
+  TRY(buffer_reserve(&scratch, (size_t)rows / 2 * sizeof(uint32_t)));
+  for (row = 0; row < rows; row++) BUFFER_ITEMS(*order, uint32_t)[row] = row;
+  merge_sort(&keys, BUFFER_ITEMS(*order, uint32_t), (size_t)rows, BUFFER_ITEMS(scratch, uint32_t));
+  buffer_free(&scratch);
+  return 0;
+}
+
 /* A counting sort by track. Afterwards `ends` holds where each track's rows end. */
 static int group_rows(Grouping *grouping, const Frame *frame) {
   const Column *track = frame_find(frame, "track");

@@ -85,6 +85,33 @@ static PyObject *py_tree(PyObject *module, PyObject *rows) {
   return run_routine(tree, rows);
 }
 
+static PyObject *py_paths(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_routine(paths, rows);
+}
+
+static PyObject *py_sets(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *model_rows, *pieces, *rows[2];
+  if (!PyArg_ParseTuple(args, "OO!", &model_rows, &PyList_Type, &pieces)) return NULL;
+  size_t count = (size_t)PyList_Size(pieces);
+  Frame **frames = calloc(2 * count + 1, sizeof *frames), *model = py_frame_from(model_rows), *result = frame_new();
+  for (size_t i = 0; frames && i < 2 * count && !PyErr_Occurred(); i++) {
+    PyObject *piece = PyList_GetItem(pieces, (Py_ssize_t)(i / 2));
+    if (piece && PyArg_ParseTuple(piece, "OO", &rows[0], &rows[1])) frames[i] = py_frame_from(rows[i % 2]);
+  }
+  int status = PyErr_Occurred() ? -1 : frames && result ? 0 : ENOMEM;
+  Py_BEGIN_ALLOW_THREADS
+  if (!status) status = sets(model, frames, count, result);
+  for (size_t i = 0; frames && i < 2 * count; i++) frame_release(frames[i]);
+  Py_END_ALLOW_THREADS
+  free(frames);
+  frame_release(model);
+  if (status >= 0) return finish(result, status);
+  frame_release(result);
+  return NULL;
+}
+
 static PyObject *py_retime(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *rows, *hop_rows;
@@ -141,6 +168,8 @@ static PyMethodDef functions[] = {
     {"lanes", py_lanes, METH_O, NULL},
     {"follow", py_follow, METH_O, NULL},
     {"tree", py_tree, METH_O, NULL},
+    {"paths", py_paths, METH_O, NULL},
+    {"sets", py_sets, METH_VARARGS, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"replay", py_replay, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},

@@ -64,12 +64,13 @@ PyObject *py_flatten(PyObject *module, PyObject *args) {
   Py_buffer data;
   PyObject *rows, *result = NULL;
   unsigned long long max_key_bytes;
-  if (!PyArg_ParseTuple(args, "y*OK", &data, &rows, &max_key_bytes)) return NULL;
+  long long first = 0, end = INT64_MAX;
+  if (!PyArg_ParseTuple(args, "y*OK|LL", &data, &rows, &max_key_bytes, &first, &end)) return NULL;
   Frame *spans = py_frame_from(rows), *values = frame_new();
   if (spans) {
     int status = ENOMEM;
     Py_BEGIN_ALLOW_THREADS
-    if (values) status = flatten(values, spans, data.buf, (size_t)data.len, (size_t)max_key_bytes);
+    if (values) status = flatten(values, spans, first, end, data.buf, (size_t)data.len, (size_t)max_key_bytes);
     Py_END_ALLOW_THREADS
     result = status == E2BIG ? Py_NewRef(Py_None) : status ? py_raise(status) : py_frame_wrap(values);
   }

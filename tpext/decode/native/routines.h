@@ -12,6 +12,9 @@ int nest(Frame *frame);
 int lanes(Frame *frame);
 int follow(Frame *frame);
 int tree(Frame *frame);
+int paths(Frame *frame);
+/* Fills `result`, an empty frame. `frames` has two for each of `count` pieces. */
+int sets(const Frame *model, Frame *const *frames, size_t count, Frame *result);
 /* Fills `result`, an empty frame. */
 int replay(const Frame *edits, const Frame *edges, const Frame *marks, Frame *result);
 int retime(Frame *frame, const Frame *hops);

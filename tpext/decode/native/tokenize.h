@@ -40,6 +40,7 @@ void key_free(Key *key);
 
 int tokenize(Tokenizer *tokenizer, size_t start);
 /* Stops with E2BIG when the distinct keys pass `max_key_bytes`. */
-int flatten(Frame *values, const Frame *spans, const uint8_t *data, size_t size, size_t max_key_bytes);
+int flatten(Frame *values, const Frame *spans, int64_t first, int64_t end, const uint8_t *data, size_t size,
+            size_t max_key_bytes);
 
 #endif

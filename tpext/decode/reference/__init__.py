@@ -7,8 +7,10 @@ from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
 from tpext.decode.reference.packets import shred
 from tpext.decode.reference.pages import release_pages, spill_after
+from tpext.decode.reference.paths import paths
 from tpext.decode.reference.replay import replay
 from tpext.decode.reference.retime import retime
+from tpext.decode.reference.sets import sets
 from tpext.decode.reference.table import frame
 from tpext.decode.reference.tokenize import tokenize
 from tpext.decode.reference.tree import tree
@@ -21,10 +23,12 @@ __all__ = [
     "join",
     "lanes",
     "nest",
+    "paths",
     "release_pages",
     "replay",
     "retime",
     "select",
+    "sets",
     "shapes",
     "shred",
     "spill_after",

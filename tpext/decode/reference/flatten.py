@@ -7,13 +7,14 @@ from tpext.decode.frame import ArrowStream, ColumnType
 from tpext.decode.reference.json_text import MAX_DEPTH, Number, Object, Scanner, same_bits, scaled
 from tpext.decode.reference.table import INT64_MAX, INT64_MIN, Row, Table
 
-INT, UINT, BOOL, REAL, STRING = range(5)
+_INTEGERS = ("id", "position", "depth", "int_value")
+_COLUMNS = ("id", "position", "depth", "key", "flat_key", "value_type", "int_value", "real_text", "string_value")
 
-_COLUMNS = ("id", "position", "depth", "key", "flat_key", "type", "number", "text")
 
-
-def flatten(data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, /) -> Table | None:
-    """Reads the objects that `tokenize` found at the `start` and `size` of each span.
+def flatten(
+    data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, first: int = 0, end: int = INT64_MAX, /
+) -> Table | None:
+    """Reads the objects that `tokenize` found at the `start` and `size` of each span from `first` until `end`.
 
     Gives None if the distinct keys come to more than `max_key_bytes`. Otherwise the columns are:
         id: the span's.
@@ -21,14 +22,12 @@ def flatten(data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, /)
         depth: 1 for a member of the object itself.
         key, flat_key: like `args.a.b[0]` and `args.a.b`. As in Perfetto, a null or an empty container
             gives no row, and a null takes no index.
-        type: 0 int, 1 uint (same bits) or 2 bool, in `number`; 3 real (as written) or 4 string, in `text`.
+        value_type: int, uint (same bits) or bool, in `int_value`; real, as written in `real_text`; or string.
     """
     content = bytes(data)
-    table = Table(
-        (name, ColumnType.TEXT if name in ("key", "flat_key", "text") else ColumnType.INT) for name in _COLUMNS
-    )
+    table = Table((name, ColumnType.INT if name in _INTEGERS else ColumnType.TEXT) for name in _COLUMNS)
     keys: set[str] = set()
-    for span in Table.read(spans).rows:
+    for span in Table.read(spans).rows[first:end]:
         scanner = Scanner(content, span["start"], span["start"] + span["size"], is_lenient=True)
         for row in _rows(scanner.container(MAX_DEPTH), "args", "args", 0):
             table.rows.append(row | {"id": span["id"], "position": len(table.rows)})
@@ -53,10 +52,10 @@ def _rows(value: Any, key: str, flat_key: str, depth: int) -> Iterator[Row]:
 
 def _cells(value: bool | bytes | Number) -> Row:
     if isinstance(value, bool):
-        return {"type": BOOL, "number": int(value)}
+        return {"value_type": "bool", "int_value": int(value)}
     if isinstance(value, bytes):
-        return {"type": STRING, "text": value.decode(errors="replace")}
+        return {"value_type": "string", "string_value": value.decode(errors="replace")}
     number = scaled(value.text, 0) if value.text.lstrip(b"-").isdigit() else None
     if number is not None and INT64_MIN <= number < 2**64:
-        return {"type": UINT if number > INT64_MAX else INT, "number": same_bits(number)}
-    return {"type": REAL, "text": value.text.decode()}
+        return {"value_type": "uint" if number > INT64_MAX else "int", "int_value": same_bits(number)}
+    return {"value_type": "real", "real_text": value.text.decode()}

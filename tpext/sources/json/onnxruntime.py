@@ -96,7 +96,15 @@ def read(file: Input, options: Options) -> Decoded:
         "later_profile": frame_of({"number": int}, ((number,) for number in range(1, profiles))),
     }
     folders = ("onnxruntime", *mixins("dispatch_links", "gpu_lanes", "trace_events", "pairing", "api_names"))
-    return Decoded(file.name, "onnxruntime", folders, tables, counts, has_host_clock=bool(len(events.rows)))
+    return Decoded(
+        file.name,
+        "onnxruntime",
+        folders,
+        tables,
+        counts,
+        has_host_clock=bool(len(events.rows)),
+        args=events.reader.args,
+    )
 
 
 def _read_list(file: Input, form: _Form, options: Options) -> _List:

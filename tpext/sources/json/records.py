@@ -1,18 +1,23 @@
 """Runs the tokenizer for a source: within the limits, and with what went wrong counted."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from tpext.decode import Frame, core
 from tpext.decode.fields import Field, Lift, Tally
+from tpext.decode.frame import ArrowStream
 from tpext.options import Options
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace
 
 Content = bytes | memoryview
+
+_LEAST_SPANS, _MOST_PARTS = 20_000, 16
 
 EVENT_LIST = re.compile(rb'"traceEvents"\s*:\s*\[')
 
@@ -78,18 +83,27 @@ class Reader:
     def values_of(self, spans: str) -> "Callable[[Namespace], Frame]":
         """A table, made on first use, of the values in the objects that the step `spans` lists."""
 
-        def flatten(namespace: "Namespace") -> Frame:
-            limits, query = self.options.limits, f"SELECT * FROM {spans}"
-            frame = core.flatten(self.content(), namespace.stream(query), limits.key_bytes)
-            limits.check("key_bytes", limits.key_bytes + (frame is None), self.name)
-            assert frame is not None
-            return frame
+        return lambda namespace: self._flatten(namespace.stream(f"SELECT * FROM {spans}"))
 
-        return flatten
+    def args(self, namespace: "Namespace") -> list[Frame]:
+        """The same for `arg_span`, in parts that are read side by side. Each maps only its own stretch of the file."""
+        spans = core.gather(namespace.stream("SELECT * FROM arg_span"))
+        size = max(_LEAST_SPANS, len(spans) // _MOST_PARTS + 1)
+        share = self.options.limits.key_bytes // _MOST_PARTS
+
+        def part(first: int) -> Frame | None:
+            return core.flatten(self.content(), spans, share, first, first + size)
+
+        with ThreadPoolExecutor(self.options.threads or os.cpu_count()) as pool:
+            parts = list(pool.map(part, range(0, len(spans), size)))
+        return [self._flatten(spans)] if None in parts else list(filter(None, parts))
+
+    def _flatten(self, spans: ArrowStream) -> Frame:
+        limits = self.options.limits
+        frame = core.flatten(self.content(), spans, limits.key_bytes)
+        limits.check("key_bytes", limits.key_bytes + (frame is None), self.name)
+        assert frame is not None
+        return frame
 
     def event_tables(self, records: Frame) -> "dict[str, Frame | Callable[[Namespace], Frame]]":
-        return {
-            "record": records,
-            "arg_value": self.values_of("arg_span"),
-            "counter_value": self.values_of("counter_span"),
-        }
+        return {"record": records, "counter_value": self.values_of("counter_span")}

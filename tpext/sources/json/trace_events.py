@@ -78,15 +78,16 @@ def read(file: Input, options: Options) -> Decoded:
     tables = reader.event_tables(records)
     tables["metadata"] = lambda _: header.metadata(keys)
     if is_xla:
-        return Decoded(file.name, "xla", ("xla_json", "xla", *_STREAM_MIXINS), tables, reader.counts)
+        return Decoded(file.name, "xla", ("xla_json", "xla", *_STREAM_MIXINS), tables, reader.counts, args=reader.args)
     tables["device"] = lambda _: header.devices(keys)
     if "schemaVersion" not in keys and not _has_kineto_args(records):
+        tables["page_value"] = reader.values_of("page_arg_span")
         folders = ("chrome", *mixins("page_anchors", "gpu_lanes", "trace_events", "pairing", "api_names"))
-        return Decoded(file.name, "chrome", folders, tables, reader.counts)
+        return Decoded(file.name, "chrome", folders, tables, reader.counts, args=reader.args)
     tables["standard_module"] = lambda _: frame_of({"name": str}, [(name,) for name in sys.stdlib_module_names])
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
-    return Decoded(file.name, "kineto", ("kineto", *_STREAM_MIXINS), tables, reader.counts, epoch_ns)
+    return Decoded(file.name, "kineto", ("kineto", *_STREAM_MIXINS), tables, reader.counts, epoch_ns, args=reader.args)
 
 
 def _find_event_list(file: Input) -> int | None:

@@ -1,13 +1,14 @@
 -- Chromium writes a performance.measure() with its start on the page's clock too, which places a recording exactly.
+-- The source defines page_start(id, ms).
 
 CREATE TABLE page_span AS
 SELECT id, name, ts FROM slice WHERE category = 'blink.user_timing' AND dur >= 0;
 
 -- when: page_span
 CREATE TABLE page_measure AS
-SELECT name, ts, TRY_CAST(round(coalesce(real_value, int_value) * 1000) AS BIGINT) AS start_us
+SELECT name, ts, TRY_CAST(round(ms * 1000) AS BIGINT) AS start_us
 FROM page_span
-JOIN arg ON arg.owner = 'slice' AND arg.owner_id = page_span.id AND arg.key IN ('debug.startTime', 'args.startTime')
+JOIN page_start USING (id)
 WHERE abs(start_us) < 1e15;
 
 -- A log that holds no measure can still be placed, if the trace has just one page.

@@ -1,21 +1,12 @@
--- Args and counters. A second pass over the file reads the spans into `arg_value` and `counter_value`.
+-- Args and counters. A second pass over the file reads the spans into `args` and `counter_value`.
 
 -- An end's args come after its begin's, and so win.
 CREATE VIEW arg_span AS
-SELECT slice_id AS id, args_start AS start, args_size AS size
+SELECT _arg_set('slice', slice_id) AS id, args_start AS start, args_size AS size
 FROM nested
 JOIN record USING (id)
 WHERE kind <= 2 AND slice_id IS NOT NULL AND args_size > 2
 ORDER BY kind = 1, args_start;
-
-CREATE MACRO _json_type(type) AS ['int', 'uint', 'bool', 'real', 'string'][type + 1];
-
-CREATE VIEW arg AS
-SELECT
-  'slice' AS owner, id AS owner_id, position, key, flat_key, number AS int_value, _json_type(type) AS value_type,
-  CASE value_type WHEN 'real' THEN try_cast(text AS DOUBLE) END AS real_value,
-  CASE value_type WHEN 'string' THEN text END AS string_value
-FROM arg_value;
 
 CREATE VIEW counter_span AS
 SELECT id, args_start AS start, args_size AS size FROM event WHERE letter = 'C' AND args_size > 2 ORDER BY id;
@@ -27,10 +18,10 @@ SELECT
   concat(name, ' id: ' || nullif(ref_text, ''), ' ', key[len('args.') + 1:]) AS name,
   CASE
     WHEN depth > 1 THEN NULL
-    WHEN _json_type(type) = 'int' THEN number
-    WHEN _json_type(type) = 'uint' THEN number + 2 ** 64
-    WHEN _json_type(type) = 'real'
-      OR regexp_full_match(text, '[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?') THEN try_cast(text AS DOUBLE)
+    WHEN value_type = 'int' THEN int_value
+    WHEN value_type = 'uint' THEN int_value + 2 ** 64
+    WHEN value_type = 'real' THEN try_cast(real_text AS DOUBLE)
+    WHEN regexp_full_match(string_value, '[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?') THEN try_cast(string_value AS DOUBLE)
   END AS value
 FROM counter_value
 JOIN thread_event USING (id);

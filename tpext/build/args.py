@@ -1,0 +1,71 @@
+"""The rows of `args`, which can be ten times as many as those of `slice`.
+
+Each part of the staging table `arg` becomes a frame, and the native core merges those into sets.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from tpext.build import contract
+from tpext.build.decoded import Decoded
+from tpext.build.namespace import Namespace
+from tpext.build.staging import ID_SPAN, check_columns
+from tpext.decode import Frame, core, frame_of
+from tpext.sqltext import identifier
+
+# A frame, and the values that all its rows share.
+Piece = tuple[Frame, dict[str, Any]]
+
+_VALUES = {
+    "flat_key": str,
+    "int_value": int,
+    "real_value": float,
+    "real_text": str,
+    "string_value": str,
+    "value_type": str,
+}
+_SETS_PER_ID = 8  # as in the macro `_arg_set`
+
+
+def arg_rows(model: Namespace, files: Sequence[Decoded]) -> Frame:
+    pieces = list(_of_part(model, "_dimension_arg", 0))
+    for index, file in enumerate(files):
+        namespace, first_set = model.others[f"file{index}"], index * ID_SPAN * _SETS_PER_ID
+        for part in namespace.active_parts("arg"):
+            pieces += _of_part(namespace, part, first_set)
+        position = 0
+        for frame in file.args(namespace) if file.args else ():
+            columns = [("id", "set_id"), *((name, name) for name, _, _ in frame.describe() if name != "id")]
+            pieces.append((core.select(frame, columns), {"set_id": first_set, "position": position}))
+            position += len(frame)
+    return core.sets(frame_of(_VALUES), [(frame, _row(shared)) for frame, shared in pieces])
+
+
+def _row(values: dict[str, Any]) -> Frame:
+    return frame_of({name: type(value) for name, value in values.items()}, [tuple(values.values())])
+
+
+def _of_part(namespace: Namespace, part: str, first_set: int) -> Iterator[Piece]:
+    """A column named like "uint size" stands for a row with that type and key, at the next position."""
+    table, given = contract.staging_tables()["arg"], namespace.builder.column_types(namespace.part(part))
+    if step := namespace.step(part):
+        check_columns(table, step, given)
+    spread = [name for name in given if " " in name]
+    selected = [
+        "_arg_set(owner, owner_id::BIGINT) AS set_id",
+        f"{'position' if 'position' in given else 'NULL'}::BIGINT AS position",
+        *(
+            f'"{c.name}"::{c.sql_type} AS "{c.name}"'
+            for c in table.columns
+            if c.name in given.keys() & {"key", *_VALUES}
+        ),
+        *map(identifier, spread),
+    ]
+    frame = namespace.builder.gather("args", namespace.resolve(f"SELECT {', '.join(selected)} FROM {part}"))
+    if not spread:
+        yield frame, {"set_id": first_set}
+    for position, name in enumerate(spread):
+        kind, key = name.split()
+        value = "string_value" if kind == "string" else "int_value"
+        rows = core.select(frame, [("set_id", "set_id"), ("position", "position"), (name, value)])
+        yield rows, {"set_id": first_set, "position": position, "key": key, "value_type": kind}

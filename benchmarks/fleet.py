@@ -21,7 +21,6 @@ from harness import TPEXT, Command, run_once
 
 import tpext
 from tpext.build import contract
-from tpext.traces.storage import TRACE_ID_SPAN
 
 # Of each table that has rows: its name, their number and their hash.
 Digest = set[tuple[str, int, int]]
@@ -69,7 +68,7 @@ def _digest_query(label: str, first_id: str, join: str = "") -> str:
 
 def digests_of_dataset(dataset: Path) -> dict[str, Digest]:
     numbers = "(SELECT trace, row_number() OVER (ORDER BY trace) - 1 AS _n FROM trace_info)"
-    query = _digest_query("trace", f"_n * {TRACE_ID_SPAN}", f"JOIN {numbers} USING (trace)")
+    query = _digest_query("trace", f"_n * {contract.TRACE_ID_SPAN}", f"JOIN {numbers} USING (trace)")
     digests: dict[str, Digest] = defaultdict(set)
     with tpext.load(dataset) as traces:
         for trace, *row in traces.connection.sql(query).fetchall():

@@ -14,6 +14,7 @@
 -- column kind: as in `gpu_buffer`
 -- column sessions (count): the number of sessions that made them, and have freed others
 -- column location (text): the user's line of code that made them
+-- minor: kind, sessions, last_ts, role, usage
 -- limit: what a program still needs when the trace ends is listed too; `piles_up` marks the likely leaks
 WITH released AS (
   SELECT DISTINCT session FROM _buffer WHERE role = 'weights' AND freed_by = 'call'

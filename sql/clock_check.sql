@@ -12,6 +12,7 @@
 -- column resolution_ns (ns): how coarse the source's times are
 -- column negative_as_written (count): stages that start before their launch in the file
 -- column negative (count): stages that still do
+-- minor: resolution_ns, method, stages, negative_as_written
 -- limit: a stated clock that agrees with causality is taken at its word; the bounds say how far off it could be unseen
 SELECT
   clock.domain, clock.status, clock.method,

@@ -14,7 +14,8 @@
 -- column transfer_dur (ns): from the last arrival to that rank's end
 -- column bandwidth (bytes_per_s): `bytes` over that time
 -- column end_spread_dur (ns): how far apart the ranks ended, which shows how well they are matched
--- column ts: when the first arrived, on the clock of the group's first rank
+-- column ts: when the first arrived, on the clock of `trace`
+-- minor: job, ranks, end_spread_dur, ts, process_group, trace, wait_dur, step
 -- limit: clocks are set by the ends of collectives; a broadcast, whose ends differ, fits that less well
 -- limit: sends and receives between two ranks are left out, where the trace names them
 SELECT
@@ -22,7 +23,7 @@ SELECT
   max(rank) FILTER (is_last) AS last_rank, last_ts - first_ts AS skew_dur,
   (sum(last_ts - ts) // (ranks - 1))::BIGINT AS wait_dur, max(end_ts - ts) FILTER (is_last) AS transfer_dur,
   TRY_CAST(max(bytes) * 1e9 / nullif(transfer_dur, 0) AS BIGINT) AS bandwidth, end_spread AS end_spread_dur,
-  first_ts AS ts
+  first_ts + max(shift) FILTER (is_last) AS ts
 FROM _arrival AS arrival
 WHERE is_matched OR error('the collectives of ' || trace || ' do not end when those of the other traces do; '
   || 'give the ranks of one run, or of one group where the traces name none')

@@ -10,6 +10,7 @@
 -- column hidden (share): of its time
 -- column p50 (ns): its median run
 -- column max (ns): its longest run
+-- minor: p50, hidden_dur, gpu_id, max
 -- limit: collectives are told by the trace, or by a library's name for them: NCCL, RCCL, MSCCL, NVSHMEM, oneCCL,
 --   all-reduce, all-gather and the like
 -- limit: a collective's time includes its wait for the slowest rank

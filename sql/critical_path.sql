@@ -11,6 +11,7 @@
 -- column ts: with `by=link`, when the link begins
 -- column slice_id: with `by=link`, its slice
 -- column note (text): on the first row, where the path is mostly on the host though the GPU was nearly always busy
+-- minor: slice_id
 -- limit: without a phase or time range, the path runs from the first launch to the end of the last stage
 -- limit: a phase that never waits for the GPU has a path on the host alone; `until_done=true` follows its work
 -- limit: waits that the trace does not record, like onnxruntime's for its outputs, show as host work

@@ -14,6 +14,7 @@
 -- column ts: where its clearest example begins
 -- column end_ts: where that ends
 -- column location (text): the user's line of code, where the trace has stacks
+-- minor: end_ts, ts
 -- limit: savings do not add up; `what_if` prices fixes together
 -- limit: a fix that would save under 3% of a step is no finding
 -- limit: a profiler slows the host, and so favours fixes of the host; `real_step` corrects for that
@@ -30,4 +31,5 @@ FROM (
     NULL::BIGINT AS end_ts, NULL::VARCHAR AS location
   WHERE false
 )
+QUALIFY finding IS DISTINCT FROM 'nothing_to_gain' OR bool_and(finding IN ('nothing_to_gain', 'slow_first_run')) OVER ()
 ORDER BY is_urgent DESC NULLS LAST, dur DESC NULLS LAST, finding, evidence;

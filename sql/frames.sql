@@ -15,6 +15,7 @@
 -- column new_bytes (bytes): the buffers and textures that it allocated
 -- column paced_by: pipeline, display, gpu, wait or host; empty if the trace shows under a third of the interval
 -- column is_hitch: it took over 1.5 times the median, and at least 8 ms more
+-- minor: upload_bytes, uploads, dispatches, passes, new_bytes, ts
 -- limit: the host's work outside animation callbacks, marks and recorded calls is not seen
 WITH marked AS (
   SELECT *

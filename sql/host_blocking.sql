@@ -10,6 +10,7 @@
 -- column stall_dur (ns): the part of `dur` before the awaited work had ended
 -- column idle_after_dur (ns): how long the GPU ran nothing around their returns, until work started again
 -- column wait_id: the longest call's slice
+-- minor: wait_id, primitive, max, stall_dur
 -- limit: WebGPU's waits are promises, during which the page may run on
 SELECT
   name AS call, caller, primitive, count(*) AS count,

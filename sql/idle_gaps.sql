@@ -14,6 +14,7 @@
 -- column host_activity (name): the innermost slice of the launching thread that fills half of `host_dur` or more
 -- column next_stage (name): the stage that ends the gap
 -- column stage_id: that stage, for `wait_chain`
+-- minor: stage_id, host_call_dur, residual_dur, sync_wait_dur, host_dur, next_stage
 WITH whole_gap AS (
   -- if $by = gpu
   SELECT * FROM _gpu_gap

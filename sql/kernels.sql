@@ -16,6 +16,7 @@
 --   data movement, collective, copy, fill, render or other
 -- column underfilled (share): with `by=family` or `class`, the part of its time in kernels with fewer blocks than the
 --   GPU has multiprocessors; NULL where the trace gives no grids
+-- minor: min, p99, kind, p95, max
 -- limit: families and classes are told from names
 -- limit: stages that overlap are each counted in full; `utilization` gives the time that the GPU was busy
 -- limit: a stage that never ended is left out

@@ -16,6 +16,7 @@
 -- column idle_dur (ns): how long the queue stood empty with this work asked for
 -- column p50_min (ns): the least that the true median can be, where the clocks leave a range
 -- column p50_max (ns): the most that it can be
+-- minor: idle_dur, min, max, p99, host_call
 -- limit: a launch counts in every phase that it lies in
 -- limit: latencies overlap, so their sum is not time lost; `idle_dur` is
 WITH keyed AS (

@@ -14,6 +14,7 @@
 -- column stage_id: the stage, for `wait_chain`
 -- column latency_min (ns): the least that the true latency can be, where the clocks leave a range
 -- column latency_max (ns): the most that it can be
+-- minor: queue, stage_id, p50, cause_dur
 WITH usual AS (
   SELECT stage_name AS name, quantile_disc(latency, 0.5) AS p50 FROM _chosen_latency GROUP BY stage_name
 ),

@@ -16,6 +16,7 @@
 -- column latency_min (ns): the least that the true latency can be, where the clocks leave a range
 -- column latency_max (ns): the most that it can be
 -- column stack (text): the slices around the call, outermost first
+-- minor: evidence, stage_ts, launch_id, queue
 -- limit: `orphans` lists launches without work
 WITH pair AS (
   SELECT

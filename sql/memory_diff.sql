@@ -13,6 +13,7 @@
 -- column base_new_bytes (bytes): allocated during it in the first trace
 -- column new_bytes (bytes): and in this one
 -- column new_change (share): the difference
+-- minor: base_live_bytes, base_new_bytes, live_bytes, new_bytes
 -- limit: it takes two or more traces; one alone has no rows
 WITH listed AS MATERIALIZED (
   SELECT *, row_number() OVER () AS position FROM memory

@@ -10,6 +10,7 @@
 -- column made_by (name): their commonest label or allocating operator; for textures, else their extent and format
 -- column peak_ts (ns): when the peak was
 -- column location (text): the user's line of code that made most of them
+-- minor: peak_ts, usage
 WITH candidate AS (
   SELECT moment, ts, bytes FROM _buffer_change
   UNION ALL

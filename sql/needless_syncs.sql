@@ -11,6 +11,7 @@
 -- column min_slack (ns): the least time by which the signal had passed
 -- column call_dur (ns): the time that the host spent in the needless ones
 -- column wait_id: the first of them
+-- minor: wait_id, direction, primitive, min_slack
 -- limit: a wait that never stalled in this run may still be needed for the program to be correct
 -- limit: barriers that the API puts in by itself are left out
 WITH wait AS (

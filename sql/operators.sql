@@ -10,6 +10,7 @@
 -- column gpu_share (share): of all launched work
 -- column host_dur (ns): the total time of the calls on the host, with all that they called
 -- column gpu_per_host: `gpu_dur / host_dur`; below 1 the GPU does the work faster than the host issues it
+-- minor: gpu_per_host, stages
 -- limit: work counts for its innermost operator, but for every annotation around it, on its thread or one that waits
 --   for it
 -- limit: only the 512 innermost slices around a launch count

@@ -13,6 +13,7 @@
 -- column stages (count): the stages launched in it
 -- column stage_dur (ns): their total time, whenever they ran
 -- column evidence: guessed for a step that was found from repetition, in a trace that marks none; else NULL
+-- minor: kind, stage_dur, stages, ts, vs_steady
 -- limit: a phase that never ended is left out
 WITH known_phase AS (
   SELECT id, name, kind, ts, end_ts, dur, steady_dur, NULL AS evidence FROM _series

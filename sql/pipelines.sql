@@ -13,6 +13,7 @@
 -- column calls (count): its draws and dispatches
 -- column location (text): the user's line of code
 -- column id: its row in `gpu_pipeline`, which has its WGSL
+-- minor: id, calls, kind, ts, first_use, is_async
 -- limit: a browser compiles out of the page's sight, so `stall_dur` is inferred from work that started late or ran long
 -- limit: pipelines that were built together share their stall, so the times do not add up
 SELECT

@@ -15,6 +15,7 @@
 -- column job: a number for the traces that ran together, or that ran the same work on their own
 -- column came_last (count): the collectives that it came last to; NULL where none could be matched
 -- column skew_dur (ns): how long before it the first rank had come to those, in all
+-- minor: gpu, job, steps, collective_dur, own_dur, host, cause_dur
 -- limit: with no matched collectives only durations are compared, and those cannot show a late arrival
 -- limit: durations are means over the steps, so ranks that take turns at being late look alike in them
 WITH own AS (

@@ -14,6 +14,7 @@
 -- column ts: when the waiter began
 -- column wait_id: the waiter's slice
 -- column signal_id: the signal's slice
+-- minor: signal_id, wait_id, signal_queue, is_binding, direction, evidence, waiter_queue
 SELECT
   waiter, waiter_queue, signal, signal_queue, primitive, direction, stall_dur, is_binding, evidence, ts, wait_id,
   signal_id

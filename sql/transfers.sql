@@ -9,6 +9,7 @@
 -- column dur (ns): their total time
 -- column bandwidth (bytes_per_s): bytes per second, over those with a known size
 -- column max_bandwidth (bytes_per_s): that of the fastest
+-- minor: max_bandwidth, stage_name
 -- limit: most producers give direction and pinning only in the name
 -- limit: WebGPU cannot time an upload through its queue, so `dur` is that of the host's calls, and there is no bandwidth
 WITH total AS (

@@ -14,6 +14,7 @@
 -- column gap_dur (ns): from the end of that to the stage's start
 -- column stage_id: the stage
 -- column blocker_id: the blocker's slice
+-- minor: blocker_id, primitive, blocker, ts, queue
 WITH asked AS (
   -- if $stage_id
   SELECT coalesce(min(id), error('there is no stage ' || $stage_id || '; `launches` gives their ids')::BIGINT) AS id

@@ -10,6 +10,7 @@
 -- column saving_min (ns): the least saving, over the steps and the assumptions
 -- column saving_max (ns): the greatest
 -- column assumes (text): what the prediction takes for granted
+-- minor: scale, step_dur
 -- limit: the trace cannot say whether a fix keeps the program correct
 -- limit: a phase or a time range chooses the steps, and the fix applies only within it
 -- limit: savings do not add up; join fixes with + to see what they save together

@@ -24,7 +24,8 @@ TOTALS = "SELECT count(*) AS stages, sum(latency) AS latency FROM launch_latency
 def test_the_table_has_units_and_short_names_and_machine_formats_have_neither():
     table = run_cli("query", "latency.sql", TRACE)
     assert (table.returncode, table.stderr) == (0, "")
-    assert "6.36 us" in table.stdout
+    assert "left out: min," in table.stdout
+    assert "6.36 us" in run_cli("query", "latency.sql", TRACE, "--wide").stdout
     rows = list(csv.DictReader(io.StringIO(run_cli("query", "latency", TRACE, "--format", "csv").stdout)))
     longest = max((row["stage_name"] for row in rows), key=len)
     assert len(longest) > 200

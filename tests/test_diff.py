@@ -15,7 +15,9 @@ BEFORE, AGAIN, AFTER = (FIXTURES / f"torch_regress_{name}.json.gz" for name in (
 
 
 @pytest.fixture
-def diff(capsys):
+def diff(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "1000")
+
     def run(*arguments):
         status = main(["diff", *map(str, arguments)])
         return status, "".join(capsys.readouterr())
@@ -202,7 +204,7 @@ def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
     slower = profile(tmp_path / "new.json", latency=200, slack=5)
     status, text = diff(profile(tmp_path / "base.json", 100, slack=5), slower, "--fail-on", "latency.p95>+15%")
     assert status == 0
-    assert "+100 us (+100.0%) in every run, but that is within the clock bounds" in text
+    assert "+100 us (+100.0%), but that is within the clock bounds" in text
 
 
 def test_memory(diff):

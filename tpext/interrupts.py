@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from tpext.errors import QueryError
+
 if TYPE_CHECKING:
     import duckdb
 
@@ -29,11 +31,39 @@ def new_cursor(connection: "duckdb.DuckDBPyConnection") -> "duckdb.DuckDBPyConne
 def _listen(signals: socket.socket) -> None:
     with signals:
         while numbers := signals.recv(64):
-            with _lock:
-                cursors = list(_cursors) if signal.SIGINT in numbers else []
-            for cursor in cursors:
-                with suppress(Exception):  # it may have been closed
-                    cursor.interrupt()
+            if signal.SIGINT in numbers:
+                _interrupt_all()
+
+
+def _interrupt_all() -> None:
+    with _lock:
+        cursors = list(_cursors)
+    for cursor in cursors:
+        with suppress(Exception):  # it may have been closed
+            cursor.interrupt()
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Stops every query of the process when the time is up, and those that the block then starts."""
+    is_done, is_late = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        while not is_done.wait(0.02 if is_late.is_set() else seconds):
+            is_late.set()
+            _interrupt_all()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if not is_late.is_set():
+            raise
+        raise QueryError(f"stopped at the time limit of {seconds:g} s") from None
+    finally:
+        is_done.set()
+        watcher.join()
 
 
 @contextmanager

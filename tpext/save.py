@@ -23,7 +23,7 @@ from tpext.sqltext import Value, identifier, literal
 from tpext.traces.faults import write_errors
 from tpext.traces.fleet import Fleet
 from tpext.traces.saved import FORMAT_VERSION, INDEX_TABLE, open_saved
-from tpext.traces.storage import TRACE_ID_SPAN, unique_labels
+from tpext.traces.storage import unique_labels
 from tpext.traces.timeline import Timeline
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
@@ -68,7 +68,7 @@ def _write_tables(session: Session, draft: str) -> None:
             with _attached(timeline.connection, draft) as cursor:
                 if not number:
                     cursor.execute(";".join(_definitions(has_several)))
-                first_id = number * TRACE_ID_SPAN
+                first_id = number * contract.TRACE_ID_SPAN
                 entry: tuple[Value, ...] = (FORMAT_VERSION, __version__, label, timeline.is_aligned, first_id)
                 cursor.execute(f"INSERT INTO draft.{INDEX_TABLE} VALUES ({', '.join(map(literal, entry))})")
                 moved = str(first_id - timeline.first_id or "")

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tpext import sqltext
+from tpext import habits, sqltext
 from tpext.decode import IS_NATIVE
 from tpext.dialect import Dialects
 from tpext.errors import Error, QueryError
 from tpext.options import Options
-from tpext.query.library import Library
+from tpext.query.arguments import plain
+from tpext.query.library import Analysis, Library
+from tpext.query.script import AnalysisScript, all_parameters, direct_bases
 from tpext.sources.inputs import Openable
 from tpext.traces.loading import open_traces
 
@@ -49,15 +51,53 @@ class Session:
         analysis = self.library.find(query, self._reads_files)
         if not sqltext.statements(analysis.sql):
             raise QueryError(f"{analysis.name or 'the query'} holds no statement")
+        arguments = self._plain(analysis, arguments or {})
         notes: list[str] = []
+        script = None
         try:
-            return self.fleet.run(analysis, self.dialects.script(analysis, arguments or {}, notes), notes)
+            script = self.dialects.script(analysis, arguments, notes)
+            result = self.fleet.run(analysis, script, notes)
         except QueryError as error:
             is_named = str(error).startswith((analysis.name, analysis.file or analysis.name))
-            raise QueryError(str(error) if is_named else f"{analysis.name}: {error}") from error.__cause__
+            hint = self._perfetto_hint(analysis, arguments) if isinstance(script, AnalysisScript) else ""
+            raise QueryError(f"{'' if is_named else f'{analysis.name}: '}{error}{hint}") from error.__cause__
         finally:
-            with self._lock:
-                self._pending += notes
+            self._note(notes)
+        result.start_of = self._start_of
+        if isinstance(script, AnalysisScript) and not self.library.is_stock(analysis):
+            result.inherit([self.library.get(name) for name in direct_bases(analysis, self.library)])
+            result.error_hint = lambda: self._perfetto_hint(analysis, arguments)
+            if sqltext.is_one_query(analysis.sql) and habits.has_like(analysis):
+                result.on_head = lambda rows: self._check_case(analysis, arguments, rows)
+        return result
+
+    def _plain(self, analysis: Analysis, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        declared = all_parameters(analysis, self.library) if arguments else {}
+        return {name: plain(name, value, analysis.sql, name in declared) for name, value in arguments.items()}
+
+    def _note(self, notes: Iterable[str]) -> None:
+        with self._lock:
+            self._pending += notes
+
+    def _perfetto_hint(self, analysis: Analysis, arguments: Mapping[str, Any]) -> str:
+        if self.dialects.dialect != "auto" or self.library.is_stock(analysis) or not sqltext.is_one_query(analysis.sql):
+            return ""
+        return habits.as_perfetto(
+            analysis, lambda one: self.fleet.run(one, self.dialects.translate(one, arguments), [])
+        )
+
+    def _check_case(self, analysis: Analysis, arguments: Mapping[str, Any], rows: Sequence[Sequence[Any]]) -> None:
+        def run(other: Analysis) -> "Result":
+            return self.fleet.run(other, AnalysisScript(other, self.library, arguments), [])
+
+        if habits.is_nothing(rows):
+            self._note(habits.without_case(analysis, run))
+
+    def _start_of(self, label: str | None) -> int:
+        """When the trace of this name starts; or else the first."""
+        member = next((timeline for timeline in self.timelines if timeline.name == label), self.timelines[0])
+        with member.borrowed() as timeline:
+            return int(timeline.rows("SELECT start_ts FROM trace_bounds")[0][0] or 0)
 
     def records(self, query: str, /, **arguments: Any) -> "list[Record]":
         return list(self.run(query, arguments).records())

@@ -39,6 +39,13 @@ def tokens(sql: str) -> Iterator[Token]:
             yield Token(kind, text.lower(), *match.span())
 
 
+def is_one_query(sql: str) -> bool:
+    """Whether it is a single SELECT, which may be run again."""
+    words = [token.keyword for token in tokens(sql)]
+    is_query = len(statements(sql)) == 1 and words[0] in ("select", "from", "with")
+    return is_query and not {"insert", "update", "delete", "copy", "merge"}.intersection(words)
+
+
 def masked(sql: str) -> str:
     """The same length of text, with comments blanked and everything in quotes turned into `?`."""
     return _OPAQUE.sub(lambda match: (" " if match[0][0] in "-/" else "?") * len(match[0]), sql)

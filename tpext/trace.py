@@ -72,7 +72,10 @@ class Trace:
         self._session = session
 
     def query(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.Table:
-        """Runs a stock analysis, a .sql file or SQL text. `$name` in it takes the argument `name`."""
+        """Runs a stock analysis, a .sql file or SQL text. `$name` in it takes the argument `name`.
+
+        A time may be nanoseconds, a `timedelta` or text like "1.5ms".
+        """
         table = self._session.run(query, parameters).reader().read_all()
         self._warn()
         return table
@@ -91,6 +94,17 @@ class Trace:
         if name not in contract.public_tables():
             raise QueryError(f"there is no table {name}{did_you_mean(name, contract.public_tables())}")
         return self.query(f'SELECT * FROM "{name}"')
+
+    def tables(self) -> dict[str, str]:
+        """The names of the tables, each with what it holds."""
+        from tpext.build import contract
+
+        return {name: table.meaning for name, table in contract.public_tables().items()}
+
+    def analyses(self) -> dict[str, str]:
+        """The names of the analyses, each with the question that it answers."""
+        library = self._session.library
+        return {name: library.get(name).question for name in library.names()}
 
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:

@@ -212,7 +212,7 @@ SELECT
   traced::BIGINT AS traced
 FROM edit
 UNION ALL BY NAME
-SELECT part::BIGINT AS part, id, ts, end_ts, call_ts, lane FROM change
+SELECT part::BIGINT AS part, id, ts, end_ts, call_ts FROM change
 UNION ALL BY NAME
 SELECT part::BIGINT AS part, id, ts, end_ts, call_ts FROM awaited;
 

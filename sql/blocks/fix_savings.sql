@@ -31,11 +31,21 @@ WHERE edge IS NOT NULL AND reading IS NOT NULL;
 
 -- An iteration lasts from when the one before it was settled until it is settled itself: until its bound has passed
 -- and all work launched before that is done.
+-- A frame is no shorter than a refresh, unless it was.
 CREATE MACRO _lengths_in(replayed) AS TABLE
-SELECT scenario, mark // 2 AS number, max(ts) - min(ts) AS dur
-FROM (SELECT scenario, mark, max(ts::BIGINT) OVER (PARTITION BY scenario ORDER BY mark) AS ts
-  FROM query_table(replayed))
-GROUP BY scenario, number;
+WITH settled AS (
+  SELECT scenario, mark // 2 AS number, max(ts::BIGINT) OVER (PARTITION BY scenario ORDER BY mark) AS ts
+  FROM query_table(replayed)
+),
+shortest AS (
+  SELECT number, CASE WHEN is_paced THEN least(coalesce(dur, 0), end_ts - ts) END AS least_dur
+  FROM _iteration
+  CROSS JOIN _refresh
+)
+SELECT scenario, number, greatest(max(ts) - min(ts), least_dur) AS dur, max(ts) AS end_ts
+FROM settled
+JOIN shortest USING (number)
+GROUP BY scenario, number, least_dur;
 
 -- One row for each scenario. `counted` has the `number` of each iteration that counts, and `part_dur` where only a part
 -- of it does. The saving is worked out without the profiler's cost. With a `real_step`, all is scaled to that.
@@ -50,16 +60,12 @@ paired AS (
   SELECT
     scenario.scenario, fixed.scenario % 4 AS reading, number,
     coalesce(fixed.part_dur, CASE WHEN real_step IS NULL THEN traced.dur ELSE plain.dur END) AS step_dur,
-    least(plain.dur - greatest(fixed.dur, CASE WHEN is_paced THEN least(coalesce(refresh.dur, 0), plain.dur) END),
-      step_dur)
-      AS gain,
+    least(plain.dur - fixed.dur, step_dur) AS gain,
     CASE WHEN only_shortens THEN greatest(gain, 0) ELSE gain END AS saving_dur
   FROM length AS fixed
   JOIN scenario ON scenario.scenario = fixed.scenario // 4
   JOIN (SELECT * FROM length WHERE scenario < 3) AS plain USING (number)
   JOIN (SELECT * FROM length WHERE scenario = 3) AS traced USING (number)
-  JOIN _iteration USING (number)
-  CROSS JOIN _refresh AS refresh
   WHERE plain.scenario = reading
 ),
 summed AS (

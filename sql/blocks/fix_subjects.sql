@@ -12,10 +12,12 @@ LEFT JOIN _thread_lane AS own USING (utid)
 WHERE dur > 0 AND (is_on_lane OR role = 'compile');
 
 -- The host's time between two points. A pause is one of 1 ms or more, or of 0.2 ms and ten times the median. What is
--- left of a frame after its last call is rest, unless it outlasts a refresh.
+-- left of a frame after its last call is rest, unless it outlasts a refresh. Off the main thread, a pause in no slice
+-- is probably a worker with nothing to do.
 CREATE TABLE _host_edge AS
 SELECT
   edge.id, lane, from_node, to_node, from_ts AS ts, to_ts AS end_ts,
+  lane = (SELECT lane FROM _thread_lane JOIN _main_thread USING (utid)) AS is_main,
   paced.node IS NOT NULL AND to_ts - from_ts < coalesce(refresh.dur, 16666667) AS is_rest,
   NOT is_rest AND to_ts - from_ts >= least(1e6, greatest(2e5, 10 * median(to_ts - from_ts) OVER ())) AS is_pause
 FROM _edge AS edge
@@ -160,7 +162,7 @@ subject(fix, id, key, ts, end_ts, lane, call_ts, names, is_usual) AS (
   UNION ALL
   SELECT
     'faster_host', coalesce(_slice_of(to_node), _slice_of(from_node)), id, ts, end_ts, lane, ts,
-    [CASE WHEN is_pause THEN '(pauses)' ELSE '(launches)' END], true
+    [CASE WHEN NOT is_pause THEN '(launches)' WHEN is_main THEN '(pauses)' END], true
   FROM _host_edge
   WHERE NOT is_rest
   UNION ALL

@@ -19,11 +19,11 @@ CREATE MACRO _share_text(part, whole) AS printf('%.0f%%', 100 * (part / whole));
 CREATE MACRO _count_text(number) AS format('{:,}', number::BIGINT);
 
 -- A C++ kernel loses its return type, namespaces and arguments.
-CREATE MACRO _name_text(name) AS coalesce(left(CASE
+CREATE MACRO _name_text(name) AS coalesce(regexp_replace(CASE
   WHEN regexp_matches(name, '^void |\w<.*>\(')
     THEN regexp_extract(replace(name, '(anonymous namespace)::', ''), '(\w+)[<(]', 1)
   ELSE name
-END, 60), 'an unnamed slice');
+END, '(?s)^(.{57}).{4,}', '\1...'), 'an unnamed slice');
 
 CREATE MACRO _counted(number, noun) AS _count_text(number) || ' ' || noun || CASE number WHEN 1 THEN '' ELSE 's' END;
 

@@ -31,3 +31,10 @@ FROM (SELECT *, coalesce(real_value, try_cast(real_text AS DOUBLE)) AS real FROM
 
 -- The number that a 64-bit id had before it was stored with the same bits in a BIGINT.
 CREATE MACRO _unsigned(value) AS (value::HUGEINT + CASE WHEN value < 0 THEN 18446744073709551616 ELSE 0 END)::UBIGINT;
+
+-- Perfetto's function, for DuckDB's SQL. A column has one type here, so the value is text.
+CREATE MACRO extract_arg(wanted_set, wanted_key) AS (
+  SELECT any_value(own_value)
+  FROM (SELECT arg_set_id AS own_set, key AS own_key, display_value AS own_value FROM args)
+  WHERE own_set = wanted_set AND own_key = wanted_key
+);

@@ -15,7 +15,7 @@ FROM claimed
 ORDER BY id;
 
 CREATE TABLE gpu_render_stage AS
-SELECT stage.* REPLACE (coalesce(stage.upid, owner.upid) AS upid)
+SELECT stage.* REPLACE (coalesce(stage.upid, owner.upid) AS upid), _arg_set('slice', stage.id) AS arg_set_id
 FROM _stage AS stage
 LEFT JOIN staged.stage_process AS owner ON owner.id = stage.id
 ORDER BY stage.ts, stage.id;
@@ -24,7 +24,9 @@ CREATE TABLE gpu_copy AS
 SELECT * FROM staged.copy ORDER BY id;
 
 CREATE TABLE host_launch AS
-SELECT launch.* REPLACE (coalesce(launch.utid, owner.utid) AS utid), site.location, site.stack
+SELECT
+  launch.* REPLACE (coalesce(launch.utid, owner.utid) AS utid), site.location, site.stack,
+  _arg_set('slice', launch.id) AS arg_set_id
 FROM staged.launch
 LEFT JOIN call_site AS site ON site.id = launch.id
 LEFT JOIN staged.launch_thread AS owner ON owner.id = launch.id

@@ -87,8 +87,7 @@ worded(finding, kind, summary, evidence, next_query) AS (
       ELSE 'Shorten that, or do it ahead on another thread or process, as a data loader''s workers do.'
     END,
     format('{} took {}{}; without that time, {}', CASE target
-      WHEN '(pauses)' THEN _counted(subjects, 'pause') || ' between calls' || CASE WHEN lanes > 1
-        THEN ' on ' || lanes || ' threads' ELSE '' END
+      WHEN '(pauses)' THEN _counted(subjects, 'pause') || ' between calls'
       WHEN '(compiles)' THEN _counted(subjects, 'compile')
       ELSE _counted(subjects, 'call') || ' to ' || _name_text(target)
     END, _duration_text(subject_dur), CASE
@@ -196,4 +195,4 @@ SELECT
     _duration_text(busy_dur)) AS evidence
 FROM _pace
 CROSS JOIN _terms
-WHERE dur > 0 AND NOT EXISTS (SELECT 1 FROM found) AND NOT EXISTS (SELECT 1 FROM health WHERE status = 'fault')
+WHERE dur > 0

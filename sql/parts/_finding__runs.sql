@@ -10,13 +10,16 @@ WITH first_run AS (
 ),
 compile AS (
   SELECT span.id, 0 AS lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
-  FROM (SELECT id, ts, ts + dur AS end_ts FROM slice JOIN slice_role USING (id)
-    WHERE role = 'compile' AND dur > 0) AS span
+  FROM (
+    SELECT id, ts, ts + dur AS end_ts FROM slice JOIN slice_role USING (id) WHERE role = 'compile' AND dur > 0
+    UNION
+    SELECT id, ts, end_ts FROM _pipeline_stall
+  ) AS span
   JOIN first_run AS run ON span.ts < run.end_ts AND span.end_ts > run.ts
 ),
 compiled AS (
   SELECT
-    (SELECT count(*) FROM compile) AS compiles, coalesce(sum(end_ts - ts), 0) AS compile_dur,
+    (SELECT count(DISTINCT id) FROM compile) AS compiles, coalesce(sum(end_ts - ts), 0) AS compile_dur,
     (SELECT arg_max(location, (end_ts - ts, id)) FROM compile JOIN call_site USING (id)) AS location
   FROM _union_of('compile')
 ),

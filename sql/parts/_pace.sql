@@ -1,11 +1,12 @@
 -- question: How long is the usual step, and for how much of it is the GPU busy, or idle with work handed over?
 -- row: the only one. Times are medians, and `ts` and `end_ts` are those of the median step.
-WITH settled AS (
-  SELECT mark // 2 AS number, max(ts::BIGINT) OVER (ORDER BY mark) AS ts FROM _likely_replay WHERE scenario = 3
+WITH replayed AS (
+  SELECT * FROM _likely_replay WHERE scenario = 3
 ),
 span AS (
-  SELECT number AS id, 0 AS lane, min(ts) AS ts, max(ts) AS end_ts
-  FROM settled SEMI JOIN _chosen_step USING (number) GROUP BY number
+  SELECT number AS id, 0 AS lane, end_ts - dur AS ts, end_ts
+  FROM _lengths_in('replayed')
+  SEMI JOIN _chosen_step USING (number)
 ),
 busy AS (
   SELECT * FROM _any_gpu_busy

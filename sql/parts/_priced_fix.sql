@@ -5,7 +5,7 @@ WITH fixes AS (SELECT * FROM _likely_fix),
 replayed AS (SELECT * FROM _likely_replay),
 steps AS (SELECT * FROM _chosen_step),
 changed AS (
-  SELECT edit.part, edit.id, edit.lane, edit.ts::BIGINT AS ts, edit.end_ts::BIGINT AS end_ts,
+  SELECT edit.part, edit.id, edit.ts::BIGINT AS ts, edit.end_ts::BIGINT AS end_ts,
     coalesce(own.location, launch.location) AS location,
     coalesce(number IN (SELECT number FROM steps) AND (call_ts < iteration.end_ts OR iteration.kind = 'window'),
       false) AS is_steady
@@ -18,7 +18,7 @@ changed AS (
 ),
 subject AS (
   SELECT
-    part, count(*) AS subjects, sum(end_ts - ts) AS subject_dur, count(DISTINCT lane) AS lanes,
+    part, count(*) AS subjects, sum(end_ts - ts) AS subject_dur,
     arg_max({'id': id, 'ts': ts, 'end_ts': end_ts}, (end_ts - ts, -ts, id)) AS example
   FROM changed
   WHERE is_steady
@@ -36,7 +36,7 @@ priced AS (
   FROM _savings_of('fixes', 'replayed', 'steps', $real_step::BIGINT)
 )
 SELECT
-  finding, fix, target, scale, steps, step_dur, is_uneven, subjects, subject_dur, lanes, example, location,
+  finding, fix, target, scale, steps, step_dur, is_uneven, subjects, subject_dur, example, location,
   CASE WHEN is_uneven THEN total_saving_dur // steps ELSE priced.saving_dur END AS saving,
   least(saving * steps, total_dur) AS dur, saving >= _least_share() * step_dur AND saving > 0 AS is_worthwhile,
   CASE WHEN is_uneven

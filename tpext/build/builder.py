@@ -96,7 +96,7 @@ class Builder:
 
     def macro(self, name: str, resolve: Callable[[str], str]) -> None:
         if name not in self._made_macros:
-            self.cursor.execute(f"CREATE OR REPLACE MACRO main.{name}{resolve(self.macros[name].body)}")
+            self.cursor.execute(f"CREATE MACRO IF NOT EXISTS main.{name}{resolve(self.macros[name].body)}")
             self._made_macros.add(name)
 
     def is_filled(self, relation: str, column: str) -> bool:

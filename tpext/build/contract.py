@@ -17,6 +17,11 @@ SQL_TYPES = {
     "text": "VARCHAR",
     "boolean": "BOOLEAN",
 }
+# Where traces are stored together, the ids of number n start at n times this. It leaves room for the
+# ids of a hundred merged files in each.
+TRACE_ID_SPAN = 10**13
+# Their rows are slices. Version 0.1 gave them no `arg_set_id`, and its queries take that from `slice` unqualified.
+SLICE_TABLES = ("gpu_render_stage", "host_launch")
 _UNITS = {"duration": "ns", "bytes": "bytes"}
 
 
@@ -88,9 +93,11 @@ def select_list(table: Table, present: Collection[str] | None = None, first_id: 
     """A table's columns by the contract. One that is not `present` is NULL, and ids move up by `first_id`."""
 
     def value(column: Column) -> str:
-        if present is not None and column.name not in present:
-            return f"NULL::{column.sql_type}"
         moved = f" + {first_id}" if first_id and column.kind == "id" else ""
+        if present is not None and column.name not in present:
+            if column.name == "arg_set_id" and table.name in SLICE_TABLES and "id" in present:
+                return f"id + 7 * (id % {TRACE_ID_SPAN}){moved}"  # 8 times the id that it has within its trace
+            return f"NULL::{column.sql_type}"
         return f'"{column.name}"::{column.sql_type}{moved}'
 
     return ", ".join(f'{value(column)} AS "{column.name}"' for column in table.columns)

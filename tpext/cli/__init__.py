@@ -24,6 +24,7 @@ COMMANDS = {
     "save": "write traces, with their tables and analyses, into a DuckDB file",
     "ingest": "add many traces to a Parquet dataset, which then opens like a trace",
     "record": "record a WebGPU page in Chromium",
+    "mcp": "serve traces to a coding agent, by the Model Context Protocol on standard input and output",
 }
 
 EXIT_FAILED, EXIT_USAGE, EXIT_GATE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 3, 130, 141

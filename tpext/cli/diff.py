@@ -85,7 +85,8 @@ def run(args: argparse.Namespace) -> int:
     if form == "json":
         render.write_json(comparison, outcomes, text)
     else:
-        render.write_text(comparison, outcomes, args.top, form == "markdown", text)
+        width = None if form == "markdown" else output.width(not path and sys.stdout.isatty())
+        render.write_text(comparison, outcomes, args.top, width, text)
     if path:
         with atomic_path(path) as draft, open(draft, "w", encoding="utf-8") as file:
             file.write(text.getvalue())

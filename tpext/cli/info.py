@@ -17,11 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _findings(session: "Session") -> Iterator[tuple[str, str]]:
-    found = list(session.run("SELECT finding, dur, summary, evidence, next_query FROM diagnose LIMIT 3").rows())
-    for number, (finding, dur, summary, evidence, next_query) in enumerate(found, 1):
+    found = list(
+        session.run("SELECT finding, dur, summary, evidence, location, next_query FROM diagnose LIMIT 3").rows()
+    )
+    for number, (finding, dur, summary, evidence, location, next_query) in enumerate(found, 1):
         at_stake = "" if dur is None else f", {format_duration(dur)} at stake"
         yield f"finding {number}", f"{finding}{at_stake}: {summary}"
-        yield "", evidence
+        yield "", evidence + (f", at {location}" if location else "")
         yield "", f"next: tpext query {next_query} TRACE"
     if not found:
         yield "findings", "none"

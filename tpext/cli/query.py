@@ -1,14 +1,20 @@
 """tpext query"""
 
 import argparse
+import sys
 from collections.abc import Iterable
 
+from tpext.errors import UsageError
 from tpext.formats import BINARY_FORMATS
 from tpext.terminal import flags, output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", metavar="QUERY", help="a .sql file, a stock name (see `tpext list`) or SQL text")
+    parser.add_argument(
+        "query",
+        metavar="QUERY",
+        help="a .sql file, a stock name (see `tpext list`), SQL text, or - to read it from a pipe",
+    )
     flags.add_traces(parser)
     parser.add_argument(
         "--param",
@@ -21,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_dialect_argument(parser)
     flags.add_window_arguments(parser, "limiting an analysis")
     output.add_arguments(parser)
+    parser.add_argument("--wide", action="store_true", help="keep every column of a table, however wide it gets")
     parser.formatter_class = _HelpWithAnalyses
 
 
@@ -41,13 +48,22 @@ class _HelpWithAnalyses(argparse.HelpFormatter):
         return f"{super().format_help()}\nanalyses (`tpext list NAME` describes one):\n{lines}"
 
 
+def _piped(traces: list[str]) -> str:
+    from tpext.query.library import decode_sql
+
+    if "-" in traces:
+        raise UsageError("standard input holds either the query or a trace")
+    return decode_sql("standard input", sys.stdin.buffer.read())
+
+
 def run(args: argparse.Namespace) -> int:
     form = output.choose_format(args)
+    query = _piped(args.traces) if args.query == "-" else args.query
     with flags.loaded(args) as session:
-        result = session.run(args.query, dict(args.param) | flags.window_of(args))
+        result = session.run(query, dict(args.param) | flags.window_of(args))
         if form in BINARY_FORMATS or args.output:
-            output.write(result, form, args.output)
+            output.write(result, form, args.output, args.wide)
             return 0
         result.rows()  # runs the query while the bar shows; the text must wait until it is gone
-    output.write(result, form, None)
+    output.write(result, form, None, args.wide)
     return 0

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tpext import sqltext
-from tpext.errors import UsageError
+from tpext.errors import QueryError, UsageError
 from tpext.options import DIALECTS, Options
 from tpext.query import names
 from tpext.query.library import Analysis, Library
@@ -65,9 +65,25 @@ class Dialects:
         """Adds a line to `notes` when `auto` changes the dialect without being told to."""
         if self._library.is_stock(analysis):
             return AnalysisScript(analysis, self._library, arguments)
+        last, told = self._last, len(notes)
         dialect = self._detect(analysis.sql, notes) if self.dialect == "auto" else self.dialect
         if dialect == "duckdb":
             return AnalysisScript(analysis, self._library, arguments)
+        try:
+            return self.translate(analysis, arguments)
+        except QueryError:
+            # Both dialects have extract_arg. What PerfettoSQL cannot read of such a query is DuckDB's.
+            signs = {sign.lower() for sign in _IMPLIED.findall(sqltext.masked(analysis.sql))}
+            if self.dialect != "auto" or signs != {"extract_arg"} or not sqltext.is_one_query(analysis.sql):
+                raise
+            if self._own_name(analysis.sql, sqltext.masked(analysis.sql)):
+                raise
+        del notes[told:]
+        self._last = last
+        return AnalysisScript(analysis, self._library, arguments)
+
+    def translate(self, analysis: Analysis, arguments: Mapping[str, Any]) -> Script:
+        """Takes it as PerfettoSQL."""
         with self._lock:
             return self._translate(analysis, arguments)
 

@@ -11,28 +11,38 @@ from tpext.diff.gate import Outcome
 from tpext.diff.interval import FEWEST_RUNS
 from tpext.diff.path import Gain
 from tpext.diff.side import Side
-from tpext.formats.table import escape_markdown, format_value, shorten, write_markdown, write_table
+from tpext.formats.table import escape_markdown, format_value, paragraph, shorten, write_markdown, write_table
 from tpext.text import printable
 
 _VERDICTS = {"clock": "within the clock bounds", "noise": "within the noise", "same": ""}
+_BRIEF_VERDICTS = {"clock": "within clocks", "noise": "within noise", "same": ""}
+_UNITS = {"name": "name", "location": "text"}
 _NAME_WIDTH = 80
 _MANY_TIMES = 9
 _WELL_OVER = 1.1
 
 
-def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, is_markdown: bool, out: IO[str]) -> None:
-    def paragraph(lines: Sequence[str]) -> None:
+def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, width: int | None, out: IO[str]) -> None:
+    """With no width, as Markdown."""
+
+    def prose(lines: Sequence[str]) -> None:
         for line in map(printable, lines):
-            out.write(f"- {escape_markdown(line)}\n" if is_markdown else f"{line}\n")
+            out.write(paragraph(line, width, 2) if width else f"- {escape_markdown(line)}\n")
 
     def table(names: list[str], rows: list[list[str]]) -> None:
         out.write("\n")
-        (write_markdown if is_markdown else write_table)(names, ["text"] * len(names), rows, out)
+        if not width:
+            return write_markdown(names, ["text"] * len(names), rows, out)
+        write_table(names, [_UNITS.get(name, "figure") for name in names], rows, out, width, ["of"])
 
-    paragraph([*_headline(comparison), *map(_outcome, outcomes)])
+    def cells(change: Change) -> list[str]:
+        return _cells(change, with_spread=not width)
+
+    verdicts = _BRIEF_VERDICTS if width else _VERDICTS
+    prose([*_headline(comparison), *map(_outcome, outcomes)])
     table(
         ["metric", "base", "new", "change", "interval", "verdict"],
-        [[c.metric.name, *_cells(c), _interval(c), _VERDICTS.get(c.verdict, c.verdict)] for c in comparison.totals()],
+        [[c.metric.name, *cells(c), _interval(c), verdicts.get(c.verdict, c.verdict)] for c in comparison.totals()],
     )
     if comparison.gains and top:
         table(["on the critical path", "change", "name", "location"], _gain_rows(comparison.gains, math.ceil(top / 2)))
@@ -40,12 +50,12 @@ def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, is
     if parts:
         table(
             ["measure", "base", "new", "change", "of", "name"],
-            [[c.key.measure, *_cells(c), c.key.subject or "", _name(c)] for c in parts],
+            [[c.key.measure, *cells(c), c.key.subject or "", _name(c)] for c in parts],
         )
     out.write("\n")
     hidden = len(comparison.parts) - len(parts)
     notes = [f"Smaller changes left out: {hidden}; --top shows more."] if hidden else []
-    paragraph([*notes, _basis("Base", comparison.base), _basis("New", comparison.new), _legend(comparison)])
+    prose([*notes, _basis("Base", comparison.base), _basis("New", comparison.new), _legend(comparison)])
 
 
 def _largest(parts: Sequence[Change], top: int) -> list[Change]:
@@ -98,10 +108,13 @@ def _moved(change: Change) -> str:
     return ("+" if change.delta > 0 else "") + _amount(change.delta, change.metric.unit) + share
 
 
-def _cells(change: Change) -> list[str]:
+def _cells(change: Change, with_spread: bool) -> list[str]:
     unit = change.metric.unit
     sides = ((change.base, change.base_spread), (change.new, change.new_spread))
-    figures = [_amount(value, unit) + (f" ±{_amount(spread, unit)}" if spread else "") for value, spread in sides]
+    figures = [
+        _amount(value, unit) + (f" ±{_amount(spread, unit)}" if spread and with_spread else "")
+        for value, spread in sides
+    ]
     return [*figures, _moved(change)]
 
 
@@ -140,7 +153,7 @@ def _cause(cause: Gain) -> str:
 
 def _outcome(outcome: Outcome) -> str:
     change, bounds = outcome.change, _interval(outcome.change)
-    within = {"exact": " in every run" * (change.runs > 1), "unknown": "", "": ""}.get(bounds, f", within {bounds}")
+    within = f", within {bounds}" if bounds not in ("exact", "unknown", "") else ""
     seen = f"the change is {_moved(change)}{within}"
     if outcome.result != "undecided":
         return f"Gate {outcome.limit.text} {'FAILED' if outcome.result == 'failed' else 'passed'}: {seen}."
@@ -162,7 +175,7 @@ def _basis(title: str, side: Side) -> str:
 def _legend(comparison: Comparison) -> str:
     if min(comparison.base.runs, comparison.new.runs) < 2:
         return "A side with one run has no known spread, so no change of time is clear. Give it more traces."
-    return f"Times and counts are for one {comparison.new.kind}, and ± is the spread between them."
+    return f"Times and counts are for one {comparison.new.kind}, and an interval is where the true change lies."
 
 
 def write_json(comparison: Comparison, outcomes: Sequence[Outcome], out: IO[str]) -> None:

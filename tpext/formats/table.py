@@ -4,15 +4,16 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from itertools import chain, compress, islice
+from functools import cache
+from itertools import chain, islice
 from typing import IO, Any
 
+from tpext.formats.fit import GAP, WIDEST_NAME, fit
 from tpext.text import format_bytes, format_duration, printable
 
 # Column widths are taken from this many rows, so that a long result streams.
 _SAMPLE_ROWS = 2000
-_WIDEST_NAME, _NARROWEST_NAME = 60, 24
-_GAP = "  "
+_LEAST_NAME = 8
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
 _CPP_NOISE = re.compile(r"^void |\(anonymous namespace\)::")
 
@@ -27,6 +28,8 @@ def format_value(value: Any, unit: str | None) -> str:
     number = float(value) if isinstance(value, Decimal) else value
     if unit == "ns":
         return format_duration(number)
+    if unit == "ts":  # to the microsecond, and never later than it was, so that --from takes it in
+        return f"{number // 1000 / 1e3:+.3f} ms" if abs(number) < 1e10 else f"{number // 1000 / 1e6:+.6f} s"
     if unit in ("bytes", "bytes_per_s"):
         return format_bytes(number) + "/s" * (unit != "bytes")
     if unit == "share":
@@ -68,10 +71,20 @@ def _is_numeric(rows: Sequence[Sequence[Any]], column: int) -> bool:
     return any(isinstance(row[column], int | float | Decimal) and not isinstance(row[column], bool) for row in rows)
 
 
+def _fitted(cell: str, unit: str | None, widest: int) -> str:
+    """Only names, paths and text of no known unit are shortened; `text` is prose and stays whole."""
+    if unit == "path" and len(cell) > widest:
+        return "..." + cell[len(cell) - widest + 3 :]
+    return shorten(cell, widest) if unit in (None, "name") else cell
+
+
 def _cells(row: Sequence[Any], units: Sequence[str | None], widest: int) -> list[str]:
-    """Only columns of unit `name`, or of no known unit, are shortened; `text` is prose and stays whole."""
-    cells = (format_value(value, unit) for value, unit in zip(row, units, strict=True))
-    return [shorten(cell, widest) if unit in (None, "name") else cell for cell, unit in zip(cells, units, strict=True)]
+    return [
+        _fitted(format_value(value, unit), unit, widest)
+        if isinstance(value, str | list | dict)
+        else format_value(value, unit)
+        for value, unit in zip(row, units, strict=True)
+    ]
 
 
 def write_table(
@@ -79,50 +92,47 @@ def write_table(
     units: Sequence[str | None],
     rows: Iterable[Sequence[Any]],
     out: IO[str],
-    terminal_width: int | None = None,
+    width: int | None = None,
+    minor: Sequence[str] = (),
 ) -> None:
+    """The columns of `minor` are left out, in that order, until the table fits."""
     rest = iter(rows)
     sample = list(islice(rest, _SAMPLE_ROWS))
     header = [printable(name) for name in names]
     to_right = [_is_numeric(sample, column) for column in range(len(names))]
-    in_line = [True] * len(names)
 
+    @cache
     def measure(widest: int) -> list[int]:
-        lines = [header, *(_cells(row, units, widest) for row in sample)]
-        return [max(map(_width, column)) for column in compress(zip(*lines, strict=True), in_line)]
+        lines = [header, *(_cells(row, units, max(widest, _LEAST_NAME)) for row in sample)]
+        return [max(map(_width, column)) for column in zip(*lines, strict=True)]
 
-    widest = max(_WIDEST_NAME, (terminal_width or 0) // max(len(names), 1))
-    is_too_wide = terminal_width and sum(width + len(_GAP) for width in measure(widest)) > terminal_width
-    if (is_too_wide or units.count("text") > 1) and set(units) != {"text"}:
-        in_line = [unit != "text" for unit in units]
-    widths = measure(widest)
-    to_right = list(compress(to_right, in_line))
-    if terminal_width and (excess := sum(widths) + len(_GAP) * len(widths) - terminal_width) > 0:
-        long_columns = sum(width > _NARROWEST_NAME for width in widths) or 1
-        widest = max(_NARROWEST_NAME, min(widest, max(widths)) - -(-excess // long_columns))
-        widths = measure(widest)
+    layout = fit(units, measure, width, [names.index(name) for name in dict.fromkeys(minor) if name in names])
+    widths = measure(layout.widest)
 
     def line(cells: Sequence[str]) -> str:
-        pads = (" " * (width - _width(cell)) for cell, width in zip(cells, widths, strict=True))
-        padded = (pad + cell if right else cell + pad for cell, pad, right in zip(cells, pads, to_right, strict=True))
-        return _GAP.join(padded).rstrip() + "\n"
+        pads = {column: " " * (widths[column] - _width(cells[column])) for column in layout.in_line}
+        return (
+            GAP.join(pad + cells[at] if to_right[at] else cells[at] + pad for at, pad in pads.items()).rstrip() + "\n"
+        )
 
-    out.write(line(list(compress(header, in_line))))
-    out.write(line(["-" * min(width, terminal_width or width, 100) for width in widths]))
+    out.write(line(header))
+    out.write(line(["-" * min(own, width or 100) for own in widths]))
     for row in chain(sample, rest):
-        cells = _cells(row, units, widest)
-        out.write(line(list(compress(cells, in_line))))
-        if not all(in_line):
-            prose = (pair for pair, fits in zip(zip(header, cells, strict=True), in_line, strict=True) if not fits)
-            out.writelines(_paragraph(name, cell, terminal_width) for name, cell in prose if cell)
+        cells = _cells(row, units, layout.widest)
+        out.write(line(cells))
+        out.writelines(paragraph(f"    {header[at]}: {cells[at]}", width, 6) for at in layout.below if cells[at])
+    if layout.left_out:
+        left_out = ", ".join(header[column] for column in layout.left_out)
+        out.write(paragraph(f"(left out: {left_out}; --wide or another format shows all)", width, 1))
 
 
-def _paragraph(name: str, text: str, width: int | None) -> str:
-    """Prose that is too wide for its row goes below it."""
+def paragraph(text: str, width: int | None, indent: int) -> str:
+    """Lines after the first are indented."""
     import textwrap
 
-    labelled = f"    {name}: {text}"
-    return (textwrap.fill(labelled, width, subsequent_indent=" " * 6) if width else labelled) + "\n"
+    return (
+        textwrap.fill(text, width, subsequent_indent=" " * indent, break_on_hyphens=False) if width else text
+    ) + "\n"
 
 
 def escape_markdown(text: str) -> str:
@@ -139,4 +149,4 @@ def write_markdown(
     sample = list(islice(rest, _SAMPLE_ROWS))
     out.write(line(escape_markdown(printable(name)) for name in names))
     out.write(line("---:" if _is_numeric(sample, column) else "---" for column in range(len(names))))
-    out.writelines(line(map(escape_markdown, _cells(row, units, _WIDEST_NAME))) for row in chain(sample, rest))
+    out.writelines(line(map(escape_markdown, _cells(row, units, WIDEST_NAME))) for row in chain(sample, rest))

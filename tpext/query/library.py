@@ -15,7 +15,7 @@ from tpext.text import decode_text, did_you_mean
 
 _HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
 _ENTRY = re.compile(
-    r"^-- *(question|row|param|column|needs|limit|native)"
+    r"^-- *(question|row|param|column|needs|limit|minor|native)"
     r"(?: (\w+)(?: \(([\w|]+)\))?(?: = ('[^']*'|[^:\n]*))?)?(?:: *(.*))?$"
     r"((?:\n--  +.*)*)",
     re.M,
@@ -46,6 +46,7 @@ class Analysis:
     columns: dict[str, ResultColumn] = field(default_factory=dict)
     needs: list[str] = field(default_factory=list)  # rows of `capability`
     limits: list[str] = field(default_factory=list)
+    minor: tuple[str, ...] = ()  # the columns that a narrow table leaves out, in that order
     # A routine of the native core that its rows go through, then the tables that this also takes.
     native: tuple[str, ...] = ()
 
@@ -68,6 +69,8 @@ def parse(name: str, text: str, file: str = "") -> Analysis:
             analysis.columns[subject] = ResultColumn(unit or None, words)
         elif key == "needs":
             analysis.needs += words.replace(",", " ").split()
+        elif key == "minor":
+            analysis.minor += tuple(words.replace(",", " ").split())
         elif key == "native":
             analysis.native = tuple(words.split())
         elif key == "limit":
@@ -148,7 +151,7 @@ class Library:
     def find(self, query: str | os.PathLike[str], is_trusted: bool = True) -> Analysis:
         """A .sql file, else an analysis by name, else SQL text. Text that is not trusted names no file."""
         text = os.fsdecode(query)
-        if not isinstance(query, str) or (is_trusted and os.path.isfile(text)):
+        if not isinstance(query, str) or (is_trusted and os.path.exists(text) and not os.path.isdir(text)):
             if not (sql := read_sql(Path(text))).strip():
                 raise QueryError(f"{text}: the file is empty")
             return parse(Path(text).stem.lower(), sql, text)

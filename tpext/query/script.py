@@ -1,6 +1,7 @@
 """From an analysis and its arguments to statements that DuckDB runs."""
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 # The result of a statement that has none.
 NO_ROWS = "SELECT true AS done WHERE false"
+
+
+_NEW_MACRO = re.compile(r"\b(?:macro|function)\s+(extract_arg)\b", re.I)
 
 
 class Statement(NamedTuple):
@@ -123,6 +127,7 @@ class AnalysisScript(Script):
         for name in filter(lambda name: name not in self.arguments, wanted):
             raise QueryError(f"{self.analysis.name or 'the query'} needs a value for the parameter {name}")
         reads = read.all | pasted.reads | names.scan(embedded.head + embedded.tail).all
+        reads -= {name.lower() for name in _NEW_MACRO.findall(text)}  # the user's own takes the place of ours
         return Statement(text, {name: self.arguments[name] for name in wanted}, reads, tuple(pasted.inputs))
 
     def _paste(self, cursor: "Cursor", name: str, pasted: _Pasted, path: tuple[str, ...]) -> None:

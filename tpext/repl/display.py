@@ -19,7 +19,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from tpext.formats import for_people, table, write_text
+from tpext.formats import for_people, minor_columns, table, write_text
 from tpext.text import printable
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ def show(result: "Result", form: str) -> None:
     size = shutil.get_terminal_size()
     with _Pager(size) as out:
         if form != "table":
-            return write_text(result, form, out, size.columns)
+            return write_text(result, form, out, size.columns, is_terminal=True)
         names, units, rows = for_people(result, result.rows())
         head = list(islice(rows, _MOST_BARS + 1))
         if len(head) <= _MOST_BARS and (column := _measure(names, units, head)) is not None:
@@ -60,7 +60,7 @@ def show(result: "Result", form: str) -> None:
                 count += 1
                 yield row
 
-        table.write_table(names, units, counted(), out, size.columns)
+        table.write_table(names, units, counted(), out, size.columns, minor_columns(result))
         out.write(f"({count:,} row{'s' * (count != 1)})\n")
 
 

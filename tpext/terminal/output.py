@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import shutil
 import sys
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from tpext.formats import BINARY_FORMATS, FORMATS, write_binary, write_text
 if TYPE_CHECKING:
     from tpext.traces.result import Result
 
+_USUAL_WIDTH = 100
 _SUFFIXES = {".md": "markdown", ".ndjson": "jsonl", ".feather": "arrow"} | {f".{form}": form for form in FORMATS}
 
 
@@ -56,18 +58,27 @@ def refuse_overwriting_input(path: str | None, traces: list[str]) -> None:
         raise UsageError(f"{path} is both an input and the output")
 
 
-def write(result: "Result", form: str, path: str | None) -> None:
+def width(is_terminal: bool) -> int:
+    """That of COLUMNS, else of the terminal, else 100."""
+    if is_terminal or os.environ.get("COLUMNS", "").isdecimal():
+        return shutil.get_terminal_size((_USUAL_WIDTH, 24)).columns
+    return _USUAL_WIDTH
+
+
+def write(result: "Result", form: str, path: str | None, is_wide: bool = False) -> None:
+    """A table is fitted to a terminal. Elsewhere only an analysis's is, as the rest are the user's own choice."""
+    is_terminal = path is None and sys.stdout.isatty()
+    room = width(is_terminal) if not is_wide and (is_terminal or result.optional) else None
     if path is not None:
         with atomic_path(path) as draft, open(draft, "wb") as file:
             if form in BINARY_FORMATS:
                 write_binary(result, form, file)
             else:
                 with io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="") as text:
-                    write_text(result, form, text)
+                    write_text(result, form, text, room)
     elif form in BINARY_FORMATS:
         write_binary(result, form, sys.stdout.buffer)
     else:
-        is_terminal = sys.stdout.isatty()
         if not is_terminal and isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-        write_text(result, form, sys.stdout, os.get_terminal_size().columns if is_terminal else None)
+        write_text(result, form, sys.stdout, room, is_terminal)

@@ -1,5 +1,6 @@
 """One DuckDB database, whose tables are built when a statement first reads them."""
 
+import re
 import tempfile
 import threading
 from abc import ABC, abstractmethod
@@ -16,7 +17,7 @@ from tpext.decode import Frame
 from tpext.errors import Error, InputError
 from tpext.interrupts import new_cursor
 from tpext.options import Options
-from tpext.query import sandbox
+from tpext.query import embedding, sandbox
 from tpext.query.script import NO_ROWS, Computed, Script, Statement
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
@@ -24,6 +25,22 @@ from tpext.traces.transfer import append_rows, columns_of, create_table
 Cursor = duckdb.DuckDBPyConnection
 
 _MOST_COMPUTED = 256
+_TWO_ARG_SETS = re.compile(r"""Ambiguous.*arg_set_id|arg_set_id\W* (is ambiguous|exists multiple)""")
+
+
+def _run(cursor: Cursor, statement: Statement, is_last: bool) -> duckdb.DuckDBPyRelation | None:
+    if is_last:
+        return cursor.sql(statement.sql, params=statement.arguments or None)
+    cursor.execute(statement.sql, statement.arguments or None).complete()
+    return None
+
+
+def _with_one_arg_set(statement: Statement) -> Statement:
+    """Where `arg_set_id` could be a stage's or launch's as well as another table's, it is the other's."""
+    hidden = {name: f"SELECT * EXCLUDE (arg_set_id) FROM main.{name}" for name in contract.SLICE_TABLES}
+    read = {name: sql for name, sql in hidden.items() if name in statement.reads}
+    embedded = embedding.split(statement.sql)
+    return statement._replace(sql="".join(embedded.with_ctes(read, ()))) if read else statement
 
 
 class Database(ABC):
@@ -77,9 +94,12 @@ class Database(ABC):
                 self._options.progress.start("running the query")
                 if self._options.sandbox:
                     own.execute(f"{'ROLLBACK; ' * (position > 1)}BEGIN TRANSACTION READ ONLY")
-                if position < len(script.texts):
-                    own.execute(statement.sql, statement.arguments or None).complete()
-            rows = own.sql(statement.sql, params=statement.arguments or None)
+                try:
+                    rows = _run(own, statement, is_last=position == len(script.texts))
+                except duckdb.BinderException as error:
+                    if not _TWO_ARG_SETS.search(str(error)):
+                        raise
+                    rows = _run(own, _with_one_arg_set(statement), is_last=position == len(script.texts))
             return own.sql(NO_ROWS) if rows is None else rows
 
     def _prepare(self, statement: Statement, cursor: Cursor) -> None:

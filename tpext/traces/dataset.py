@@ -23,7 +23,7 @@ from tpext.traces.database import Cursor, Database
 from tpext.traces.fleet import Fleet
 from tpext.traces.layout import Entry, Folder, address
 from tpext.traces.result import Result
-from tpext.traces.storage import TRACE_ID_SPAN, unique_labels
+from tpext.traces.storage import unique_labels
 from tpext.traces.timeline import Timeline
 
 
@@ -37,7 +37,7 @@ def open_dataset(name: str, options: Options) -> Fleet:
         raise InputError(name, "the dataset holds no trace yet")
     labels = unique_labels(entry.trace for entry in entries)
     traces = [
-        _DatasetTrace(label, folder, entry, number * TRACE_ID_SPAN, options)
+        _DatasetTrace(label, folder, entry, number * contract.TRACE_ID_SPAN, options)
         for number, (label, entry) in enumerate(zip(labels, entries, strict=True))
     ]
     return _Dataset(folder, traces, options)

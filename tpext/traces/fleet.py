@@ -20,7 +20,6 @@ from tpext.traces import ranks
 from tpext.traces.database import Cursor, Database
 from tpext.traces.faults import query_errors
 from tpext.traces.result import Result
-from tpext.traces.storage import TRACE_ID_SPAN
 from tpext.traces.timeline import Timeline
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
@@ -123,7 +122,7 @@ class Fleet:
                         create_table(cursor, table, [("trace", "VARCHAR"), *shape])
                     elif columns_of(relation) != shape:
                         raise QueryError("the query gives different columns for different traces")
-                    moved = _with_ids_moved(relation, done * TRACE_ID_SPAN - timeline.first_id if apart else 0)
+                    moved = _with_ids_moved(relation, done * contract.TRACE_ID_SPAN - timeline.first_id if apart else 0)
                     append_rows(cursor, table, moved, member.name)
                 except QueryError as error:
                     on_error(timeline, error)

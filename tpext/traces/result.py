@@ -1,12 +1,14 @@
 """The rows of one query, from one trace or from several."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from tpext import sqltext
 from tpext.build import contract
 from tpext.errors import QueryError
 from tpext.query.library import Analysis
@@ -34,15 +36,31 @@ class Result:
     ) -> None:
         self.analysis, self._relations, self._labels = analysis, relations, labels
         self._rows: Iterator[tuple[Any, ...]] | None = None
+        self.columns = dict(analysis.columns)  # what is known of them
+        self.optional = set(analysis.columns)  # those that a table for people may leave out
+        self.minor = analysis.minor
+        self.start_of: Callable[[str | None], int] = lambda label: 0
+        self.error_hint: Callable[[], str] = str
+        self.on_head: Callable[[Sequence[Sequence[Any]]], None] | None = None  # hears of the first two rows
         shapes = [(relation.columns, [str(kind) for kind in relation.types]) for relation in relations]
         self.names = ["trace"] * bool(labels) + shapes[0][0]
         self.types = ["VARCHAR"] * bool(labels) + shapes[0][1]
         if any(shape != shapes[0] for shape in shapes):
             raise QueryError("the query gives different columns for different traces")
 
+    def inherit(self, bases: Sequence[Analysis]) -> None:
+        """Columns that come from these analyses keep their units. One that the query names stays in its table."""
+        words = [token.text for token in sqltext.tokens(self.analysis.sql)]
+        defined = {word for before, word in pairwise(words) if before == "as"}
+        for base in bases:
+            for name in base.columns.keys() - defined - self.columns.keys():
+                self.columns[name] = base.columns[name]
+                self.optional |= {name} - set(words)
+            self.minor += base.minor
+
     def units(self) -> list[str | None]:
         """Each column's unit, by the analysis's header, else by what its name means in the tables."""
-        declared = self.analysis.columns
+        declared = self.columns
         return [
             declared[name].unit if name in declared else _unit_by_name(name, kind)
             for name, kind in zip(self.names, self.types, strict=True)
@@ -52,22 +70,44 @@ class Result:
         """Runs the query now, so that one which fails does so before anything has been written."""
         if self._rows is None:
             rest = self._fetch()
-            self._rows = chain(list(islice(rest, 1)), rest)
+            head = list(islice(rest, 2))
+            self._rows = chain(head, rest)
+            self._tell_head(head)
         return self._rows
+
+    def limit(self, most: int) -> None:
+        """Computes no more rows than these for a trace."""
+        self._relations = [relation.limit(most) for relation in self._relations]
+
+    def head(self) -> list[tuple[Any, ...]]:
+        """The first two rows, without their traces."""
+        return [row[bool(self._labels) :] for row in islice(self.rows(), 2)]
+
+    def _tell_head(self, rows: Sequence[Sequence[Any]]) -> None:
+        if self.on_head:
+            self.on_head([row[bool(self._labels) :] for row in rows])
 
     def records(self) -> Iterator[Record]:
         return (dict(zip(self.names, row, strict=True)) for row in self.rows())
 
     def _fetch(self) -> Iterator[tuple[Any, ...]]:
-        with query_errors():
+        with self._errors():
             for index, relation in enumerate(self._relations):
                 label = tuple(self._labels[index : index + 1])
                 yield from (label + row for row in relation.iter_rows())
 
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            with query_errors():
+                yield
+        except QueryError as error:
+            raise QueryError(f"{error}{self.error_hint()}") from error.__cause__
+
     def reader(self, batch_rows: int = BATCH_ROWS) -> "pa.RecordBatchReader":
         import pyarrow as pa
 
-        with query_errors():
+        with self._errors():
             readers = [relation.to_arrow_reader(batch_rows) for relation in self._relations]
         fields = [pa.field("trace", pa.string())] * bool(self._labels) + list(readers[0].schema)
         # DuckDB sums integers into 128 bits, which Arrow lacks.
@@ -80,14 +120,19 @@ class Result:
     def _batches(self, readers: "list[pa.RecordBatchReader]", schema: "pa.Schema") -> "Iterator[pa.RecordBatch]":
         import pyarrow as pa
 
+        head: list[Sequence[Any]] = []
         try:
             for index, reader in enumerate(readers):
                 for batch in reader:
                     labels = [pa.repeat(label, len(batch)) for label in self._labels[index : index + 1]]
-                    yield pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)
+                    whole = pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)
+                    if self.on_head and len(head) < 2:
+                        head += zip(*(column[:2].to_pylist() for column in whole.columns), strict=True)
+                    yield whole
         except (OSError, pa.ArrowException, duckdb.Error) as error:
             raise_if_interrupted(error)
-            raise QueryError(one_line(error)) from error
+            raise QueryError(one_line(error) + self.error_hint()) from error
+        self._tell_head(head)
 
 
 def _unit_by_name(name: str, sql_type: str) -> str | None:

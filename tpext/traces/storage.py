@@ -6,9 +6,6 @@ from tpext.errors import InputError
 
 DATABASE_HEAD_BYTES = 12
 DATASET_MARKER = "_tpext.json"
-# Where traces are stored together, the ids of number n start at n times this. It leaves room for the
-# ids of a hundred merged files in each.
-TRACE_ID_SPAN = 10**13
 
 
 def is_database(head: bytes) -> bool:

@@ -11,8 +11,11 @@ CREATE MACRO _role_by_category(category) AS CASE
   WHEN category = 'overhead' THEN 'profiler'
 END;
 
+-- CUPTI lists a launch's wait for room in the queue as overhead, but it is not the profiler's.
 CREATE VIEW slice_role AS
-SELECT id, _role_by_category(category) AS role FROM slice WHERE role IS NOT NULL;
+SELECT id, _role_by_category(category) AS role
+FROM slice
+WHERE role IS NOT NULL AND name IS DISTINCT FROM 'Command Buffer Full';
 
 -- HtoD, H2D, host_to_device and Host -> Device all say the same. CUDA's A is an array on the device. Intel's M is the
 -- host's pageable memory, and its S is shared memory, which counts as the device's.

@@ -1,0 +1,53 @@
+"""`tpext mcp`, through the protocol's own client."""
+
+import asyncio
+import sys
+
+from helpers import FIXTURES
+from mcp import Client, StdioServerParameters
+
+BEFORE, AFTER = (str(FIXTURES / f"torch_regress_{side}.json.gz") for side in ("before", "after"))
+
+
+def converse(flags, *calls):
+    async def run():
+        server = StdioServerParameters(command=sys.executable, args=["-m", "tpext", "mcp", BEFORE, AFTER, *flags])
+        async with Client(server) as client:
+            return [await client.call_tool(name, arguments) for name, arguments in calls]
+
+    return [answer.content[0].text if answer.is_error else answer.structured_content for answer in asyncio.run(run())]
+
+
+def test_from_a_trace_to_a_fix_and_its_proof():
+    overview, described, found, priced, compared = converse(
+        [],
+        ("overview", {}),
+        ("describe", {"name": "what_if"}),
+        ("query", {"query": "SELECT fix, target FROM diagnose LIMIT 1", "trace": AFTER}),
+        ("query", {"query": "what_if", "trace": AFTER, "parameters": {"fix": "remove_syncs", "real_step": "0.9ms"}}),
+        ("compare", {"base": BEFORE, "new": AFTER, "fail_on": ["step.p50>+10%"]}),
+    )
+    assert overview["traces"] == [BEFORE, AFTER] and "slice" in overview["tables"]
+    assert "real_step" in described["result"]
+    assert found["rows"] == [["remove_syncs", "aten::item"]]
+    assert dict(zip(priced["columns"], priced["rows"][0], strict=True))["step_dur"] == 900_000
+    assert compared["gates"][0]["outcome"] == "failed" and "aten::item" in compared["cause"]["name"]
+
+
+def test_rows_time_and_reach_are_bounded(tmp_path):
+    (tmp_path / "own.sql").write_text("SELECT 1")
+    many, slow, *refused, after = converse(
+        ["--max-rows", "3", "--max-seconds", "4"],
+        ("query", {"query": "FROM range(1000000000)"}),
+        ("query", {"query": "SELECT sum(hash(range)) FROM range(1000000000000)"}),
+        ("query", {"query": f"FROM read_text('{tmp_path}/own.sql')"}),
+        ("query", {"query": f"{tmp_path}/own.sql"}),
+        ("query", {"query": "DELETE FROM phase"}),
+        ("describe", {"name": "slise"}),
+        ("query", {"query": "SELECT 1 AS one", "trace": BEFORE}),
+    )
+    assert (len(many["rows"]), many["is_cut_off"]) == (3, True)
+    assert "time limit of 4 s" in slow
+    for text, words in zip(refused, ("sandbox", "no such file", "only SELECT", "did you mean slice"), strict=True):
+        assert words in text
+    assert after["rows"] == [[1]]

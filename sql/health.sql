@@ -6,19 +6,10 @@
 -- column dur (ns): how much time, where that applies
 -- column detail (text): what was found
 -- limit: a phase or a time range limits the checks of links and timestamps; the others cover the whole trace
-WITH subjects(position, subject, all_is_well) AS (
-  VALUES
-    (1, 'file', 'nothing was lost or repaired in reading it'),
-    (2, 'links', 'no launch lacks its work, and no work its launch'),
-    (3, 'timestamps', 'no stage has a zero, missing or inflated time'),
-    (4, 'clocks', 'no GPU time contradicts the host''s'),
-    (5, 'waits', 'every recorded wait names its signal'),
-    (6, 'overhead', 'the trace has no host events that launch work, so the profiler''s cost is not estimated')
-)
 SELECT
   subject, coalesce(status, CASE subject WHEN 'overhead' THEN 'note' ELSE 'ok' END) AS status, count::BIGINT AS count,
   TRY_CAST(dur AS BIGINT) AS dur,
   coalesce(detail, all_is_well) AS detail
-FROM _check
-RIGHT JOIN subjects USING (subject)
-ORDER BY list_position(['fault', 'note'], _check.status) NULLS LAST, position, detail;
+FROM (SELECT * FROM _check UNION ALL BY NAME SELECT * FROM _note) AS found
+RIGHT JOIN _health_subject USING (subject)
+ORDER BY list_position(['fault', 'note'], found.status) NULLS LAST, position, detail;

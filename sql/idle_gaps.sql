@@ -38,9 +38,10 @@ gap AS MATERIALIZED (
   SELECT *, row_number() OVER () AS id FROM _split_gaps('piece') WHERE dur >= $min_dur::BIGINT
 ),
 host_part AS (
-  SELECT gap.id, utid, gap.ts, gap.ts + host_dur AS end_ts
+  SELECT gap.id, gap.ts, gap.ts + host_dur AS end_ts, slice_id
   FROM gap
   JOIN host_launch ON host_launch.id = launch_id
+  ASOF JOIN _host_activity AS activity ON activity.utid = host_launch.utid AND activity.ts <= gap.ts + host_dur // 2
   WHERE host_dur > 0
 )
 SELECT

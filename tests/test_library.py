@@ -49,14 +49,27 @@ def test_latency_names_no_table_but_its_own():
 
 
 def test_tokens_give_the_tables_that_the_tree_gives():
-    """Parameters are gathered from tokens, since text with all its sections need not parse."""
-    library, cursor = Library(SQL / folder for folder in ("report", "export", "diff")), duckdb.connect()
+    """What a stock query reads is gathered from its tokens alone."""
+    library, cursor = Library(SQL / folder for folder in ("report", "export", "predict", "diff")), duckdb.connect()
+    shared = read_steps("model") + read_steps("blocks") + read_steps("sources/mixins/api_names")
+    steps = {step.name for step in shared}
     for name in library.paths:
         analysis = library.get(name)
         for value in (None, 1):
             declared = all_parameters(analysis, library)
             text = sections.keep(analysis, declared, dict.fromkeys(declared, value))
-            assert set(names.scan(text).tables) == set(names.read_by(cursor, text).tables), name
+            found, expected = names.read_by_stock(text), names.read_by(cursor, text)
+            assert (set(found.tables), found.ctes) == (set(expected.tables), expected.ctes), name
+            assert found.all & steps == expected.all & steps, name
+
+
+def test_a_finding_about_an_empty_table_is_left_out():
+    script = AnalysisScript(LIBRARY.get("diagnose"), LIBRARY, {})
+
+    def reads(*empty):
+        return script.statement(script.texts[0], duckdb.connect(), (), empty.__contains__).reads
+
+    assert "_buffer" not in reads("gpu_buffer") and "_buffer" in reads("gpu_error")
 
 
 def test_diagnose_leaves_args_unbuilt():

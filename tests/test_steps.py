@@ -7,7 +7,7 @@ import pytest
 from helpers import FIXTURES, load
 from perfetto.trace_processor import TraceProcessorException
 
-from tpext.build import contract, staging, steps
+from tpext.build import arrow, contract, staging, steps
 from tpext.build.builder import Builder, connect
 from tpext.build.namespace import Namespace
 from tpext.build.staging import Contributor, Staging
@@ -95,6 +95,25 @@ def test_a_step_reads_the_tables_that_duckdb_finds_in_it(folder):
             assert {name for name in found if "." not in name} == set(read.tables), step.place
 
 
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_what_warnings_pass_over_is_only_information(folder):
+    for step in read_steps(folder):
+        if step.name.lstrip("_").startswith("info_stats"):
+            counted = contract.stats().keys() & re.findall(r"'(\w+)'", step.body)
+            assert {contract.stats()[name].severity for name in counted} == {"info"}, step.place
+            assert "SELECT *" not in step.body, step.place
+
+
+def test_a_copied_frame_reads_as_one_in_place(monkeypatch):
+    def tables():
+        with load([FIXTURES / "perfetto_multistream.pftrace"]) as trace:
+            return [trace.query(query) for query in ("FROM slice", "latency")]
+
+    copied = tables()
+    monkeypatch.setattr(arrow, "MOST_COPIED_ROWS", -1)
+    assert tables() == copied
+
+
 class EmptyProcessor:
     def query(self, sql):
         raise TraceProcessorException("no such table")
@@ -134,6 +153,7 @@ def check_steps(trace, monkeypatch):
         if table and namespace.name not in ("model", "staged"):
             try:
                 relation = namespace.part(step.name) if step.native else f"({namespace.resolve(step.body)}\n)"
-                staging.check_columns(table, step, namespace.builder.column_types(relation))
+                staging.check_columns(table, step, given := list(namespace.builder.column_types(relation)))
+                assert step.native or steps.column_names(step.body) in (None, given), step.place
             except duckdb.Error as error:
                 pytest.fail(f"{step.place}: {error}")

@@ -82,18 +82,19 @@ FROM slice
 JOIN thread_track ON thread_track.id = slice.track_id
 WHERE dur > 0 AND utid IN (SELECT utid FROM _host_thread);
 
+-- When a thread's innermost slice changes. At one time, slices end from the inside out, and then begin from the outside
+-- in.
+CREATE VIEW _host_change AS
+SELECT utid, ts, depth AS tie, id AS slice_id FROM _host_slice
+UNION ALL
+SELECT utid, end_ts, -1 - depth, parent_id FROM _host_slice
+UNION ALL
+SELECT utid, _earliest(), 0, NULL FROM _host_thread;
+
 -- Each thread's whole time, cut into stretches with one innermost slice, or none. `position` counts them.
 CREATE TABLE _host_activity AS
-WITH change AS (
-  -- At one time, slices end from the inside out, and then begin from the outside in.
-  SELECT utid, ts, depth AS tie, id AS slice_id FROM _host_slice
-  UNION ALL
-  SELECT utid, end_ts, -1 - depth, parent_id FROM _host_slice
-  UNION ALL
-  SELECT utid, _earliest(), 0, NULL FROM _host_thread
-)
 SELECT utid, ts, slice_id, lead(ts, 1, _latest()) OVER in_order AS end_ts, row_number() OVER in_order AS position
-FROM change
+FROM _host_change
 WINDOW in_order AS (PARTITION BY utid ORDER BY ts, tie, slice_id)
 QUALIFY end_ts > ts;
 
@@ -110,13 +111,11 @@ SELECT slice_id, ranged.* REPLACE (greatest(ranged.ts, activity.ts) AS ts,
 FROM ranged
 JOIN _host_activity AS activity USING (utid, position);
 
--- For each of `stretches` (id, utid, ts, end_ts): the innermost slice that fills half of it or more.
--- Such a slice holds the middle, so the search climbs from there.
+-- For each of `stretches` (id, ts, end_ts, slice_id): the innermost slice that fills half of it or more.
+-- Such a slice holds the middle, so the search climbs from `slice_id`, the innermost one there.
 CREATE MACRO _main_activity(stretches) AS TABLE
 WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
-  SELECT stretch.id, stretch.ts, stretch.end_ts, slice_id, false, 1
-  FROM (SELECT *, ts + (end_ts - ts) // 2 AS middle FROM query_table(stretches)) AS stretch
-  ASOF JOIN _host_activity AS activity ON activity.utid = stretch.utid AND activity.ts <= stretch.middle
+  SELECT id, ts, end_ts, slice_id, false, 1 FROM query_table(stretches)
   UNION ALL
   SELECT id, ts, end_ts, CASE WHEN fills THEN slice_id ELSE parent_id END, fills, frames + 1
   FROM (

@@ -135,6 +135,9 @@ FROM _found_iteration AS found
 CROSS JOIN _refresh AS refresh
 WINDOW in_order AS (ORDER BY ts);
 
+CREATE VIEW _paced_iteration AS
+SELECT * FROM _iteration WHERE is_paced;
+
 -- The guessed steps, which `phases` lists and `--phase` finds.
 -- when: _marked_iteration
 CREATE VIEW _guessed_step AS

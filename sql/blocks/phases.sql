@@ -31,6 +31,9 @@ SELECT
 FROM member
 LEFT JOIN steady USING (kind, stem);
 
+CREATE VIEW _slow_first AS
+SELECT * FROM _series WHERE is_slow_first;
+
 -- When any GPU was busy.
 CREATE TABLE _any_gpu_busy AS
 WITH running AS (SELECT 0 AS lane, ts, ts + dur AS end_ts FROM gpu_render_stage WHERE dur > 0)

@@ -25,9 +25,11 @@ SELECT coalesce(min(ts), 0) AS start_ts, coalesce(greatest(max(end_ts), min(ts) 
 -- Every known name has a row, so that a query finds a 0 rather than nothing.
 CREATE TABLE stats AS
 WITH given AS (
-  SELECT * FROM staged.stats
+  SELECT * FROM _given_stats
   UNION ALL BY NAME
-  SELECT * FROM _stats
+  SELECT * FROM staged.info_stats
+  UNION ALL BY NAME
+  SELECT * FROM _info_stats
 ),
 total AS (
   SELECT name, key, idx, file, sum(value) AS value FROM given WHERE value <> 0 GROUP BY ALL
@@ -44,6 +46,18 @@ SELECT
 FROM total
 FULL JOIN _stat_name USING (name)
 ORDER BY id;
+
+CREATE TABLE _given_stats AS
+SELECT * FROM staged.stats
+UNION ALL BY NAME
+SELECT * FROM _stats;
+
+-- The rows of `stats` that report a loss or a repair.
+CREATE VIEW _notable_stats AS
+SELECT name, coalesce(severity, 'error') AS severity, description, value
+FROM _given_stats
+LEFT JOIN _stat_name USING (name)
+WHERE value <> 0 AND severity IS DISTINCT FROM 'info';
 
 -- Of merged files, one that records a thing is enough.
 CREATE TABLE capability AS

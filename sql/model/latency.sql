@@ -144,5 +144,5 @@ SELECT
   unnest([(SELECT count(*) FROM _timeline WHERE ts < launch_ts),
     (SELECT count(*) FROM clock_alignment WHERE status = 'inconsistent')]) AS value;
 
-CREATE VIEW _stats__waits AS
+CREATE VIEW _info_stats AS
 SELECT 'tpext_wait_unresolved' AS name, count(*) AS value FROM sync_edge WHERE signal_id IS NULL;

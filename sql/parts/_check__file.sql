@@ -1,8 +1,8 @@
 -- question: What was lost or repaired in reading the trace, and what does it not record?
 WITH counted AS (
   SELECT name, severity, coalesce(description, name) AS description, sum(value) AS value
-  FROM stats
-  WHERE value <> 0 AND severity <> 'info' AND name <> 'tpext_clock_inconsistent'  -- _check__times.sql weighs that one
+  FROM _notable_stats
+  WHERE name <> 'tpext_clock_inconsistent'  -- _check__times.sql weighs that one
   GROUP BY ALL
 )
 SELECT

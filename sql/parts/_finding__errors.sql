@@ -1,4 +1,5 @@
 -- question: Did the GPU's API report errors?
+-- when: gpu_error
 -- The first error is shown, as later ones often follow from it.
 WITH chosen AS (
   SELECT error.*, CASE kind WHEN 'out_of_memory' THEN kind ELSE 'gpu_error' END AS finding

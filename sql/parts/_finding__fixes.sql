@@ -22,11 +22,15 @@ stage AS (
   WHERE dur >= 0
 ),
 longest_pause AS (
-  SELECT 0 AS id, coalesce(call.utid, main.utid) AS utid, example.ts AS ts, example.end_ts AS end_ts
+  SELECT
+    0 AS id, example.ts AS ts, example.end_ts AS end_ts,
+    arg_max_null(slice_id, (change.ts, tie, slice_id)) AS slice_id
   FROM best
   LEFT JOIN _host_call AS call ON call.id = example.id
   CROSS JOIN _main_thread AS main
-  WHERE target = '(pauses)'
+  JOIN _host_change AS change ON change.utid = coalesce(call.utid, main.utid)
+  WHERE target = '(pauses)' AND change.ts <= example.ts + (example.end_ts - example.ts) // 2
+  GROUP BY example
 ),
 worded(finding, kind, summary, evidence, next_query) AS (
   SELECT

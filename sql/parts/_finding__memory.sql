@@ -1,4 +1,5 @@
 -- question: Is GPU memory leaked, or allocated over and over, or cached badly?
+-- when: gpu_buffer
 WITH leak AS (
   SELECT
     *, CASE kind WHEN 'texture' THEN kind ELSE 'buffer' END AS noun, greatest(runs, sessions) AS rounds,

@@ -1,4 +1,5 @@
 -- question: Was a pipeline built while the loop was running, and did the loop stall for it?
+-- when: gpu_pipeline
 -- A stall counts from half of a usual iteration, and from half a refresh at 60 Hz.
 WITH late AS MATERIALIZED (
   SELECT pipeline.*, coalesce(iteration, -pipeline.id) AS lane

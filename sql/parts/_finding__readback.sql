@@ -1,10 +1,11 @@
 -- question: Does each frame await a read-back, though no frame would be shorter without it?
+-- when: _paced_iteration
 -- The replay reports one that costs time now. This one does so on any GPU that is slower or busier.
 WITH frame AS (
   SELECT iteration.*
-  FROM _iteration AS iteration
+  FROM _paced_iteration AS iteration
   ASOF JOIN _window ON _window.ts <= iteration.ts
-  WHERE is_paced AND is_steady AND iteration.ts < _window.end_ts
+  WHERE is_steady AND iteration.ts < _window.end_ts
 ),
 awaited AS (
   SELECT wait.id, frame.number, wait.ts, wait.end_ts, location

@@ -1,10 +1,11 @@
 -- question: Is the first run slow?
+-- when: _slow_first
 WITH first_run AS (
   SELECT run.*, 0 AS lane, EXISTS (SELECT 1 FROM phase
     WHERE phase.name = run.name AND phase.id <> run.id) AS is_shared_name
-  FROM _series AS run
+  FROM _slow_first AS run
   ASOF JOIN _window ON _window.ts <= run.ts
-  WHERE run.ts < _window.end_ts AND is_slow_first AND dur > (SELECT coalesce(dur, 0) FROM _refresh)
+  WHERE run.ts < _window.end_ts AND dur > (SELECT coalesce(dur, 0) FROM _refresh)
   ORDER BY dur - steady_dur DESC, run.ts, id
   LIMIT 1
 ),

@@ -1,4 +1,5 @@
 -- question: Do the ranks wait for one of them?
+-- when: _communication_name
 WITH total AS (
   SELECT
     count(*) AS collectives, count(*) FILTER (is_worst) AS late, min(last_rank) FILTER (is_worst) AS name,

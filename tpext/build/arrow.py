@@ -1,4 +1,4 @@
-"""Frames into DuckDB without a copy."""
+"""Frames into DuckDB, large ones without a copy."""
 
 from typing import Any
 
@@ -14,12 +14,8 @@ try:
 except ImportError:
     _Source = object  # type: ignore[assignment,misc]
 
-_SQL_TYPES = {
-    ColumnType.INT: "BIGINT",
-    ColumnType.REAL: "DOUBLE",
-    ColumnType.TEXT: "VARCHAR",
-    ColumnType.BYTES: "BLOB",
-}
+# A query over a table takes a millisecond less to plan, which is what it costs to copy a frame of this size.
+MOST_COPIED_ROWS = 2048
 
 
 class _Sized(_Source):
@@ -38,10 +34,16 @@ class _Sized(_Source):
 
 
 def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> str:
-    """Makes a view that every cursor sees. Gives a query for it that hides how narrow the integers are."""
-    connection.from_arrow(_Sized(frame)).create_view(name)
-    columns = (
-        f"{identifier(column)}::{_SQL_TYPES[ColumnType(kind)]} AS {identifier(column)}"
-        for column, kind, _ in frame.describe()
-    )
-    return f"SELECT {', '.join(columns)} FROM private.{name}"
+    """Lets every cursor read a frame, with integers of 64 bits. Gives the SQL that stands for it after FROM."""
+    integers = [identifier(column) for column, kind, _ in frame.describe() if kind == ColumnType.INT]
+    casts = f"REPLACE ({', '.join(f'{column}::BIGINT AS {column}' for column in integers)})" if integers else ""
+    if len(frame) > MOST_COPIED_ROWS:
+        connection.from_arrow(_Sized(frame)).create_view(name)
+        return f"(SELECT * {casts} FROM private.{name})"
+    connection.register("copied_frame", _Sized(frame))
+    connection.execute(f"CREATE OR REPLACE TABLE private.{name} AS SELECT * {casts} FROM copied_frame")
+    return f"private.{name}"
+
+
+def unregister(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> None:
+    connection.execute(f"DROP {'VIEW' if len(frame) > MOST_COPIED_ROWS else 'TABLE'} private.{name}")

@@ -84,15 +84,16 @@ class Builder:
         self._progress.start(f"computing {name.rpartition('_')[0]}")
         rows = self.cursor.sql(query, params=arguments) if arguments else self.stream(query, is_ordered=False)
         frame: Frame = getattr(core, routine)(rows, *others)
-        self.cursor.execute(f"CREATE OR REPLACE VIEW private.{name} AS {self.register(f'{name}_rows', frame)}")
+        self.cursor.execute(f"CREATE OR REPLACE VIEW private.{name} AS FROM {self.register(f'{name}_rows', frame)}")
         return frame
 
-    def forget(self, name: str) -> None:
+    def forget(self, name: str, frame: Frame) -> None:
         """Undoes `compute`."""
-        self.cursor.execute(f"DROP VIEW private.{name}; DROP VIEW private.{name}_rows")
+        self.cursor.execute(f"DROP VIEW private.{name}")
+        arrow.unregister(self.cursor, f"{name}_rows", frame)
 
     def register(self, name: str, frame: Frame) -> str:
-        return f"({arrow.register(self.cursor, name, frame)})"
+        return arrow.register(self.cursor, name, frame)
 
     def macro(self, name: str, resolve: Callable[[str], str]) -> None:
         if name not in self._made_macros:

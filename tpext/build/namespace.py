@@ -18,6 +18,7 @@ Frames = Mapping[str, Frame | Callable[["Namespace"], Frame]]
 Namespaces = Mapping[str, "Namespace"]
 
 _CALL = re.compile(r"\b(_\w+)\(")
+_RENAMING = re.compile(r"SELECT \* FROM ([\w.]+)")
 
 
 class Namespace:
@@ -55,7 +56,8 @@ class Namespace:
             raise LookupError(f"no step defines {self.name}.{name}")
         if len(parts) == 1:
             return self.part(parts[0])
-        return f"({' UNION ALL BY NAME '.join(f'SELECT * FROM {self.part(part)}' for part in parts)})"
+        queries = (one if one.startswith("(") else f"FROM {one}" for one in map(self.part, parts))
+        return f"({' UNION ALL BY NAME '.join(queries)})"
 
     def part(self, name: str) -> str:
         if name not in self._relations:
@@ -67,6 +69,9 @@ class Namespace:
 
     def build(self, step: Step) -> str:
         """A view is pasted into the queries that read it, which saves a statement."""
+        if step.kind == "VIEW" and (renamed := _RENAMING.fullmatch(step.body)):
+            namespace, local = self._locate(renamed[1])
+            return namespace.relation(local)
         query = self.resolve(step.body)
         return f"({query}\n)" if step.kind == "VIEW" else self.builder.table(f"private.{self.name}_{step.name}", query)
 

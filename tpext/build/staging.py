@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tpext.build import contract
 from tpext.build.builder import Builder
 from tpext.build.namespace import Namespace, Namespaces
-from tpext.build.steps import Step
+from tpext.build.steps import Step, column_names
 from tpext.text import did_you_mean
 
 # The ids of merged file number n start at n times this.
@@ -47,7 +47,7 @@ class Staging(Namespace):
             selects = [
                 _select(table, who, part) for who in self.contributors for part in who.namespace.active_parts(name)
             ]
-            nulls = ", ".join(_value(column, None, 0) for column in table.columns)
+            nulls = ", ".join(_value(column, False, 0) for column in table.columns)
             self._unions[name] = f"({' UNION ALL '.join(selects) or f'SELECT {nulls}, 0::BIGINT AS file WHERE false'})"
         return self._unions[name]
 
@@ -79,17 +79,17 @@ def check_columns(table: contract.Table, step: Step, given: Iterable[str]) -> No
 def _select(table: contract.Table, who: Contributor, part: str) -> str:
     """One part's rows in the contract's form."""
     relation = who.namespace.part(part)
-    types = who.namespace.builder.column_types(relation)
-    if step := who.namespace.step(part):
-        check_columns(table, step, types)
+    step = who.namespace.step(part)
+    stated = step and not step.native and column_names(step.body)
+    given = stated or who.namespace.builder.column_types(relation)
+    if step:
+        check_columns(table, step, given)
     added = {"id": (who.file or 0) * ID_SPAN, "timestamp": who.shift_ns}
-    values = ", ".join(_value(column, types.get(column.name), added.get(column.kind, 0)) for column in table.columns)
+    values = ", ".join(_value(column, column.name in given, added.get(column.kind, 0)) for column in table.columns)
     return f"SELECT {values}, {'NULL' if who.file is None else who.file}::BIGINT AS file FROM {relation}"
 
 
-def _value(column: contract.Column, given_type: str | None, added: int) -> str:
-    if given_type is None:
+def _value(column: contract.Column, is_given: bool, added: int) -> str:
+    if not is_given:
         return f'NULL::{column.sql_type} AS "{column.name}"'
-    if given_type == column.sql_type and not added:
-        return f'"{column.name}"'
     return f'"{column.name}"::{column.sql_type}{f" + {added}" if added else ""} AS "{column.name}"'

@@ -24,6 +24,9 @@ _ITEMS = {
 _MEANT_AS_DIRECTIVE = re.compile(rf"--\s*(?:[a-z]+\s*:|(?:{'|'.join(_ITEMS)})\b|(?i:{'|'.join(_ITEMS)})\s*:)")
 _RELATION = re.compile(r"DISTINCT FROM\b|\b(?:FROM|JOIN)\s+(?!LATERAL)(\w+(?:\.\w+)?)\b(?![(.])( AS\b)?")
 _CTE = re.compile(r"\b(\w+)(?:\([\w\s,]*\))?(?: USING KEY \([\w\s,]*\))? AS (?:(?:NOT )?MATERIALIZED )?\(")
+_BRACKET = re.compile(r"[(\[{]|[)\]}]")
+_SELECT_LIST = re.compile(r"\bSELECT(?: DISTINCT)?\b(.*?)(?:(?<!DISTINCT )\b(?:FROM|WHERE|UNION)\b|\Z)", re.S)
+_NAMED_ITEM = re.compile(r"\s*(?:.*\sAS\s+|\w+\.)?([a-z_][a-z0-9_]*)\s*", re.S)
 
 
 class StepError(Error):
@@ -102,6 +105,20 @@ def relations(sql: str) -> list[str]:
     DuckDB's parser would cost each step a statement. A test holds the two equal on every step.
     """
     return [match[1] for match in _references(sql)]
+
+
+@cache
+def column_names(sql: str) -> list[str] | None:
+    """The columns of a query whose first SELECT list names them all. A test holds them equal to DuckDB's."""
+    text, outermost, depth, start = sqltext.masked(sql), "", 0, 0
+    for bracket in _BRACKET.finditer(text):
+        outermost += "" if depth else f"{text[start : bracket.start()]}()"
+        depth, start = depth + (1 if bracket[0] in "([{" else -1), bracket.end()
+    outermost += text[start:]
+    if "BY NAME" in outermost or not (listed := _SELECT_LIST.search(outermost)):
+        return None
+    items = [_NAMED_ITEM.fullmatch(item) for item in listed[1].split(",")]
+    return [item[1] for item in items if item] if all(items) else None
 
 
 def replace_relations(sql: str, replacement: Callable[[str], str]) -> str:

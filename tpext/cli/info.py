@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from tpext.summary import facts
@@ -11,16 +12,17 @@ from tpext.text import format_duration, printable
 if TYPE_CHECKING:
     from tpext.session import Session
 
+_SHOWN = itemgetter("finding", "dur", "summary", "evidence", "location", "next_query")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_traces(parser)
 
 
 def _findings(session: "Session") -> Iterator[tuple[str, str]]:
-    found = list(
-        session.run("SELECT finding, dur, summary, evidence, location, next_query FROM diagnose LIMIT 3").rows()
-    )
-    for number, (finding, dur, summary, evidence, location, next_query) in enumerate(found, 1):
+    found = list(session.run("diagnose").records())[:3]
+    for number, row in enumerate(found, 1):
+        finding, dur, summary, evidence, location, next_query = _SHOWN(row)
         at_stake = "" if dur is None else f", {format_duration(dur)} at stake"
         yield f"finding {number}", f"{finding}{at_stake}: {summary}"
         yield "", evidence + (f", at {location}" if location else "")

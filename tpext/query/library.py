@@ -15,7 +15,7 @@ from tpext.text import decode_text, did_you_mean
 
 _HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
 _ENTRY = re.compile(
-    r"^-- *(question|row|param|column|needs|limit|minor|native)"
+    r"^-- *(question|row|param|column|needs|limit|minor|native|when)"
     r"(?: (\w+)(?: \(([\w|]+)\))?(?: = ('[^']*'|[^:\n]*))?)?(?:: *(.*))?$"
     r"((?:\n--  +.*)*)",
     re.M,
@@ -49,6 +49,8 @@ class Analysis:
     minor: tuple[str, ...] = ()  # the columns that a narrow table leaves out, in that order
     # A routine of the native core that its rows go through, then the tables that this also takes.
     native: tuple[str, ...] = ()
+    # As a part of a union, it is left out if this table of the model is empty.
+    when: str = ""
 
     @property
     def compares_traces(self) -> bool:
@@ -75,7 +77,7 @@ def parse(name: str, text: str, file: str = "") -> Analysis:
             analysis.native = tuple(words.split())
         elif key == "limit":
             analysis.limits.append(words)
-        elif key in ("question", "row"):
+        elif key in ("question", "row", "when"):
             setattr(analysis, key, words)
     return analysis
 
@@ -98,6 +100,10 @@ def decode_sql(name: str, content: bytes) -> str:
     return re.sub(r"(?m)^[ \t\xa0]*--.*", lambda line: line[0].replace("\xa0", " "), text)
 
 
+def union_of(parts: Iterable[str]) -> str:
+    return "\nUNION ALL BY NAME\n".join(f"SELECT * FROM {identifier(part)}" for part in parts)
+
+
 class Library:
     """The stock analyses, then those in `TPEXT_LIBRARY` and in `folders`. A later one replaces an earlier."""
 
@@ -110,6 +116,7 @@ class Library:
             if not os.path.isdir(folder):
                 raise QueryError(f"{os.fsdecode(folder)}: no such library folder")
             self.paths |= {path.stem.lower(): path for path in sorted(Path(folder).glob("*.sql"))}
+        self._unions = {name[: mark.start()] for name in self.paths for mark in re.finditer("(?=__)", name)}
 
     def names(self) -> list[str]:
         """Those for users. A leading underscore marks a file that only other analyses read."""
@@ -134,19 +141,17 @@ class Library:
         return self._parsed.get(analysis.name) is analysis
 
     def is_stock(self, analysis: Analysis) -> bool:
-        return self.holds(analysis) and SQL in self.paths[analysis.name].parents
+        return self.holds(analysis) and analysis.name in self.paths and self.paths[analysis.name].is_relative_to(SQL)
 
     def has(self, name: str) -> bool:
-        return name in self.paths or bool(self._parts(name))
+        return name in self.paths or name in self._unions
 
-    def _parts(self, name: str) -> list[str]:
-        return sorted(part for part in self.paths if part.startswith(f"{name}__"))
+    def parts(self, name: str) -> list[str]:
+        """A name with no file of its own is the union of the files `name__part`."""
+        return [] if name in self.paths else sorted(part for part in self.paths if part.startswith(f"{name}__"))
 
     def _text(self, name: str) -> str:
-        """A name with no file of its own is the union of the files `name__part`."""
-        if name in self.paths:
-            return read_sql(self.paths[name])
-        return "\nUNION ALL BY NAME\n".join(f"SELECT * FROM {identifier(part)}" for part in self._parts(name))
+        return read_sql(self.paths[name]) if name in self.paths else union_of(self.parts(name))
 
     def find(self, query: str | os.PathLike[str], is_trusted: bool = True) -> Analysis:
         """A .sql file, else an analysis by name, else SQL text. Text that is not trusted names no file."""

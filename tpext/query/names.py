@@ -1,5 +1,6 @@
 """What one statement reads: by DuckDB's parse tree, or by its tokens where DuckDB gives no tree."""
 
+import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,6 +16,7 @@ _AFTER_TABLES = frozenset(
 )
 _KEYWORDS = _BEFORE_TABLE | _AFTER_TABLES | {"with", "recursive"}
 _FROM_IN_ARGUMENTS = frozenset({"extract", "substring", "trim", "overlay"})
+_MACRO_CALL = re.compile(r"\b(_\w+)\(")
 
 
 class Names(NamedTuple):
@@ -35,6 +37,12 @@ def read_by(cursor: "Cursor", sql: str) -> Names:
         return _from_tree(tree.parse(cursor, sql))
     except tree.NoTree:
         return scan(sql)
+
+
+def read_by_stock(sql: str) -> Names:
+    """The same for one of our own queries, without the cost of a tree. A test holds the two equal on each."""
+    found = scan(sql)
+    return found._replace(all=frozenset((*found.tables, *_MACRO_CALL.findall(sqltext.masked(sql)))))
 
 
 def _from_tree(root: Any) -> Names:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tpext import sqltext
 from tpext.errors import QueryError
 from tpext.query import embedding, names, sections
-from tpext.query.library import Analysis, Library, Parameter
+from tpext.query.library import Analysis, Library, Parameter, union_of
+from tpext.resources import SQL
 from tpext.text import did_you_mean
 
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 # The result of a statement that has none.
 NO_ROWS = "SELECT true AS done WHERE false"
+
+_LONG = 6000
+
+# Whether a table of the model is known to have no rows.
+IsEmpty = Callable[[str], bool]
 
 
 _NEW_MACRO = re.compile(r"\b(?:macro|function)\s+(extract_arg)\b", re.I)
@@ -26,6 +32,8 @@ class Statement(NamedTuple):
     arguments: dict[str, Any]
     reads: frozenset[str]  # what must be built for it, among other names
     inputs: tuple["Computed", ...] = ()
+    # A stock analysis so long that planning it twice, for its columns and for its rows, costs more than keeping these.
+    is_long: bool = False
 
 
 class Computed(NamedTuple):
@@ -40,7 +48,8 @@ class Computed(NamedTuple):
 class _Pasted:
     """The analyses under one statement, each after those that it reads."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_empty: IsEmpty | None) -> None:
+        self.is_empty = is_empty
         self.ctes: dict[str, str] = {}
         self.reads: set[str] = set()
         self.inputs: list[Computed] = []
@@ -53,7 +62,9 @@ class Script:
         self.texts, self.needs = sqltext.statements(sql) or [NO_ROWS], needs
         self._names: dict[str, names.Names] = {}
 
-    def statement(self, text: str, cursor: "Cursor", model_names: Container[str]) -> Statement:
+    def statement(
+        self, text: str, cursor: "Cursor", model_names: Container[str], is_empty: IsEmpty | None = None
+    ) -> Statement:
         """One of `texts`, ready to run on `cursor` once those before it have."""
         return Statement(text, {}, self._read_by(cursor, text).all)
 
@@ -94,11 +105,17 @@ class AnalysisScript(Script):
     def reads_column(self, cursor: "Cursor", name: str) -> bool:
         return any(name in self._read_by(cursor, embedding.split(text).query).columns for text in self.texts)
 
-    def statement(self, text: str, cursor: "Cursor", model_names: Container[str]) -> Statement:
+    def statement(
+        self, text: str, cursor: "Cursor", model_names: Container[str], is_empty: IsEmpty | None = None
+    ) -> Statement:
         is_stock = self.library.is_stock(self.analysis)
-        return self._statement(
-            text, self.analysis, self._defaults, cursor, lambda: () if is_stock else _own_tables(cursor, model_names)
-        )
+        own_tables = tuple if is_stock else lambda: _own_tables(cursor, model_names)
+        statement = self._statement(text, self.analysis, self._defaults, cursor, own_tables, is_empty)
+        is_long = is_stock and len(statement.sql) > _LONG and self.library.paths[self.analysis.name].parent == SQL
+        return statement._replace(is_long=is_long)
+
+    def _read_in(self, analysis: Analysis, cursor: "Cursor", sql: str) -> names.Names:
+        return names.read_by_stock(sql) if self.library.is_stock(analysis) else self._read_by(cursor, sql)
 
     def _statement(
         self,
@@ -107,9 +124,10 @@ class AnalysisScript(Script):
         defaults: Mapping[str, str],
         cursor: "Cursor",
         own_tables: Callable[[], Collection[str]] = tuple,
+        is_empty: IsEmpty | None = None,
     ) -> Statement:
-        embedded, pasted = embedding.split(text), _Pasted()
-        read = self._read_by(cursor, embedded.query)
+        embedded, pasted = embedding.split(text), _Pasted(is_empty)
+        read = self._read_in(analysis, cursor, embedded.query)
         analyses = _analyses_among(read.tables, analysis, self.library)
         own = own_tables() if analyses else ()
         for name in analyses:
@@ -139,7 +157,10 @@ class AnalysisScript(Script):
             pasted.ctes[name] = f"FROM private.{computed.name}"
             return
         base, text, defaults = self._base(name)
-        read = self._read_by(cursor, text)
+        if (is_empty := pasted.is_empty) and (parts := self.library.parts(name)):
+            needed = [part for part in parts if not ((table := self.library.get(part).when) and is_empty(table))]
+            text = union_of(needed or parts)
+        read = self._read_in(base, cursor, text)
         for other in _analyses_among(read.tables, base, self.library):
             self._paste(cursor, other, pasted, (*path, name))
         pasted.ctes[name] = sqltext.substitute(text, defaults)
@@ -187,7 +208,7 @@ def _refuse_circle(name: str, path: tuple[str, ...]) -> None:
 
 def direct_bases(analysis: Analysis, library: Library) -> list[str]:
     """The analyses that this one names in any of its sections. Text that has them all need not parse."""
-    return _analyses_among((*names.scan(analysis.sql).tables, *analysis.native[1:]), analysis, library)
+    return _analyses_among((*names.scan(analysis.sql.strip()).tables, *analysis.native[1:]), analysis, library)
 
 
 def bases(analysis: Analysis, library: Library) -> dict[str, Analysis]:

@@ -89,11 +89,14 @@ class Database(ABC):
         with query_errors():
             own = cursor or new_cursor(self.connection)
             for position, text in enumerate(script.texts, 1):
-                statement = script.statement(text, own, self._model.steps)
+                statement = script.statement(text, own, self._model.steps, self._is_empty)
                 self._prepare(statement, own)
                 self._options.progress.start("running the query")
                 if self._options.sandbox:
                     own.execute(f"{'ROLLBACK; ' * (position > 1)}BEGIN TRANSACTION READ ONLY")
+                elif statement.is_long and cursor is None:
+                    own.execute(f"CREATE TEMP TABLE result AS {statement.sql}", statement.arguments or None).complete()
+                    statement = Statement("FROM temp.result", {}, frozenset())
                 try:
                     rows = _run(own, statement, is_last=position == len(script.texts))
                 except duckdb.BinderException as error:
@@ -101,6 +104,10 @@ class Database(ABC):
                         raise
                     rows = _run(own, _with_one_arg_set(statement), is_last=position == len(script.texts))
             return own.sql(NO_ROWS) if rows is None else rows
+
+    def _is_empty(self, table: str) -> bool:
+        with self._building():
+            return table in self._model.steps and not self._model.has(table)
 
     def _prepare(self, statement: Statement, cursor: Cursor) -> None:
         """Builds all that a statement reads."""
@@ -122,8 +129,7 @@ class Database(ABC):
                 frame = self._model.builder.compute(computed.name, *computed.statement[:2], computed.routine, others)
             self._computed[computed.name] = frame
             if len(self._computed) > _MOST_COMPUTED:
-                self._model.builder.forget(oldest := next(iter(self._computed)))
-                del self._computed[oldest]
+                self._model.builder.forget(oldest := next(iter(self._computed)), self._computed.pop(oldest))
             return frame
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:

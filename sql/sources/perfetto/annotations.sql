@@ -172,12 +172,13 @@ JOIN nested ON nested.id = arg.packet
 WHERE key = 'debug.startTime' AND nested.kind < 3;
 
 CREATE VIEW stats__annotations AS
-SELECT * FROM late_count
-UNION ALL
-SELECT 'tpext_unread_annotation', count(*)
+SELECT * FROM late_count;
+
+CREATE VIEW info_stats__annotations AS
+SELECT 'tpext_unread_annotation' AS name, count(*) AS value
 FROM annotation
 WHERE coalesce(proto_type_name_iid::VARCHAR, proto_type_name) IS NOT NULL;
 
 -- when: typed_event_field
-CREATE VIEW stats__extensions AS
+CREATE VIEW info_stats__extensions AS
 SELECT 'unknown_extension_fields' AS name, sum(count) AS value FROM typed_unread;

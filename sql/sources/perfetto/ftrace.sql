@@ -150,5 +150,5 @@ WHERE is_read AND letter IN ('S', 'C')
 GROUP BY key, name, process.upid, machine, letter;
 
 -- when: atrace
-CREATE VIEW stats__atrace AS
+CREATE VIEW info_stats__atrace AS
 SELECT 'tpext_unread_atrace' AS name, count(*) AS value FROM atrace WHERE is_read IS NOT true;

@@ -47,7 +47,7 @@ FROM event_thread
 WINDOW so_far AS (PARTITION BY thread_packet ORDER BY packet, sample);
 
 -- when: sample_delta
-CREATE VIEW stats__samples AS
+CREATE VIEW info_stats__samples AS
 SELECT 'streaming_profile_invalid_timestamp' AS name, count(*) AS value
 FROM legacy_reading
 WHERE sample IS NOT NULL AND coalesce(ts, -1) < 0;

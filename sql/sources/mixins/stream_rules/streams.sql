@@ -121,7 +121,7 @@ JOIN batch_start USING (queue_id, seq)
 LEFT JOIN api_signal USING (id);
 
 -- when: api_wait.is_recorded_wait
-CREATE VIEW stats__stream_waits AS
+CREATE VIEW info_stats__stream_waits AS
 SELECT 'tpext_wait_without_waiter' AS name, count(*) AS value
 FROM api_wait
 LEFT JOIN (SELECT queue_id, max(seq) AS last_seq FROM api_batch GROUP BY queue_id) AS latest USING (queue_id)

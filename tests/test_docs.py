@@ -10,7 +10,7 @@ from helpers import FIXTURES, ROOT
 from tpext.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-INTERACTIVE = ("repl", "record")
+INTERACTIVE = ("repl", "record", "open")
 
 
 def blocks():

@@ -12,6 +12,7 @@ from helpers import FIXTURES, ROOT, SHARED, load, needs_shared, rows
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from processors import PROCESSOR
+from test_ranks import rank
 
 from tpext.cli import main
 from tpext.errors import InputError
@@ -43,7 +44,31 @@ SAME = {
     "host slices": """SELECT ts, dur, category FROM slice
         WHERE category IS DISTINCT FROM 'tpext' AND id NOT IN (SELECT id FROM gpu_render_stage)""",
 }
-EDGES = "SELECT (SELECT count(*) FROM correlation_edge) + (SELECT count(signal_id) FROM sync_edge)"
+# A wait within one queue that stalled nothing has no arrow.
+EDGES = """SELECT (SELECT count(*) FROM correlation_edge) + count(signal_id)
+    FROM sync_edge LEFT JOIN gpu_render_stage AS a ON a.id = signal_id LEFT JOIN gpu_render_stage AS b ON b.id = wait_id
+    WHERE a.id IS NULL OR b.id IS NULL OR a.queue_id <> b.queue_id OR stall_dur > 0"""
+DETAILS = {
+    **{
+        table: f"SELECT slice.ts, slice.dur, own.* EXCLUDE (id) FROM {table} AS own JOIN slice USING (id)"
+        for table in [
+            "slice_role",
+            "gpu_copy",
+            "gpu_grid",
+            "gpu_collective",
+            "call_site",
+            "profiler_cost",
+            "gpu_pipeline",
+        ]
+    },
+    "commands": """SELECT a.ts, b.ts, c.ts, kind, calls FROM gpu_command JOIN slice AS a USING (id)
+        LEFT JOIN slice AS b ON b.id = launch_id LEFT JOIN slice AS c ON c.id = pipeline_id""",
+    "uploads": "SELECT ts, name, bytes, create_seq FROM gpu_upload LEFT JOIN gpu_buffer AS b ON b.id = buffer_id",
+    "buffers": "SELECT * EXCLUDE (id) FROM gpu_buffer",
+    "errors": "FROM gpu_error",
+    "origin": "SELECT rank, world_size, host, gpu FROM trace_info",
+    "phases' slices": "SELECT phase.name, begin_seq, end_seq, slice.name FROM phase LEFT JOIN slice USING (id)",
+}
 
 
 def export(folder, *arguments):
@@ -52,9 +77,9 @@ def export(folder, *arguments):
     return path
 
 
-def assert_same(original, exported, **options):
+def assert_same(original, exported, queries=SAME, **options):
     with load(original, **options) as before, load(exported) as after:
-        for name, query in SAME.items():
+        for name, query in queries.items():
             assert Counter(rows(after, query)) == Counter(rows(before, query)), name
         assert rows(after, "SELECT count(*) FROM flow") == rows(before, EDGES)
 
@@ -102,6 +127,46 @@ def test_an_export_loads_back_the_same(original, form, tmp_path):
     assert any(packet.HasField("gpu_render_stage_event") for packet in packets(exported)) == (not form)
     if PROCESSOR:
         assert_perfetto_reads(exported)
+
+
+@pytest.mark.parametrize(
+    ("original", "form"),
+    [(FIXTURES / "recording_v2.jsonl", []), (FIXTURES / "torch_regress_after.json.gz", ["--flows"])],
+)
+def test_diagnose_says_of_an_export_what_it_says_of_the_trace(original, form, tmp_path):
+    assert_same(original, export(tmp_path, original, *form), DETAILS | {"findings": "diagnose"})
+
+
+def test_a_rank_keeps_its_number_and_collectives(tmp_path):
+    original = tmp_path / "rank.json"
+    original.write_bytes(rank(2, shift=-10_000))
+    exported = export(tmp_path, original)
+    assert_same(original, exported, DETAILS)
+    with load(exported) as trace:
+        assert rows(trace, "SELECT rank, world_size, (SELECT count(*) FROM gpu_collective) FROM trace_info") == [
+            (2, 3, 3)
+        ]
+
+
+def test_a_phase_that_is_a_slice_is_drawn_once(tmp_path):
+    query = "SELECT count(*) FROM slice SEMI JOIN phase USING (ts, dur, name) UNION ALL SELECT count(*) FROM phase"
+    with load(export(tmp_path, RECORDING)) as trace:
+        [(drawn,), (phases,)] = rows(trace, query)
+    assert drawn == phases > 0
+
+
+def test_a_queue_of_two_processes_is_one_track_with_the_outer_stage_first(tmp_path):
+    original = kineto(tmp_path, (0, 10, 2), (2, 10, 8), (4, 20, 2))
+    events = json.loads(original.read_text())
+    events["traceEvents"][-2] |= {"pid": 8, "tid": 8}
+    original.write_text(json.dumps(events))
+    with load(original) as trace:
+        assert rows(trace, "SELECT count(DISTINCT upid), count(DISTINCT queue_id) FROM gpu_render_stage") == [(2, 1)]
+    written = packets(export(tmp_path, original, "--flows"))
+    lanes = [p.track_descriptor for p in written if p.track_descriptor.name.startswith("GPU: ")]
+    assert [lane.parent_uuid for lane in lanes] == [0, 0]
+    begun = [p.timestamp for p in written if p.track_event.track_uuid == lanes[0].uuid]
+    assert begun == [10_000, 18_000, 20_000, 22_000]
 
 
 def shared_traces():
@@ -176,6 +241,14 @@ def test_a_window_keeps_what_its_latencies_depend_on(tmp_path):
         assert rows(trace, "SELECT name FROM gpu_render_stage") == [("k2",), ("k3",), ("k4",)]
         query = "SELECT stage_name, latency, queued_dur, idle_dur FROM launch_latency ORDER BY 1"
         assert rows(trace, query) == [("k3", 17_000, 4000, 12_000), ("k4", 25_000, 1000, 23_000)]
+
+
+def test_a_window_opens_on_itself_without_work_long_past(tmp_path):
+    exported = export(tmp_path, kineto(tmp_path, (0, 2, 3), (900, 905, 5)), "--from", "890us", "--to", "908us")
+    assert [p.timestamp for p in packets(exported) if p.HasField("service_event")] == [890_000, 908_000]
+    with load(exported) as trace:
+        assert rows(trace, "SELECT name FROM gpu_render_stage") == [("k2",)]
+        assert rows(trace, "SELECT latency, queued_dur, idle_dur FROM launch_latency") == [(5000, 0, 5000)]
 
 
 def test_a_phase_is_a_window(tmp_path):

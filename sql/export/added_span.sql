@@ -1,10 +1,14 @@
 -- Slices on tracks that the export adds. One that overlaps an earlier one gets a track of its own,
 -- which the UI folds into lanes with the others of that name.
 WITH stage AS (
-  SELECT slice.*, coalesce(queue.name, 'queue ' || work.queue_id) AS queue_name, work.queue_id, work.upid
+  SELECT
+    slice.*, coalesce(queue.name, 'queue ' || work.queue_id) AS queue_name, work.queue_id,
+    -- A queue that several processes share stays whole, outside them.
+    CASE WHEN min(work.upid) OVER by_queue = max(work.upid) OVER by_queue THEN min(work.upid) OVER by_queue END AS upid
   FROM kept_slice AS slice
   JOIN gpu_render_stage AS work ON work.id = slice.id
   LEFT JOIN gpu_queue AS queue ON queue.id = work.queue_id
+  WINDOW by_queue AS (PARTITION BY work.queue_id)
 ),
 added AS (
   SELECT number, id, ts, dur, name, category, 'GPU: ' || queue_name AS track_name, queue_id, upid
@@ -16,7 +20,7 @@ added AS (
   FROM stage
   WHERE NOT $flows AND number IN (SELECT number FROM arrow_ends WHERE flow_ids IS NOT NULL)
   UNION ALL BY NAME
-  SELECT number, ts, dur, name, 'tpext' AS category, 'Phases: ' || kind AS track_name FROM kept_phase
+  SELECT number, ts, dur, name, 'tpext' AS category, 'Phases: ' || kind AS track_name FROM kept_phase WHERE NOT is_slice
   UNION ALL BY NAME
   SELECT ts, dur, concat_ws(': ', kind, name) AS name, 'tpext' AS category, 'Critical path' AS track_name
   FROM critical_path
@@ -28,7 +32,7 @@ laned AS (
     ts < max(CASE WHEN dur < 0 THEN 9223372036854775807 ELSE ts + dur END)
       OVER (onward ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS is_overlapping
   FROM added
-  WINDOW onward AS (PARTITION BY track_name, queue_id, upid ORDER BY ts, dur, number)
+  WINDOW onward AS (PARTITION BY track_name, queue_id, upid ORDER BY ts, dur <> 0, dur DESC, number)
 )
 SELECT
   * EXCLUDE (queue_id, place, is_overlapping), 0 AS depth,

@@ -3,7 +3,7 @@
 SELECT
   number, NOT $flows AND is_stage AS on_stage, name, value AS text,
   NULL::BIGINT AS position, NULL::BIGINT AS int_value, NULL::DOUBLE AS real_value
-FROM fact
+FROM (SELECT * FROM fact UNION ALL SELECT * FROM detail)
 -- if $with_args
 UNION ALL BY NAME
 SELECT

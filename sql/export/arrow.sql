@@ -1,13 +1,18 @@
 -- One arrow for each edge. Perfetto draws it from event ids where its rules allow: it remembers one submitter
 -- for a stage, a host wait must end after its signal starts, and a host signal has no form at all.
--- The others are plain flows.
+-- The others are plain flows. A wait within one queue that stalled nothing gets none: the queue's order says as much,
+-- and the arrow would strike through the names between its ends.
 WITH edge AS (
   SELECT
     launch_id AS from_id, stage_id AS to_id, CASE WHEN is_primary THEN 'launch' END AS form, 0 AS place,
     NULL AS primitive
   FROM kept_link
   UNION ALL
-  SELECT signal_id, wait_id, direction, place, primitive FROM kept_wait
+  SELECT signal_id, wait_id, direction, place, primitive
+  FROM kept_wait
+  LEFT JOIN gpu_render_stage AS signal ON signal.id = signal_id
+  LEFT JOIN gpu_render_stage AS waiter ON waiter.id = wait_id
+  WHERE stall_dur > 0 OR coalesce(signal.queue_id <> waiter.queue_id, true)
 )
 SELECT
   row_number() OVER (ORDER BY target.number, source.number, place) AS id,

@@ -1,4 +1,5 @@
 -- What belongs to the trace as a whole, as JSON. Times are written aligned, so clock bounds are given from there.
+-- param with_args = true: write the source's own arguments, and with them stacks
 SELECT
   'tpext.queues' AS key, to_json(list({'id': id, 'name': name, 'kind': kind, 'gpu_id': gpu_id}
     ORDER BY id)) AS string_value
@@ -17,5 +18,46 @@ FROM capability
 UNION ALL
 SELECT 'tpext.losses', to_json(list({'name': name, 'value': value} ORDER BY id))
 FROM stats
-WHERE severity = 'data_loss' AND value <> 0
-HAVING count(*) > 0;
+WHERE (severity = 'data_loss' OR (severity = 'error' AND trace_id IS NOT NULL)) AND value <> 0
+HAVING count(*) > 0
+UNION ALL
+-- A merge may have given a GPU's queues another number.
+SELECT 'tpext.gpus', to_json(list({
+  'gpu': coalesce(gpu_id, gpu.gpu), 'name': name, 'vendor': vendor, 'model': model, 'architecture': architecture
+} ORDER BY gpu_id IS NULL, ugpu))
+FROM gpu
+LEFT JOIN (SELECT ugpu, min(gpu_id) AS gpu_id FROM gpu_queue GROUP BY ugpu) AS used USING (ugpu)
+HAVING count(*) > 0
+UNION ALL
+SELECT 'tpext.origin', to_json([{'rank': rank, 'world_size': world_size, 'host': host}]) FROM trace_info
+UNION ALL
+SELECT 'tpext.bounds', to_json([{'ts': greatest(start_ts, from_ts) + $shift_ns}, {'ts': least(end_ts, to_ts) + $shift_ns}])
+FROM trace_bounds
+CROSS JOIN bound
+UNION ALL
+SELECT 'tpext.metadata', to_json(list({
+  'name': name, 'key_type': key_type, 'int_value': int_value, 'str_value': str_value
+} ORDER BY id))
+FROM metadata
+WHERE name IN ('tpext_refresh_ns', 'onnxruntime_version')
+HAVING count(*) > 0
+UNION ALL
+SELECT 'tpext.errors', to_json(list({
+  'ts': ts + $shift_ns, 'kind': kind, 'message': message, 'bytes': bytes, 'location': location
+} ORDER BY ts, kind, message))
+FROM gpu_error
+CROSS JOIN bound
+WHERE ts BETWEEN from_ts AND to_ts
+HAVING count(*) > 0
+UNION ALL
+-- In parts, as a packet's size is limited.
+SELECT 'tpext.buffers.' || id // 1000, to_json(list(buffer ORDER BY id))
+FROM (
+  SELECT * EXCLUDE (number) REPLACE (
+    number AS id, create_ts + $shift_ns AS create_ts, destroy_ts + $shift_ns AS destroy_ts,
+    last_bind_ts + $shift_ns AS last_bind_ts, CASE WHEN $with_args THEN stack END AS stack
+  )
+  FROM kept_buffer
+) AS buffer
+GROUP BY id // 1000
+ORDER BY key;

@@ -33,11 +33,11 @@ described AS (
     slice.number, slice.is_stage, slice.number AS id,
     nullif(concat_ws(',',
       CASE WHEN slice.is_stage THEN 'stage' END, CASE WHEN launch.id IS NOT NULL THEN 'launch' END,
-      CASE WHEN submit.id IS NOT NULL THEN 'submit' END
+      CASE WHEN submit.id IS NOT NULL THEN 'submit' END, CASE WHEN phase.is_slice THEN 'phase' END
     ), '') AS role,
     stage.kind, coalesce(stage.queue_id, submit.queue_id) AS queue, stage.event_id, stage.submission_id, stage.bytes,
     CASE WHEN slice.is_stage AND slice.dur < 0 THEN true END AS unfinished,
-    launch.api, coalesce(launch.op, latency.op) AS op,
+    submit.seq, launch.api, coalesce(launch.op, latency.op) AS op,
     latency.latency AS latency_ns, latency_min AS latency_min_ns, latency_max AS latency_max_ns,
     host_call_dur AS host_call_ns, queued_dur AS queued_ns, sync_wait_dur AS sync_wait_ns, residual_dur AS residual_ns,
     stage.clock_id AS clock, clock.status AS clock_status, nullif(clock.offset_ns, 0) AS clock_offset_ns,
@@ -46,13 +46,19 @@ described AS (
   LEFT JOIN gpu_render_stage AS stage ON stage.id = slice.id
   LEFT JOIN host_launch AS launch ON launch.id = slice.id
   LEFT JOIN gpu_submit AS submit ON submit.id = slice.id
+  LEFT JOIN kept_phase AS phase ON phase.id = slice.id
   LEFT JOIN links ON links.id = slice.id
   LEFT JOIN waits ON waits.id = slice.id
   LEFT JOIN launch_latency AS latency ON latency.stage_id = links.id
   LEFT JOIN clock_alignment AS clock ON clock.id = stage.clock_id
-  WHERE role IS NOT NULL OR waits.id IS NOT NULL OR slice.id IN (SELECT unnest([signal_id, via_id]) FROM kept_wait)
+  WHERE role IS NOT NULL OR waits.id IS NOT NULL OR phase.id IS NOT NULL
+    OR slice.id IN (SELECT unnest([signal_id, via_id]) FROM kept_wait)
+    OR slice.id IN (SELECT unnest([launch_id, pipeline_id]) FROM gpu_command)
   UNION ALL BY NAME
-  SELECT own.number, false AS is_stage, own.number AS id, 'phase' AS role, own.kind, parent.number AS parent
+  SELECT
+    own.number, false AS is_stage, own.kind, parent.number AS parent, own.begin_seq, own.end_seq,
+    CASE WHEN NOT own.is_slice THEN own.number END AS id, CASE WHEN NOT own.is_slice THEN 'phase' END AS role,
+    CASE WHEN NOT own.is_slice THEN own.slice_number END AS slice
   FROM kept_phase AS own
   LEFT JOIN kept_phase AS parent ON parent.id = own.parent_id
 )

@@ -1,13 +1,17 @@
 -- The window's slices, and those outside it that a latency in it depends on: launches, submits, signals,
 -- and the work ahead on the queue. `number` is a slice's id in the file, and a stage's event id.
 WITH queued AS (
-  SELECT id, arg_max(id, (ts + dur, id)) FILTER (dur >= 0) OVER earlier AS ahead_id
+  SELECT
+    id, arg_max(id, (ts + dur, id)) FILTER (dur >= 0) OVER earlier AS ahead_id,
+    max(ts + dur) FILTER (dur >= 0) OVER earlier AS free_ts
   FROM gpu_render_stage
   WINDOW earlier AS (PARTITION BY queue_id ORDER BY ts RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
 needed AS (
   SELECT id FROM in_window
-  UNION ALL SELECT unnest([id, ahead_id]) FROM queued WHERE id IN (SELECT id FROM whole_stage)
+  UNION ALL SELECT id FROM whole_stage
+  UNION ALL SELECT ahead_id FROM queued JOIN launch_latency ON stage_id = id
+    WHERE id IN (SELECT id FROM whole_stage) AND free_ts >= launch_ts
   UNION ALL SELECT unnest([launch_id, submit_id]) FROM kept_link
   UNION ALL SELECT unnest([signal_id, via_id]) FROM kept_wait
 )

@@ -19,6 +19,7 @@ COMMANDS = {
     "list": "list the stock analyses, or describe one",
     "info": "say what a trace holds and how far it can be trusted",
     "export": "write a Perfetto trace in which launches and waits have arrows",
+    "open": "show a trace in the Perfetto UI, at its top finding",
     "report": "write one HTML file with the findings, a timeline and charts",
     "diff": "compare traces run by run, and fail on a regression",
     "save": "write traces, with their tables and analyses, into a DuckDB file",

@@ -1,11 +1,16 @@
 """tpext export"""
 
 import argparse
-from contextlib import closing, nullcontext
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from tpext.errors import Error, UsageError
 from tpext.files import atomic_path
 from tpext.terminal import flags, output
+
+if TYPE_CHECKING:
+    from tpext.session import Session
 
 _FIX = ("fix", "target", "scale", "real_step")
 
@@ -14,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_traces(parser)
     output.add_file_argument(parser, ".pftrace")
     parser.add_argument(
-        "--flows", action="store_true", help="write plain slices and flows, for older Perfetto versions"
+        "--flows", action="store_true", help="write plain slices and flows, which a Perfetto before v55 needs"
     )
     parser.add_argument(
         "--no-args", action="store_true", help="leave out the source's own arguments: smaller and faster"
@@ -29,20 +34,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_window_arguments(parser, "cutting a window out")
 
 
-def run(args: argparse.Namespace) -> int:
+@contextmanager
+def one_timeline(args: argparse.Namespace) -> "Iterator[Session]":
+    """Loads the traces, merged."""
     from tpext.traces.loading import is_stored
 
-    output.refuse_overwriting_input(args.output, args.traces)
     args.merge = len(args.traces) > 1 or not is_stored(args.traces[0])  # one file is one timeline
+    with flags.loaded(args) as session:
+        if len(session.timelines) > 1:
+            raise Error(f"{args.traces[0]}: holds {len(session.timelines)} traces, and an export is one timeline")
+        yield session
+
+
+def run(args: argparse.Namespace) -> int:
+    output.refuse_overwriting_input(args.output, args.traces)
     fix = {name: value for name in _FIX if (value := getattr(args, name)) is not None}
     if fix and not args.fix:
         raise UsageError("--target, --scale and --real-step need --fix")
-    with flags.loaded(args) as real:
+    with one_timeline(args) as real:
         from tpext.export import write_trace
         from tpext.export.predicted import predict
 
-        if len(real.timelines) > 1:
-            raise Error(f"{args.traces[0]}: holds {len(real.timelines)} traces, and an export is one timeline")
         with (
             closing(predict(real, fix)) if fix else nullcontext(real) as session,
             atomic_path(args.output) as draft,

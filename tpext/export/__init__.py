@@ -17,21 +17,27 @@ _PACKETS_PER_WRITE = 65536
 _ORDER = ("_part", "timestamp", "_turn", "_position")
 
 
-def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool) -> None:
-    """With `flows`, stages are track events and arrows are plain flows, which any Perfetto shows."""
+def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool) -> int:
+    """Returns what was added to every time. With `flows`, stages are track events and arrows are plain flows."""
     one = session.only(session.timelines[0], "export")
     one.check_window(window)
     [shift] = one.records("shift")
-    attributes = [
-        {"key": VERSION_KEY, "long_value": VERSION},
-        {"key": SHIFT_KEY, "long_value": shift["ns"]},
-        *one.records("attributes"),
-    ]
-    first = {"trace_attributes": {"attribute": attributes}, "sequence_flags": _STATE_CLEARED}
-    out.write(trace_class()(packet=[first | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
-    arguments = {"flows": flows, "with_args": with_args, "shift_ns": shift["ns"], "sequence": _SEQUENCE, **window}
-    packets = one.run("packets", arguments).reader()
+    shared = {"with_args": with_args, "shift_ns": shift["ns"], **window}
+    version = [{"key": VERSION_KEY, "long_value": VERSION}, {"key": SHIFT_KEY, "long_value": shift["ns"]}]
+    write_packet(out, trace_attributes={"attribute": version}, sequence_flags=_STATE_CLEARED)
+    for attribute in one.run("attributes", shared).records():
+        write_packet(out, trace_attributes={"attribute": [attribute]})
+    if window:  # the UI opens on the time for which tracing was on
+        [bound] = one.records("bound", **window)
+        write_packet(out, timestamp=bound["from_ts"] + shift["ns"], service_event={"tracing_started": True})
+        write_packet(out, timestamp=bound["to_ts"] + shift["ns"], service_event={"tracing_disabled": True})
+    packets = one.run("packets", {"flows": flows, "sequence": _SEQUENCE, **shared}).reader()
     _write_in_order(pa.Table.from_batches(map(_encoded, packets)), out)
+    return int(shift["ns"])
+
+
+def write_packet(out: IO[bytes], **fields: Any) -> None:
+    out.write(trace_class()(packet=[fields | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
 
 
 def _encoded(packets: pa.RecordBatch) -> pa.RecordBatch:

@@ -23,6 +23,12 @@ _STAGING = {
     "wait": "FROM predicted_wait",
     "link": "FROM correlation_edge",
     "queue": "FROM gpu_queue",
+    "slice_role": "FROM slice_role",
+    "copy": "FROM gpu_copy",
+    "grid": "FROM gpu_grid",
+    "collective": "FROM gpu_collective",
+    "call_site": "FROM call_site",
+    "origin": "SELECT rank, world_size, host FROM trace_info",
     "capability": "FROM capability",
     "gpu": "SELECT ugpu, gpu, name FROM gpu",
     "clock": "SELECT id, domain, 'settled' AS policy, resolution_ns, lower_ns - offset_ns AS lower_ns,"

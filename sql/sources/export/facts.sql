@@ -10,6 +10,9 @@ JOIN track_event AS event ON event.packet = annotation.packet
 JOIN other_text AS interned
   ON interned.generation = event.generation AND interned.tag = 3 AND interned.iid = annotation.name_iid;
 
+CREATE VIEW exported_fact AS
+SELECT id AS slice_id, name[7:] AS name, value FROM exported_argument WHERE starts_with(name, 'tpext_');
+
 CREATE VIEW exported_slice AS
 SELECT id, ts, dur, name, track FROM nested_slice
 UNION ALL BY NAME
@@ -23,10 +26,10 @@ CREATE MACRO _items(text) AS nullif(unnest(string_split(text, ',')), '');
 CREATE TABLE exported AS
 WITH fact AS (
   SELECT *
-  FROM (SELECT id AS slice_id, name[7:] AS name, value FROM exported_argument WHERE starts_with(name, 'tpext_')) PIVOT (
+  FROM exported_fact PIVOT (
     max(value) FOR name IN (
       'id' AS number, 'role', 'kind', 'queue', 'clock', 'event_id', 'submission_id', 'bytes', 'unfinished', 'api', 'op',
-      'parent',
+      'parent', 'slice', 'seq', 'begin_seq', 'end_seq',
       'link_launch', 'link_submit', 'link_method', 'link_evidence', 'link_primary',
       'wait_signal', 'wait_via', 'wait_primitive', 'wait_direction', 'wait_method', 'wait_evidence'
     )
@@ -34,7 +37,8 @@ WITH fact AS (
 )
 SELECT slice.* REPLACE (CASE WHEN unfinished IS NULL THEN dur ELSE -1 END AS dur), fact.* EXCLUDE (slice_id)
 FROM exported_slice AS slice
-JOIN fact ON fact.slice_id = slice.id;
+JOIN fact ON fact.slice_id = slice.id
+WHERE number IS NOT NULL;
 
 CREATE VIEW stage AS
 SELECT
@@ -50,7 +54,7 @@ CREATE VIEW launch_thread AS
 SELECT exported.id, scope.utid FROM exported JOIN descriptor_scope AS scope ON scope.uuid = exported.track;
 
 CREATE VIEW submit AS
-SELECT id, ts, dur, _number(queue) AS queue_id FROM exported WHERE contains(role, 'submit');
+SELECT id, ts, dur, _number(queue) AS queue_id, _number(seq) AS seq FROM exported WHERE contains(role, 'submit');
 
 -- A number that several slices claim is the first one's.
 CREATE VIEW numbered_slice AS
@@ -87,8 +91,17 @@ LEFT JOIN numbered_slice AS signal ON signal.number = signal_number
 LEFT JOIN numbered_slice AS via ON via.number = via_number
 WHERE direction IS NOT NULL;
 
+-- A phase that has a slice shares its id.
 CREATE VIEW phase AS
-SELECT own.id, own.name, own.kind, own.ts, own.dur, parent.id AS parent_id
-FROM exported AS own
-LEFT JOIN numbered_slice AS parent ON parent.number = own.parent
-WHERE own.role = 'phase';
+WITH own AS (
+  SELECT exported.* REPLACE (coalesce(slice.id, exported.id) AS id)
+  FROM exported
+  LEFT JOIN numbered_slice AS slice ON slice.number = exported.slice
+  WHERE role = 'phase'
+)
+SELECT
+  own.id, own.name, own.kind, own.ts, own.dur, parent.id AS parent_id, _number(own.begin_seq) AS begin_seq,
+  _number(own.end_seq) AS end_seq
+FROM own
+LEFT JOIN (SELECT number, min(id) AS id FROM own GROUP BY number) AS parent ON parent.number = own.parent
+QUALIFY row_number() OVER (PARTITION BY own.id ORDER BY own.number) = 1;

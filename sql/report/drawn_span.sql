@@ -1,5 +1,5 @@
 -- The slices that are drawn one by one. Where there are too many: an unbroken stretch from the middle,
--- the longest ones, the stages that left a queue idle longest, and the far ends of their arrows.
+-- the longest ones, the stages that left a queue idle longest, the tables' examples, and the far ends of their arrows.
 -- param stages: how many stages to draw, about; the host gets three times as many slices
 WITH candidate AS (
   SELECT * FROM shown_span SEMI JOIN shown_row USING (is_stage, row_id)
@@ -22,6 +22,7 @@ reach AS (
 ),
 chosen AS (
   SELECT id FROM stretch
+  UNION SELECT id FROM example
   UNION (SELECT id FROM stage ORDER BY dur DESC, id LIMIT $stages // 8)
   UNION (SELECT id FROM stage JOIN launch_latency ON stage_id = id ORDER BY idle_dur DESC, id LIMIT $stages // 8)
   UNION (SELECT id FROM host ORDER BY dur DESC, id LIMIT $stages // 8)

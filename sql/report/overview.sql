@@ -9,6 +9,4 @@ SELECT
     FROM launch_latency) AS latency_min,
   (SELECT CASE WHEN count(latency_max) = count(*) THEN quantile_disc(latency_max, 0.5) END
     FROM launch_latency) AS latency_max,
-  (SELECT count(*) FILTER (evidence = 'guessed') FROM correlation_edge) AS guessed,
-  (SELECT string_agg(DISTINCT replace(status, '_', '-'), ', ' ORDER BY replace(status, '_', '-'))
-    FROM clock_alignment) AS clocks;
+  (SELECT count(*) FILTER (evidence = 'guessed') FROM correlation_edge) AS guessed;

@@ -15,7 +15,7 @@ busiest AS (
 )
 SELECT busiest.*, CASE
   WHEN is_stage THEN coalesce(queue.label, 'queue')
-  ELSE coalesce(nullif(concat_ws(': ', coalesce(thread.name, 'thread ' || thread.tid), track.name), ''), 'track')
+  ELSE coalesce(thread.name, 'thread ' || thread.tid, track.name, 'track')
 END AS name
 FROM busiest
 LEFT JOIN _queue AS queue ON is_stage AND queue.id = row_id

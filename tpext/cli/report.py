@@ -12,12 +12,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_window_arguments(parser, "limiting the timeline")
 
 
+def _load_flags(args: argparse.Namespace) -> list[str]:
+    """Those that another command needs to see the same traces."""
+    valued = [
+        *(("--offset", f"{file}={offset}ns") for file, offset in args.offset),
+        *(("--limit", f"{name}={value}") for name, value in args.limit),
+        *(("--library", folder) for folder in args.library),
+    ]
+    return ["--no-align"] * args.no_align + ["--merge"] * args.merge + [word for pair in valued for word in pair]
+
+
 def run(args: argparse.Namespace) -> int:
     output.refuse_overwriting_input(args.output, args.traces)
     with flags.loaded(args) as session:
         from tpext.report import build
+        from tpext.report.commands import Given
 
-        html = build(session, flags.window_of(args))
+        html = build(session, flags.window_of(args), Given(args.traces, _load_flags(args)))
     with atomic_path(args.output) as draft, open(draft, "wb") as file:
         file.write(html)
     return 0

@@ -39,7 +39,7 @@ def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, wi
         return _cells(change, with_spread=not width)
 
     verdicts = _BRIEF_VERDICTS if width else _VERDICTS
-    prose([*_headline(comparison), *map(_outcome, outcomes)])
+    prose([*headline(comparison), *map(_outcome, outcomes)])
     table(
         ["metric", "base", "new", "change", "interval", "verdict"],
         [[c.metric.name, *cells(c), _interval(c), verdicts.get(c.verdict, c.verdict)] for c in comparison.totals()],
@@ -122,7 +122,7 @@ def _name(change: Change) -> str:
     return shorten(change.key.name or "(no name)", _NAME_WIDTH)
 
 
-def _headline(comparison: Comparison) -> list[str]:
+def headline(comparison: Comparison) -> list[str]:
     step, kind = comparison.step, comparison.new.kind
     times = f"{_amount(step.base, 'ns')} to {_amount(step.new, 'ns')}, {_moved(step)}"
     word = {"worse": "Slower", "better": "Faster"}.get(step.verdict, "No clear change in time")

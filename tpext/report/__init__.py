@@ -6,7 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from tpext.errors import Error
-from tpext.report import page, panels, timeline
+from tpext.report import commands, page, panels, several, timeline
 from tpext.session import Session
 
 MAX_BYTES = 9_500_000
@@ -14,22 +14,35 @@ _MOST_TRACES = 24
 _MOST_STAGES, _FEWEST_STAGES = 24_000, 100
 
 
-def build(session: Session, window: Mapping[str, Any]) -> bytes:
+def build(session: Session, window: Mapping[str, Any], given: commands.Given) -> bytes:
     """`window` limits the timelines. They lose detail until the file is small enough."""
     if len(session.timelines) > _MOST_TRACES:
         raise Error(f"a report shows up to {_MOST_TRACES} traces side by side, not {len(session.timelines):,}")
     sources = [session.only(member, "report") for member in session.timelines]
     for one in sources:
         one.check_window(window)
-    names = _short_names([member.name for member in session.timelines])
-    summaries = [panels.gather(one) | {"name": name} for one, name in zip(sources, names, strict=True)]
+    paths = [member.name for member in session.timelines]
+    names = _short_names(paths)
+    # The panels say what a trace lacks, so this session's warnings of that are not passed on.
+    together = Session(session.fleet, session.library, session.options)
+    ranks = several.ranks(together, sources)
+    is_job = len(sources) > 1 and bool(ranks["stragglers"]["rows"])
+    # A rank's findings depend on the other ranks.
+    findings = panels.findings(together) if is_job else [panels.findings(one)[0] for one in sources]
+    summaries = [
+        panels.gather(one, found) | {"name": name, "files": given.words(None if is_job else [path])}
+        for one, found, name, path in zip(sources, findings, names, paths, strict=True)
+    ]
+    changes = several.changes(*sources) if len(sources) == 2 and not is_job else None
+    joint = {"panels": ranks, "changes": changes, "isAlike": is_job or bool(changes and "totals" in changes)}
     stages = _MOST_STAGES // len(sources)
     while stages >= _FEWEST_STAGES:
         traces = [
             summary | {"timeline": timeline.gather(one, stages, window)}
             for summary, one in zip(summaries, sources, strict=True)
         ]
-        html = page.render(traces, panels.sources(sources[0].library))
+        queries = commands.queries(sources[0].library, given, paths, {"stages": stages, **window})
+        html = page.render({"traces": traces, "queries": queries, **joint})
         if len(html) <= MAX_BYTES:
             return html
         stages //= 2

@@ -5,7 +5,7 @@ import gzip
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,9 +19,9 @@ _WEB = Path(__file__).parent / "web"
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.M)
 
 
-def render(traces: Sequence[Mapping[str, Any]], queries: Mapping[str, Any]) -> bytes:
+def render(report: Mapping[str, Any]) -> bytes:
     """Nothing from a trace enters the markup: all data travels as base64."""
-    data = json.dumps({"traces": traces, "queries": queries}, separators=(",", ":"), default=float)
+    data = json.dumps(report, separators=(",", ":"), default=float)
     charts, script = _chart_library(), _bundle("main.js", set())
     page = Template((_WEB / "page.html").read_text("utf-8")).substitute(
         version=__version__,

@@ -21,7 +21,7 @@ _LATENCY = (
 
 
 def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str, Any]:
-    """About `stages` stages are drawn one by one. Times count from `zero`."""
+    """About `stages` stages are drawn one by one. Times count from `shift` after the trace's start."""
     rows = session.records("shown_row", **window)
     spans = session.records("timeline", stages=stages, **window)
     phases = session.records("timeline_phases", **window)
@@ -33,7 +33,7 @@ def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str
     row_of = {(row["is_stage"], row["row_id"]): index for index, row in enumerate(rows)}
     stretch = [span["ts"] - zero for span in spans if span["in_stretch"]]
     return {
-        "zero": str(zero),
+        "shift": zero - bounds["start_ts"],
         "rows": [{"name": text_of(row["name"]), "kind": _kind(row)} for row in rows],
         "phases": [phase | {"name": text_of(phase["name"]), "ts": phase["ts"] - zero} for phase in phases],
         "rest": [

@@ -1,4 +1,4 @@
-// The outline and the arrows of the chosen slice, over the timeline.
+// The outline and the arrows of the chosen slice, and the marked stretch, over the timeline.
 
 import { boxOf, xOf } from "./canvas.js";
 
@@ -43,10 +43,17 @@ function arrow(view, from, { to, kind, evidence }) {
   );
 }
 
+/** A band behind the stretch that a finding or a row led to. @param {View} view @param {{ts: number, end: number}} place */
+export function bandOf(view, { ts, end }) {
+  const [x, right] = [Math.max(xOf(view, ts), -4), Math.min(xOf(view, end), view.width + 4)];
+  return shape("rect", { class: "band", x, y: 18, width: Math.max(right - x, 2), height: "100%" });
+}
+
 /** @param {View} view @param {Span} span */
 export function marksOf(view, span) {
   const isInView = span.end >= view.from && span.ts <= view.to;
   const arrows = span.edges
+    .filter((edge) => edge.kind !== "barrier" || edge.stall !== 0) // it would only strike through its queue's labels
     .slice(0, MOST_ARROWS)
     .flatMap((edge) => (edge.from ? arrow(view, edge.from, edge) : []));
   return isInView ? [shape("rect", { class: "outline", ...boxOf(view, span) }), ...arrows] : arrows;

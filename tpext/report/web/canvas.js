@@ -9,18 +9,19 @@ const AXIS_HEIGHT = 20;
 export const LABEL_HEIGHT = 16;
 const LANE_HEIGHT = { phases: 18, context: 16, host: 18, queue: 24 };
 const TALLEST_TRACK = { phases: 72, context: 48, host: 126, queue: 96 };
+export const NAMED_LANE = 13; // the thinnest that shows names
 const TRACK_GAP = 6;
 const REACH = 4; // pixels beside a slice that still hit it
 
 /** @param {Track} track */
 const heightOf = (track) => Math.max(track.lanes.length, 1) * track.laneHeight;
 
-/** Gives the height of all tracks. @param {Track[]} tracks */
-export function layOut(tracks) {
+/** Gives the height of all tracks. Deep stacks get thin lanes, unless `isTall`. @param {Track[]} tracks @param {boolean} isTall */
+export function layOut(tracks, isTall) {
   let bottom = AXIS_HEIGHT;
   for (const track of tracks) {
     const fitting = Math.floor(TALLEST_TRACK[track.kind] / track.lanes.length);
-    track.laneHeight = Math.max(Math.min(LANE_HEIGHT[track.kind], fitting), 3);
+    track.laneHeight = Math.max(Math.min(LANE_HEIGHT[track.kind], fitting), isTall ? NAMED_LANE : 3);
     track.top = bottom + LABEL_HEIGHT;
     bottom = track.top + heightOf(track) + TRACK_GAP;
   }
@@ -62,7 +63,7 @@ const hues = new Map();
 
 /** Operators take hues as they appear, by the golden angle, so that the first few differ most. @param {string} op */
 function hueOf(op) {
-  if (!hues.has(op)) hues.set(op, (212 + hues.size * 137.5) % 360);
+  if (!hues.has(op)) hues.set(op, (255 + hues.size * 137.5) % 360);
   return hues.get(op);
 }
 
@@ -87,7 +88,8 @@ function paintAxis(pen, view, height) {
     pen.fillStyle = line;
     pen.fillRect(x, 4, 1, height);
     pen.fillStyle = faint;
-    pen.fillText(`${(ts / 1000 ** power).toFixed(digits)} ${["ns", "µs", "ms", "s"][power]}`, x + 4, 10);
+    const label = `${(ts / 1000 ** power).toFixed(digits)} ${["ns", "µs", "ms", "s"][power]}`;
+    if (x + 4 + pen.measureText(label).width <= view.width) pen.fillText(label, x + 4, 10);
   }
 }
 
@@ -112,9 +114,9 @@ function paintLane(pen, view, lane) {
     if (x + width < painted + 0.5) continue; // these pixels are taken
     painted = x + width;
     const seed = seedOf(span);
-    pen.fillStyle = seed === null ? plain : `hsl(${hueOf(seed)} 58% ${shade})`;
+    pen.fillStyle = seed === null ? plain : `oklch(${shade} 0.1 ${hueOf(seed)})`;
     pen.fillRect(x, y, width > 3 ? width - 1 : width, height);
-    if (width < 28 || height < 12) continue;
+    if (width < 28 || height + 1 < NAMED_LANE) continue;
     pen.save();
     pen.beginPath();
     pen.rect(x, y, width - 4, height);

@@ -14,6 +14,7 @@ import {
   onThemeChange,
   themed,
 } from "./text.js";
+import { goTo } from "./timeline.js";
 
 /** @import { Row, Trace } from "./data.js" */
 /** @typedef {{data: Row[], xaxis: Row, yaxis: Row}} Figure */
@@ -47,10 +48,11 @@ function axisTo(most, format) {
   return { range: [0, most * 1.04 || 1], tickvals, ticktext: tickvals.map(format) };
 }
 
-/** @param {() => Figure} make called again when the colours change */
-function chart(make) {
-  const node = element("div", { className: "chart" });
-  const draw = () => {
+/** @param {() => Figure} make called again when the colours change @param {(point: number) => void} [onClick] */
+function chart(make, onClick) {
+  /** @type {any} plotly makes it a source of events */
+  const node = element("div", { className: onClick ? "chart leads" : "chart" });
+  const draw = async () => {
     const { data, xaxis, yaxis } = make();
     const axis = {
       gridcolor: themed("line"),
@@ -62,7 +64,8 @@ function chart(make) {
     const layout = {
       width: node.clientWidth,
       height: node.clientHeight,
-      margin: { l: 4, r: 16, t: 4, b: 4 },
+      // With a margin that fitted its own labels, each side would have another scale.
+      margin: { l: data[0]?.orientation === "h" ? 120 : 60, r: 28, t: 8, b: 4 },
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       font: { family: "system-ui, sans-serif", size: 11, color: themed("faint") },
@@ -71,7 +74,9 @@ function chart(make) {
       xaxis: { ...axis, ticklabelstandoff: 4, ...xaxis },
       yaxis: { ...axis, ticklabelstandoff: 4, ...yaxis },
     };
-    return /** @type {any} */ (globalThis).Plotly.react(node, data, layout, { displayModeBar: false });
+    await /** @type {any} */ (globalThis).Plotly.react(node, data, layout, { displayModeBar: false });
+    node.removeAllListeners("plotly_click");
+    node.on("plotly_click", (/** @type {Row} */ { points }) => onClick?.(points[0].pointIndex));
   };
   drawings.set(node, draw);
   return node;
@@ -92,7 +97,47 @@ export const causeLegend = (causes) =>
   element("p", { className: "legend" }, ...causes.map((cause) => legendItem(cause, CAUSES[cause])));
 
 /** @param {Trace[]} traces @param {string} panel */
-const rowsOfAll = (traces, panel) => traces.flatMap((trace) => trace.panels[panel].rows);
+export const rowsOfAll = (traces, panel) => traces.flatMap((trace) => trace.panels[panel].rows);
+
+/** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
+export function frameChart(rows, traces, trace) {
+  const most = Math.max(...rowsOfAll(traces, "frames").map((row) => row.dur));
+  const widest = Math.max(...traces.map((one) => one.panels.frames.rows.length));
+  const tickvals = [...new Set([0, 0.25, 0.5, 0.75].map((share) => Math.floor(share * widest)))].filter(
+    (at) => rows[at],
+  );
+  const figure = () => ({
+    data: [
+      {
+        type: "bar",
+        y: rows.map((row) => row.dur),
+        marker: { color: rows.map((row) => themed(row.is_hitch ? "sync_wait" : "host_call")) },
+        hovertext: rows.map((row) => plain(`${row.frame}: ${duration(row.dur)}`)),
+        hoverinfo: "text",
+      },
+    ],
+    xaxis: {
+      range: [-0.6, widest - 0.4],
+      tickvals,
+      ticktext: tickvals.map((at) => plain(rows[at].frame.slice(-14))),
+      showgrid: false,
+    },
+    yaxis: axisTo(most, duration),
+  });
+  const total = trace.panels.frames.total ?? {};
+  const node = chart(figure, (at) => goTo(trace, rows[at].place, rows[at].frame));
+  node.classList.add("low");
+  return [
+    node,
+    element(
+      "p",
+      { className: "legend" },
+      legendItem("host_call", `${count(total.count)} in all, median ${duration(total.median)}`),
+      legendItem("sync_wait", `${count(total.hitches)} ${total.hitches === 1 ? "hitch" : "hitches"}`),
+      total.every > 1 && element("span", {}, `A bar is the longest of ${total.every} in a row.`),
+    ),
+  ];
+}
 
 /** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
 export function latencyChart(rows, traces, { overview }) {
@@ -165,27 +210,36 @@ export function idleChart(rows, traces) {
 /** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
 export function memoryChart(rows, traces, trace) {
   const most = Math.max(...rowsOfAll(traces, "memory_timeline").map((row) => row.peak_bytes));
-  const x = rows.map((row) => row.ts - Number(trace.timeline.zero));
+  const times = rows.map((row) => row.place[0]);
   const roles = Object.entries(ROLES).filter(([role]) => rows.some((row) => row[role]));
-  const series = (/** @type {string} */ column, /** @type {string} */ label) => ({
-    type: "scatter",
-    mode: "lines",
-    x,
-    y: rows.map((row) => row[column]),
-    hovertext: rows.map((row) => `${label}: ${bytes(row[column])}`),
-    hoverinfo: "text",
+  const held = [...rows, rows[rows.length - 1]]; // the last level lasts to the trace's end
+  const area = (/** @type {string[]} */ [role, colour]) => ({
+    x: [...times, trace.overview.dur],
+    y: held.map((row) => row[role]),
+    hovertext: held.map((row) => `${role}: ${bytes(row[role])}`),
+    stackgroup: "live",
+    fillcolor: themed(colour),
+    line: { shape: "hv", width: 0, color: themed(colour) },
+  });
+  // A row's peak lay within its own short stretch, so it is a spike. Only what was live is held until the next row.
+  const levels = [
+    ...rows.flatMap((row) => [row.peak_bytes, row.live_bytes]),
+    rows[rows.length - 1].live_bytes,
+  ];
+  const line = () => ({
+    x: [...times.flatMap((ts) => [ts, ts]), trace.overview.dur],
+    y: levels,
+    hovertext: levels.map((level) => `live: ${bytes(level)}`),
+    line: { shape: "hv", width: 1, color: themed("ink"), simplify: false },
   });
   const figure = () => ({
-    data: [
-      ...roles.map(([role, colour]) => ({
-        ...series(role, role),
-        stackgroup: "live",
-        fillcolor: themed(colour),
-        line: { shape: "hv", width: 0, color: themed(colour) },
-      })),
-      { ...series("peak_bytes", "most at once"), line: { shape: "hv", width: 1, color: themed("ink") } },
-    ],
-    xaxis: axisTo(Math.max(...x), duration),
+    data: [...roles.map(area), line()].map((one) => ({
+      type: "scatter",
+      mode: "lines",
+      hoverinfo: "text",
+      ...one,
+    })),
+    xaxis: axisTo(Math.max(...traces.map(({ overview }) => overview.dur)), duration),
     yaxis: axisTo(most, bytes),
   });
   const peak = legendItem("ink", `peak ${bytes(Math.max(...rows.map((row) => row.peak_bytes)))}`);
@@ -195,8 +249,8 @@ export function memoryChart(rows, traces, trace) {
   ];
 }
 
-/** @param {Row[]} rows */
-export function peakChart(rows) {
+/** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
+export function peakChart(rows, traces, trace) {
   const places = rows.map((_, index) => -index);
   const figure = () => ({
     data: [
@@ -213,7 +267,7 @@ export function peakChart(rows) {
         hoverinfo: "text",
       },
     ],
-    xaxis: axisTo(Math.max(...rows.map((row) => row.bytes)), bytes),
+    xaxis: axisTo(Math.max(...rowsOfAll(traces, "memory_peak").map((row) => row.bytes)), bytes),
     yaxis: {
       range: [0.5 - rows.length, 0.5],
       tickvals: places,
@@ -223,7 +277,7 @@ export function peakChart(rows) {
   });
   const roles = Object.entries(ROLES).filter(([role]) => rows.some((row) => row.role === role));
   return [
-    chart(figure),
+    chart(figure, (at) => goTo(trace, rows[at].place, "the peak of GPU memory")),
     element("p", { className: "legend" }, ...roles.map(([role, colour]) => legendItem(colour, role))),
   ];
 }

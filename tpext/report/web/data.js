@@ -2,9 +2,18 @@
 
 /**
  * @typedef {Record<string, any>} Row a row of a query
- * @typedef {{rows: Row[], more: number, lacks: string | null}} Panel
- * @typedef {{name: string, overview: Row, faults: string, panels: Record<string, Panel>, timeline: Row}} Trace
- * @typedef {{traces: Trace[], queries: Record<string, {command: string | null, sql: string}>}} Report
+ * @typedef {[ts: number, end: number, lead?: number]} Place a stretch, and how much before it belongs to it
+ * @typedef {{rows: Row[], more: number, lacks: string | null, total?: Row}} Panel
+ * @typedef {{name: string, files: string, overview: Row, faults: string, panels: Record<string, Panel>, timeline: Row}} Trace
+ */
+
+/**
+ * @typedef {object} Report
+ * @property {Trace[]} traces
+ * @property {Record<string, {command: string | null, sql: string | null}>} queries
+ * @property {Record<string, Panel>} panels those about all traces at once
+ * @property {Row | null} changes from the first of two traces to the second
+ * @property {boolean} isAlike whether the traces ran the same work
  */
 
 /**

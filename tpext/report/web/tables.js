@@ -1,95 +1,174 @@
-// The parts of a report that are text: its head, the findings and the tables.
+// The tables. A row with a place leads to it in the timeline.
 
-import { causeLegend } from "./charts.js";
-import { allowed, count, duration, element, LATENCY_CAUSES, note, percent, shareBar } from "./text.js";
+import { causeLegend, rowsOfAll } from "./charts.js";
+import { allowed, bytes, count, duration, element, LATENCY_CAUSES, note, percent, shareBar } from "./text.js";
+import { goTo } from "./timeline.js";
 
-/** @import { Row, Trace } from "./data.js" */
+/** @import { Place, Row, Trace } from "./data.js" */
+/** @typedef {Record<string, (row: Row) => string | Node>} Columns the first holds the row's name */
 
-/** @param {Trace} trace */
-export function overviewOf({ name, overview, faults }) {
-  const range = overview.latency === null ? "" : allowed(overview.latency_min, overview.latency_max);
-  const figures = [
-    ["Source", overview.source],
-    ["Length", duration(overview.dur)],
-    ["GPU stages", count(overview.stages)],
-    ["Median latency", overview.latency !== null && duration(overview.latency) + (range && ` (${range})`)],
-    ["Clocks", overview.clocks],
-    ["Guessed links", overview.guessed > 0 && count(overview.guessed)],
-  ].filter(([, value]) => value);
-  return [
-    element("h1", {}, name),
-    element(
-      "dl",
-      { className: "figures" },
-      ...figures.map(([label, value]) =>
-        element("div", {}, element("dt", {}, label), element("dd", {}, value)),
-      ),
-    ),
-    faults !== "" && element("p", { className: "warning" }, faults),
-  ];
+const LONGEST_FRAMES = 5;
+
+/** @param {HTMLElement} node @param {Trace} trace @param {Place | undefined} place @param {string} title */
+export function leading(node, trace, place, title) {
+  if (!place) return node;
+  node.classList.add("leads");
+  node.onclick = () => {
+    const selection = getSelection();
+    const isSelecting = selection && !selection.isCollapsed && node.contains(selection.anchorNode);
+    if (!isSelecting) goTo(trace, place, title);
+  };
+  return node;
 }
 
-/** @param {Row[]} rows */
-export function findingList(rows) {
-  const item = (/** @type {Row} */ row) =>
-    element(
-      "li",
-      {},
-      element(
-        "span",
-        { className: "stake", title: "The time at stake" },
-        row.dur === null ? "–" : duration(row.dur),
-      ),
-      element(
-        "div",
-        {},
-        element("p", {}, row.summary),
-        note(`${row.evidence} · `, element("code", {}, `tpext query ${row.next_query}`)),
-      ),
-    );
-  return [element("ol", { className: "findings" }, ...rows.map(item))];
-}
-
-/** A table of stages by name. @param {Row[]} rows @param {Record<string, (row: Row) => string | Node>} columns */
-function stageTable(rows, columns) {
-  const head = element(
-    "tr",
-    {},
-    ...["Stage", ...Object.keys(columns)].map((title) => element("th", {}, title)),
-  );
-  const line = (/** @type {Row} */ row) =>
-    element(
-      "tr",
-      {},
-      element("td", { title: row.stage_name }, row.label),
-      ...Object.values(columns).map((cell) => element("td", {}, cell(row))),
-    );
+/**
+ * @param {Row[]} rows
+ * @param {Columns} columns
+ * @param {(row: Row) => [Trace, string]} [target] the trace that a row's place lies in, and what to call the place
+ */
+export function table(rows, columns, target) {
+  const [first, ...others] = Object.values(columns);
+  const line = (/** @type {Row} */ row) => {
+    const name = target && row.place ? element("button", { className: "link" }, first(row)) : first(row);
+    const cells = others.map((cell) => element("td", {}, cell(row)));
+    const node = element("tr", {}, element("td", { title: row.name ?? first(row) }, name), ...cells);
+    const [trace, title] = target?.(row) ?? [];
+    return trace ? leading(node, trace, row.place, title ?? "") : node;
+  };
+  const head = element("tr", {}, ...Object.keys(columns).map((title) => element("th", {}, title)));
   return element("div", { className: "scroll" }, element("table", {}, head, ...rows.map(line)));
 }
 
-/** @param {Row[]} rows */
-export function latencyTable(rows) {
-  const range = (/** @type {Row} */ row) => allowed(row.p50_min, row.p50_max);
-  const isExact = rows.every((row) => row.p50_min === row.p50_max);
-  const table = stageTable(rows, {
-    Count: (row) => count(row.count),
-    Median: (row) => duration(row.p50),
-    ...(isExact ? { p95: (/** @type {Row} */ row) => duration(row.p95) } : { "By the clocks": range }),
-    "Queue idle": (row) => duration(row.idle_dur),
-    Causes: (row) => shareBar(LATENCY_CAUSES.map((cause) => [cause, row[cause] ?? 0])),
-  });
-  return [table, causeLegend(LATENCY_CAUSES)];
+/** A cell that is empty where the value is unknown. @param {string} column @param {(value: any) => string} format */
+const cellOf =
+  (column, format = String) =>
+  (/** @type {Row} */ row) =>
+    row[column] === null ? "" : format(row[column]);
+
+/** A bar on a scale that all traces share. @param {Trace[]} traces @param {string} panel @param {string} column */
+function barOf(traces, panel, column) {
+  const most = Math.max(...rowsOfAll(traces, panel).map((row) => row[column] ?? 0), 1);
+  return (/** @type {Row} */ row) => shareBar([["accent", (row[column] ?? 0) / most]]);
 }
 
-/** @param {Row[]} rows */
-export function kernelTable(rows) {
+/** @param {Row[]} rows @param {Trace[]} _traces @param {Trace} trace */
+export function frameTable(rows, _traces, trace) {
+  const columns = {
+    "The longest": cellOf("frame"),
+    "": cellOf("is_hitch", (isHitch) => (isHitch ? "hitch" : "")),
+    Time: cellOf("dur", duration),
+    Host: cellOf("host_dur", duration),
+    Waiting: cellOf("wait_dur", duration),
+    GPU: cellOf("gpu_dur", duration),
+    "Paced by": cellOf("paced_by"),
+  };
+  const longest = rows.toSorted((a, b) => b.dur - a.dur).slice(0, LONGEST_FRAMES);
+  return table(longest, columns, (row) => [trace, row.frame]);
+}
+
+/** @param {Row[]} rows @param {Trace[]} _traces @param {Trace} trace */
+export function latencyTable(rows, _traces, trace) {
+  const range = (/** @type {Row} */ row) => allowed(row.p50_min, row.p50_max) || cellOf("p50", duration)(row);
+  const isExact = rows.every((row) => row.p50_min === row.p50_max);
+  /** @type {Columns} */
+  const columns = {
+    Stage: cellOf("label"),
+    Count: cellOf("count", count),
+    ...(isExact
+      ? { Median: cellOf("p50", duration), p95: cellOf("p95", duration) }
+      : { "Median, by the clocks": range }),
+    "Queue idle": cellOf("idle_dur", duration),
+    Causes: (row) => shareBar(LATENCY_CAUSES.map((cause) => [cause, row[cause] ?? 0])),
+  };
   return [
-    stageTable(rows, {
-      Count: (row) => count(row.count),
-      Median: (row) => duration(row.p50),
-      Total: (row) => duration(row.dur),
-      Share: (row) => percent(row.share),
-      "": (row) => shareBar([["accent", row.share ?? 0]]),
-    }),
+    table(rows, columns, (row) => [trace, `the longest idle time before ${row.label}, and that stage`]),
+    causeLegend(LATENCY_CAUSES),
   ];
+}
+
+/** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
+export function kernelTable(rows, traces, trace) {
+  const columns = {
+    Stage: cellOf("label"),
+    Count: cellOf("count", count),
+    Median: cellOf("p50", duration),
+    Share: cellOf("share", percent),
+    Total: cellOf("dur", duration),
+    "": barOf(traces, "kernels", "dur"),
+  };
+  return [table(rows, columns, (row) => [trace, `the longest ${row.label}`])];
+}
+
+/** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
+export function operatorTable(rows, traces, trace) {
+  const columns = {
+    Operator: cellOf("label"),
+    Calls: cellOf("calls", count),
+    Host: cellOf("host_dur", duration),
+    Share: cellOf("gpu_share", percent),
+    GPU: cellOf("gpu_dur", duration),
+    "": barOf(traces, "operators", "gpu_dur"),
+  };
+  return [table(rows, columns, (row) => [trace, `the longest stage of ${row.label}`])];
+}
+
+/** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
+export function memoryTable(rows, traces, trace) {
+  const columns = {
+    Run: cellOf("phase"),
+    New: cellOf("new_bytes", bytes),
+    Freed: cellOf("freed_bytes", bytes),
+    "At its end": cellOf("live_bytes", bytes),
+    Peak: cellOf("peak_bytes", bytes),
+    "": barOf(traces, "memory", "peak_bytes"),
+  };
+  return [table(rows, columns, (row) => [trace, row.phase])];
+}
+
+/** @param {Row[]} rows @param {Trace[]} _traces @param {Trace} trace */
+export function pipelineTable(rows, _traces, trace) {
+  /** @type {Columns} */
+  const columns = {
+    Pipeline: cellOf("label"),
+    "Built in": (row) =>
+      [row.phase, row.is_late && "late", row.is_async && "async"].filter(Boolean).join(", "),
+    Build: cellOf("dur", duration),
+    Stall: cellOf("stall_dur", duration),
+    Uses: cellOf("calls", count),
+  };
+  const title = (/** @type {Row} */ row) =>
+    `the build of ${row.label}${row.location ? `, at ${row.location}` : ""}`;
+  return [
+    table(rows, columns, (row) => [trace, title(row)]),
+    note("A stall is inferred from work that started late. Pipelines that were built together share theirs."),
+  ];
+}
+
+/** @param {Row[]} rows @param {Trace[]} traces */
+export function rankTable(rows, traces) {
+  /** @type {Columns} */
+  const columns = {
+    Trace: (row) => traces[row.side].name,
+    Rank: cellOf("rank"),
+    "Came last": cellOf("came_last", count),
+    "Skew caused": cellOf("skew_dur", duration),
+    "Own time a step": cellOf("own_dur", duration),
+    "Over the median": cellOf("late_dur", duration),
+    Cause: cellOf("cause"),
+  };
+  return table(rows, columns, (row) => [traces[row.side], "the collective that this rank came latest to"]);
+}
+
+/** @param {Row[]} rows @param {Trace[]} traces */
+export function collectiveTable(rows, traces) {
+  /** @type {Columns} */
+  const columns = {
+    Collective: cellOf("collective"),
+    Step: cellOf("step"),
+    Size: cellOf("bytes", bytes),
+    "Last rank": cellOf("last_rank"),
+    Skew: cellOf("skew_dur", duration),
+    Transfer: cellOf("transfer_dur", duration),
+  };
+  return table(rows, columns, (row) => [traces[row.side], `${row.collective}, which this rank came last to`]);
 }

@@ -82,3 +82,21 @@ export function shareBar(parts) {
   });
   return element("div", { className: "bar" }, ...pieces);
 }
+
+/** A command or a query, with a button that copies it. @param {string} text @param {"code" | "pre"} tag */
+export function copyable(text, tag = "pre") {
+  const shown = element(tag, {}, text);
+  const button = element("button", {}, "Copy");
+  button.onclick = async (event) => {
+    event.stopPropagation();
+    try {
+      await navigator.clipboard.writeText(text);
+      button.textContent = "Copied";
+    } catch {
+      getSelection()?.selectAllChildren(shown);
+      button.textContent = "Press Ctrl+C";
+    }
+    setTimeout(() => button.replaceChildren("Copy"), 2000);
+  };
+  return element("div", { className: "copyable" }, shown, button);
+}

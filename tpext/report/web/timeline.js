@@ -1,21 +1,26 @@
-// The zoomable timeline of one trace: its view, its chosen slice, and the input that moves them.
+// The zoomable timeline of one trace: its view, its chosen slice and its marked stretch.
 
-import { marksOf, shape } from "./arrows.js";
-import { LABEL_HEIGHT, layOut, paint, spanAt, timeAt } from "./canvas.js";
+import { bandOf, marksOf, shape } from "./arrows.js";
+import { LABEL_HEIGHT, layOut, paint, timeAt } from "./canvas.js";
+import { keyboard, keyHints, listenToPointer, toolsOf } from "./controls.js";
 import { unpackTimeline } from "./data.js";
 import { describe } from "./details.js";
 import { count, duration, element, note, onThemeChange } from "./text.js";
 
-/** @import { Model, Span, Trace } from "./data.js" */
+/** @import { Model, Place, Span, Trace } from "./data.js" */
 
 const NARROWEST_NS = 20;
 const MARGIN = 0.03;
-const DRAG_PIXELS = 4;
 const RUNS = ["run", "step", "frame"];
 
-class Timeline {
+export class Timeline {
   /** @type {Span | undefined} */
   chosen;
+  /** @type {{ts: number, end: number} | undefined} */
+  marked;
+  /** The timelines that share its scale, itself among them. @type {Timeline[]} */
+  peers = [this];
+  caption = element("p", { className: "caption", ariaLive: "polite" });
   #isDue = false;
 
   /** @param {Model} model */
@@ -25,38 +30,71 @@ class Timeline {
     this.canvas = element("canvas");
     this.marks = shape("svg");
     this.details = element("div", { className: "details", ariaLive: "polite" });
-    const height = layOut(model.tracks);
-    const labels = model.tracks.map((track) => {
-      const label = element(
-        "div",
-        { className: "row" },
-        track.kind === "queue" ? `GPU · ${track.name}` : track.name,
-      );
-      label.style.top = `${track.top - LABEL_HEIGHT}px`;
-      return label;
-    });
+    this.labels = model.tracks.map(({ kind, name }) =>
+      element("div", { className: "row" }, kind === "queue" ? `GPU · ${name}` : name),
+    );
     const ariaLabel = "Timeline. W and S zoom, A and D pan, and the arrow keys step through slices.";
     this.node = element(
       "div",
       { className: "timeline", tabIndex: 0, ariaLabel },
       this.canvas,
-      ...labels,
+      ...this.labels,
       this.marks,
     );
-    this.node.style.height = `${height}px`;
+    this.arrange(false);
     new ResizeObserver(() => this.#redraw()).observe(this.node);
     onThemeChange(() => this.#redraw());
   }
 
+  /** @param {boolean} isTall */
+  arrange(isTall) {
+    const { tracks } = this.model;
+    this.node.style.height = `${layOut(tracks, isTall)}px`;
+    for (const [at, label] of this.labels.entries()) label.style.top = `${tracks[at].top - LABEL_HEIGHT}px`;
+  }
+
   /** @param {number} from @param {number} to */
   show(from, to, margin = MARGIN) {
-    const { start, end } = this.model;
-    const whole = Math.max(end - start, NARROWEST_NS) * (1 + 2 * MARGIN);
+    const longest = Math.max(...this.peers.map(({ model }) => model.end - model.start), NARROWEST_NS);
+    const whole = longest * (1 + 2 * MARGIN);
     const length = Math.min(Math.max((to - from) * (1 + 2 * margin), NARROWEST_NS), whole);
-    const earliest = (start + end - whole) / 2;
-    this.view.from = Math.max(Math.min((from + to - length) / 2, earliest + whole - length), earliest);
-    this.view.to = this.view.from + length;
-    this.#redraw();
+    this.view.from = (from + to - length) / 2;
+    for (const peer of this.peers) {
+      const earliest = peer.model.start - longest * MARGIN;
+      peer.view.from = Math.max(Math.min(peer.view.from, earliest + whole - length), earliest);
+      peer.view.to = peer.view.from + length;
+      peer.#redraw();
+    }
+  }
+
+  showAll() {
+    this.zoom(1e18);
+  }
+
+  /** Shows and marks a stretch, and chooses the slice that it is, if any. @param {Place} place @param {string} title */
+  mark([start, end, lead = 0], title) {
+    const { model } = this;
+    const ts = start - lead;
+    this.clear();
+    if (end < model.start || ts > model.end) {
+      this.caption.append(`${title} lies at ${duration(ts)}, outside the time that this timeline draws.`);
+      return;
+    }
+    const isIt = (/** @type {Span} */ span) => span.ts === start && span.end === end;
+    const phase = model.phases.find(isIt);
+    const span = phase ?? model.spans.findLast(isIt);
+    const around = end > ts ? (end - ts) * (phase ? 0.1 : 0.4) : (model.end - model.start) / 50;
+    this.show(ts - around, end + around, 0);
+    this.choose(span);
+    this.marked = { ts, end };
+    const when = end > ts ? `${duration(end - ts)} from ${duration(ts)}` : `at ${duration(ts)}`;
+    this.caption.append(element("b", {}, `Marked, ${when}: `), title);
+  }
+
+  clear() {
+    this.marked = undefined;
+    this.caption.replaceChildren();
+    this.choose(undefined);
   }
 
   /** @param {number} factor above 1 zooms out @param {number} x the pixel that stays in place */
@@ -103,7 +141,10 @@ class Timeline {
       this.#isDue = false;
       this.view.width = Math.max(this.node.clientWidth, 1);
       paint(this.canvas, this.model, this.view);
-      this.marks.replaceChildren(...(this.chosen ? marksOf(this.view, this.chosen) : []));
+      this.marks.replaceChildren(
+        ...(this.marked ? [bandOf(this.view, this.marked)] : []),
+        ...(this.chosen ? marksOf(this.view, this.chosen) : []),
+      );
       Object.assign(this.node.dataset, { from: this.view.from, to: this.view.to });
     });
   }
@@ -114,115 +155,6 @@ const askedAt = (stage) => stage.ts - (stage.latency?.total ?? 0);
 
 /** @param {Span[]} spans @param {number} least */
 const lastEnd = (spans, least) => spans.reduce((end, span) => Math.max(end, span.end), least);
-
-/** @param {Timeline} timeline */
-function listenToPointer(timeline) {
-  const { node, model, view } = timeline;
-  const under = (/** @type {MouseEvent} */ event) => spanAt(model, view, event.offsetX, event.offsetY);
-  /** @type {{x: number, hasMoved: boolean} | null} */
-  let drag = null;
-  node.onpointerdown = (event) => {
-    drag = { x: event.clientX, hasMoved: false };
-    node.setPointerCapture(event.pointerId);
-  };
-  node.onpointermove = (event) => {
-    if (!drag) {
-      const span = under(event);
-      node.title = span ? `${span.name}\n${duration(span.end - span.ts)}` : "";
-      node.style.cursor = span ? "pointer" : "";
-    } else if (drag.hasMoved || Math.abs(event.clientX - drag.x) > DRAG_PIXELS) {
-      timeline.pan(drag.x - event.clientX);
-      drag = { x: event.clientX, hasMoved: true };
-    }
-  };
-  node.onpointerup = (event) => {
-    if (drag && !drag.hasMoved) timeline.choose(under(event));
-    drag = null;
-  };
-  node.onpointercancel = () => {
-    drag = null;
-  };
-  node.ondblclick = () => timeline.chosen && timeline.jump(timeline.chosen, true);
-  const wheel = (/** @type {WheelEvent} */ event) => {
-    if (event.ctrlKey || event.metaKey)
-      timeline.zoom(Math.exp(Math.max(Math.min(event.deltaY, 40), -40) / 100), event.offsetX);
-    else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) timeline.pan(event.deltaX);
-    else return; // the page scrolls
-    event.preventDefault();
-  };
-  node.addEventListener("wheel", wheel, { passive: false });
-}
-
-/** @param {Timeline} timeline */
-function listenToKeys(timeline) {
-  const step = (/** @type {number} */ by) => {
-    const { chosen, model } = timeline;
-    const lane = chosen?.track.lanes[chosen.lane];
-    const next =
-      chosen && lane
-        ? lane[lane.indexOf(chosen) + by]
-        : model.spans.find((span) => span.ts >= timeline.view.from);
-    if (next) timeline.jump(next);
-  };
-  /** @type {Record<string, () => void>} */
-  const actions = {
-    w: () => timeline.zoom(2 / 3),
-    s: () => timeline.zoom(3 / 2),
-    a: () => timeline.pan(-timeline.view.width / 8),
-    d: () => timeline.pan(timeline.view.width / 8),
-    ArrowLeft: () => step(-1),
-    ArrowRight: () => step(1),
-    Escape: () => timeline.choose(undefined),
-  };
-  timeline.node.onkeydown = (event) => {
-    if (!actions[event.key] || event.ctrlKey || event.metaKey || event.altKey) return;
-    actions[event.key]();
-    event.preventDefault();
-  };
-}
-
-/** Each Enter goes to the next slice with the text in its name. @param {Timeline} timeline */
-function searchBox(timeline) {
-  const box = element("input", {
-    type: "search",
-    placeholder: "Find by name",
-    ariaLabel: "Find a slice by name",
-  });
-  box.onkeydown = (event) => {
-    if (event.key !== "Enter") return;
-    const text = box.value.toLowerCase();
-    const found = timeline.model.spans.filter((span) => span.name.toLowerCase().includes(text));
-    box.classList.toggle("warning", !found.length);
-    if (found.length)
-      timeline.jump(found[(found.indexOf(/** @type {Span} */ (timeline.chosen)) + 1) % found.length]);
-  };
-  return box;
-}
-
-/** @param {Timeline} timeline */
-function toolsOf(timeline) {
-  const { phases, start, end } = timeline.model;
-  const menu = element(
-    "select",
-    { ariaLabel: "Go to a phase" },
-    new Option("Go to phase", ""),
-    ...phases.map((phase, at) => new Option(phase.name, `${at}`)),
-  );
-  menu.onchange = () => {
-    timeline.showPhase(phases[Number(menu.value)]);
-    menu.value = "";
-  };
-  return element(
-    "div",
-    { className: "tools" },
-    element("button", { ariaLabel: "Zoom in", onclick: () => timeline.zoom(1 / 2) }, "+"),
-    element("button", { ariaLabel: "Zoom out", onclick: () => timeline.zoom(2) }, "−"),
-    element("button", { onclick: () => timeline.show(start, end) }, "Show all"),
-    phases.length > 0 && menu,
-    searchBox(timeline),
-    note("Drag to pan, Ctrl + wheel to zoom. A dashed arrow is a guess."),
-  );
-}
 
 /**
  * Opens on the last run that is drawn in full, or else on the GPU's work, and chooses the stage
@@ -270,13 +202,62 @@ function summaryOf({ overview, timeline }, { spans }) {
   );
 }
 
+/** @type {Map<Trace, Timeline>} */
+const timelines = new Map();
+
 /** @param {Trace} trace @returns {(HTMLElement | false)[]} */
 export function timelineOf(trace) {
   const model = unpackTimeline(trace.timeline);
   if (!model.tracks.length) return [element("p", { className: "empty" }, "No slices to draw.")];
   const timeline = new Timeline(model);
+  timelines.set(trace, timeline);
   listenToPointer(timeline);
-  listenToKeys(timeline);
   openOn(timeline, trace.timeline.stretch);
-  return [toolsOf(timeline), timeline.node, timeline.details, summaryOf(trace, model)];
+  const { caption, node, details } = timeline;
+  const whole = element(
+    "div",
+    { className: "viewer" },
+    toolsOf(timeline),
+    caption,
+    node,
+    keyHints(),
+    details,
+  );
+  keyboard.timeline ??= timeline;
+  for (const event of ["pointerdown", "focusin"])
+    whole.addEventListener(event, () => Object.assign(keyboard, { timeline }));
+  return [whole, summaryOf(trace, model)];
+}
+
+/** From now on, a pixel is as long in every timeline. */
+export function shareScale() {
+  const peers = [...timelines.values()];
+  const [widest] = peers.toSorted((a, b) => b.view.to - b.view.from - (a.view.to - a.view.from));
+  for (const timeline of peers) timeline.peers = peers;
+  widest?.show(widest.view.from, widest.view.to, 0);
+}
+
+/** The last slice drawn that has this name, or is "name in caller". @param {Trace} trace @param {string | null} name @returns {Place | undefined} */
+export function lastPlaceOf(trace, name) {
+  const spans = timelines.get(trace)?.model.spans ?? [];
+  const isCalled = (/** @type {Span} */ span) =>
+    name?.startsWith(`${span.name} in `) &&
+    span.track.lanes
+      .slice(0, span.lane)
+      .some((lane) =>
+        lane.some(
+          (outer) => outer.ts <= span.ts && outer.end >= span.end && name === `${span.name} in ${outer.name}`,
+        ),
+      );
+  const found = spans.findLast((span) => span.name === name) ?? spans.findLast(isCalled);
+  return found && [found.ts + trace.timeline.shift, found.end + trace.timeline.shift];
+}
+
+/** Takes the reader to a row's place. @param {Trace} trace @param {Place} place @param {string} title */
+export function goTo(trace, [ts, end, lead], title) {
+  const timeline = timelines.get(trace);
+  if (!timeline) return;
+  timeline.mark([ts - trace.timeline.shift, end - trace.timeline.shift, lead], title);
+  timeline.node.focus({ preventScroll: true });
+  timeline.node.parentElement?.scrollIntoView({ block: "nearest" });
 }

@@ -16,6 +16,7 @@ from fuzz import corpus
 from tpext import sources
 from tpext.decode import Frame, core, frame_of, reference
 from tpext.decode.fields import Lift
+from tpext.decode.packing import Kind, Op
 from tpext.errors import InputError
 from tpext.options import Limits, Options
 from tpext.sources.inputs import Input
@@ -129,6 +130,18 @@ def _sets(data: bytes) -> None:
     _export(core.sets(frame_of({"category": str, "value": int}), pieces()), data)
 
 
+def _pack(data: bytes) -> None:
+    def packed(engine: Any) -> bytes:
+        inner = (Op(Kind.TEXT, 10, "name"), Op(Kind.TEXT, 10, "value"), Op(Kind.FIXED64, 9, "value"))
+        others = engine.sort(_table(data[::-1], "_key _place name value"))
+        each = Op(Kind.EACH, 0, "key", (Op(Kind.MESSAGE, 10, None, inner),), rows=others)
+        op = Op(Kind.MESSAGE, 10, "_b", (Op(Kind.BYTES, constant=data[:3]), Op(Kind.VARINT, 8, "_a"), each))
+        return bytes(engine.pack(engine.sort(_table(data, "_a _b _c key")), (op,), 0, len(data)))
+
+    found = packed(core)
+    assert not _now_and_then(data) or found == packed(reference)
+
+
 def _assert_equal(frame: Frame, twin: Frame) -> None:
     for name, _, _ in frame.describe():
         assert frame.values(name) == twin.values(name), name
@@ -156,6 +169,7 @@ TARGETS: list[Callable[[bytes], None]] = [
     _routine("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
     _routine("paths", "packet parent name is_root is_repeated"),
     _sets,
+    _pack,
 ]
 
 

@@ -4,9 +4,9 @@ import csv
 import json
 import os
 import subprocess
+import sys
 from collections import Counter
 
-import pyarrow as pa
 import pytest
 from helpers import FIXTURES, ROOT, SHARED, load, needs_shared, rows
 from hypothesis import given, settings
@@ -15,8 +15,9 @@ from processors import PROCESSOR
 from test_ranks import rank
 
 from tpext.cli import main
+from tpext.decode import ColumnType, core, reference
 from tpext.errors import InputError
-from tpext.export.encode import encode_field
+from tpext.export.events import Field, each
 from tpext.export.messages import trace_class
 
 MULTISTREAM = FIXTURES / "perfetto_multistream.pftrace"
@@ -185,24 +186,62 @@ def test_every_capture_loads_back_the_same(original, tmp_path):
 
 
 INT64 = st.integers(-(2**63), 2**63 - 1)
-ANNOTATION = st.fixed_dictionaries(
-    {"int_value": st.none() | INT64, "name": st.none() | st.text(max_size=200), "double_value": st.none()}
-)
+ANNOTATION = st.fixed_dictionaries({"int_value": INT64, "name": st.none() | st.text(max_size=200)})
 EVENT = st.fixed_dictionaries(
     {
         "double_counter_value": st.none() | st.floats(allow_nan=False),
-        "flow_ids": st.none() | st.lists(st.integers(0, 2**63 - 1), max_size=3),
-        "debug_annotations": st.none() | st.lists(ANNOTATION, max_size=3),
+        "flow_ids": st.lists(st.integers(0, 2**63 - 1), max_size=3),
+        "debug_annotations": st.lists(ANNOTATION, max_size=3),
+        "name": INT64.map(str),
     }
 )
 
 
+@pytest.mark.parametrize("engine", [core, reference], ids=["core", "reference"])
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.fixed_dictionaries({"track_event": st.none() | EVENT}), min_size=2, max_size=6))
-def test_the_encoder_agrees_with_protobuf(listed):
+@given(st.lists(EVENT, min_size=2, max_size=9), st.randoms())
+def test_the_encoder_agrees_with_protobuf(engine, listed, rng):
+    keys = rng.sample(range(100), len(listed))
+
+    def table(columns, rows):
+        shuffled = rng.sample(rows, len(rows))
+        return engine.sort(
+            engine.frame([(name, kind, [row[i] for row in shuffled]) for i, (name, kind) in enumerate(columns.items())])
+        )
+
+    def items(field):
+        return [
+            (key, place, item) for key, one in zip(keys, listed, strict=True) for place, item in enumerate(one[field])
+        ]
+
+    whole, real, text = ColumnType.INT, ColumnType.REAL, ColumnType.TEXT
+    flows = table({"_key": whole, "_place": whole, "id": whole}, items("flow_ids"))
+    annotations = table(
+        {"_key": whole, "_place": whole, "int_value": whole, "name": text},
+        [(key, place, item["int_value"], item["name"]) for key, place, item in items("debug_annotations")],
+    )
+    events = table(
+        {"_place": whole, "key": whole, "name": whole, "double_counter_value": real},
+        [(n, keys[n], int(one["name"]), one["double_counter_value"]) for n, one in enumerate(listed)],
+    )
     trace = trace_class()
-    encoded = encode_field(pa.array(listed)[1:], trace.DESCRIPTOR.fields_by_name["packet"])
-    assert trace.FromString(b"".join(encoded.to_pylist())) == trace(packet=listed[1:])
+    packet = Field(trace.DESCRIPTOR.fields_by_name["packet"])
+    event = packet["track_event"]
+    annotation = event["debug_annotations"]
+    op = event.message(
+        *event.cells("name", "double_counter_value"),
+        each(flows, "key", event["flow_ids"].cell("id")),
+        each(annotations, "key", annotation.message(*annotation.cells("int_value", "name"))),
+    )
+    encoded = engine.pack(events, (packet.message(op),), 1, 99)
+    assert trace.FromString(encoded) == trace(packet=[{"track_event": one} for one in listed[1:]])
+
+
+def test_without_the_native_core_an_export_is_the_same(tmp_path):
+    original, slow = kineto(tmp_path, (0, 2, 10), (4, 12, 3)), tmp_path / "slow.pftrace"
+    command = [sys.executable, "-m", "tpext", "export", original, "-o", slow]
+    subprocess.run(command, env=os.environ | {"TPEXT_NO_NATIVE": "1"}, check=True, capture_output=True)
+    assert slow.read_bytes() == export(tmp_path, original).read_bytes()
 
 
 def test_version_1_still_loads():

@@ -11,14 +11,14 @@ WITH stage AS (
   WINDOW by_queue AS (PARTITION BY work.queue_id)
 ),
 added AS (
-  SELECT number, id, ts, dur, name, category, 'GPU: ' || queue_name AS track_name, queue_id, upid
+  SELECT number, id, ts, dur, name, category, arg_set_id, 'GPU: ' || queue_name AS track_name, queue_id, upid
   FROM stage
   WHERE $flows
   UNION ALL BY NAME
   -- A flow cannot touch a render stage, so it goes to a mark at the stage's start.
   SELECT number, id, ts, 0 AS dur, name, 'tpext' AS category, 'Arrows: ' || queue_name AS track_name, true AS is_mark
   FROM stage
-  WHERE NOT $flows AND number IN (SELECT number FROM arrow_ends WHERE flow_ids IS NOT NULL)
+  WHERE NOT $flows AND number IN (SELECT unnest([from_number, to_number]) FROM arrow WHERE form = 'flow')
   UNION ALL BY NAME
   SELECT number, ts, dur, name, 'tpext' AS category, 'Phases: ' || kind AS track_name FROM kept_phase WHERE NOT is_slice
   UNION ALL BY NAME

@@ -2,6 +2,7 @@
 -- for a stage, a host wait must end after its signal starts, and a host signal has no form at all.
 -- The others are plain flows. A wait within one queue that stalled nothing gets none: the queue's order says as much,
 -- and the arrow would strike through the names between its ends.
+-- native: gather
 WITH edge AS (
   SELECT
     launch_id AS from_id, stage_id AS to_id, CASE WHEN is_primary THEN 'launch' END AS form, 0 AS place,

@@ -1,5 +1,6 @@
 -- The UI colours a slice by its `correlation_id`. A launch and its stages get their operator's name,
 -- or else that of the first stage.
+-- native: gather
 WITH launch AS (
   SELECT launch_id AS id, coalesce(any_value(op), arg_min(stage.name, number)) AS seed
   FROM kept_link

@@ -1,38 +1,33 @@
--- The tables that say more about single slices, as arguments. sql/sources/export/details.sql reads them back.
+-- The tables that say more about single slices: an argument for each column. sql/sources/export/details.sql reads them.
 -- param with_args = true: write the source's own arguments, and with them stacks and shaders
+-- native: sort
 WITH listed AS (
-  SELECT id, ['slice_role', 'label'] AS names, [role, label] AS texts FROM slice_role
-  UNION ALL
-  SELECT id, ['direction', 'host_memory'], [direction, host_memory] FROM gpu_copy
-  UNION ALL
-  SELECT id, ['blocks', 'threads', 'multiprocessors'], [blocks, threads, multiprocessors]::VARCHAR[] FROM gpu_grid
-  UNION ALL
-  SELECT id, ['location', 'stack'], [location, CASE WHEN $with_args THEN stack END] FROM call_site
-  UNION ALL
-  SELECT id, ['profiler_cost_ns'], [dur::VARCHAR] FROM profiler_cost
-  UNION ALL
-  SELECT
-    id, ['collective', 'process_group', 'group_size', 'collective_bytes'],
-    [coalesce(name, ''), process_group, group_size::VARCHAR, bytes::VARCHAR]
+  SELECT id, 0 AS part, role AS slice_role, label FROM slice_role
+  UNION ALL BY NAME
+  SELECT id, 1 AS part, direction, host_memory FROM gpu_copy
+  UNION ALL BY NAME
+  SELECT id, 2 AS part, blocks, threads, multiprocessors FROM gpu_grid
+  UNION ALL BY NAME
+  SELECT id, 3 AS part, location, CASE WHEN $with_args THEN stack END AS stack FROM call_site
+  UNION ALL BY NAME
+  SELECT id, 4 AS part, dur AS profiler_cost_ns FROM profiler_cost
+  UNION ALL BY NAME
+  SELECT id, 5 AS part, coalesce(name, '') AS collective, process_group, group_size, bytes AS collective_bytes
   FROM gpu_collective
-  UNION ALL
+  UNION ALL BY NAME
   SELECT
-    id, ['pipeline', 'pipeline_label', 'pipeline_kind', 'is_async', 'entry_points', 'shader_hash', 'wgsl'],
-    [coalesce(name, ''), label, kind, is_async::VARCHAR, entry_points, shader_hash, CASE WHEN $with_args THEN wgsl END]
+    id, 6 AS part, coalesce(name, '') AS pipeline, label AS pipeline_label, kind AS pipeline_kind,
+    is_async::VARCHAR AS is_async, entry_points, shader_hash, CASE WHEN $with_args THEN wgsl END AS wgsl
   FROM gpu_pipeline
-  UNION ALL
+  UNION ALL BY NAME
   SELECT
-    command.id, ['command', 'calls', 'command_launch', 'command_pipeline'],
-    [kind, calls::VARCHAR, launch.number::VARCHAR, pipeline.number::VARCHAR]
+    command.id, 7 AS part, kind AS command, calls, launch.number AS command_launch, pipeline.number AS command_pipeline
   FROM gpu_command AS command
   LEFT JOIN kept_slice AS launch ON launch.id = launch_id
   LEFT JOIN kept_slice AS pipeline ON pipeline.id = pipeline_id
-  UNION ALL
-  SELECT upload.id, ['upload', 'upload_bytes', 'upload_buffer'], [name, bytes::VARCHAR, buffer.number::VARCHAR]
+  UNION ALL BY NAME
+  SELECT upload.id, 8 AS part, name AS upload, bytes AS upload_bytes, buffer.number AS upload_buffer
   FROM gpu_upload AS upload
   LEFT JOIN kept_buffer AS buffer ON buffer.id = buffer_id
 )
-SELECT number, is_stage, 'tpext_' || listed.name AS name, value
-FROM (SELECT id, unnest(names) AS name, unnest(texts) AS value FROM listed) AS listed
-JOIN kept_slice USING (id)
-WHERE value IS NOT NULL;
+SELECT number AS _number, part AS _part, listed.* EXCLUDE (id, part) FROM listed JOIN kept_slice USING (id);

@@ -1,5 +1,7 @@
--- What Perfetto has no field for, as arguments. sql/sources/export/ reads them back; docs/export.md lists them.
+-- What Perfetto has no field for: an argument for each column.
+-- sql/sources/export/ reads them back, and docs/export.md lists them.
 -- Several edges of one slice are lists with commas, one for each property, in the same order.
+-- native: sort
 WITH links AS (
   SELECT
     stage_id AS id,
@@ -30,13 +32,13 @@ waits AS (
 ),
 described AS (
   SELECT
-    slice.number, slice.is_stage, slice.number AS id,
+    slice.number AS _number, 0 AS _part, slice.number AS id,
     nullif(concat_ws(',',
       CASE WHEN slice.is_stage THEN 'stage' END, CASE WHEN launch.id IS NOT NULL THEN 'launch' END,
       CASE WHEN submit.id IS NOT NULL THEN 'submit' END, CASE WHEN phase.is_slice THEN 'phase' END
     ), '') AS role,
     stage.kind, coalesce(stage.queue_id, submit.queue_id) AS queue, stage.event_id, stage.submission_id, stage.bytes,
-    CASE WHEN slice.is_stage AND slice.dur < 0 THEN true END AS unfinished,
+    CASE WHEN slice.is_stage AND slice.dur < 0 THEN 'true' END AS unfinished,
     submit.seq, launch.api, coalesce(launch.op, latency.op) AS op,
     latency.latency AS latency_ns, latency_min AS latency_min_ns, latency_max AS latency_max_ns,
     host_call_dur AS host_call_ns, queued_dur AS queued_ns, sync_wait_dur AS sync_wait_ns, residual_dur AS residual_ns,
@@ -56,12 +58,10 @@ described AS (
     OR slice.id IN (SELECT unnest([launch_id, pipeline_id]) FROM gpu_command)
   UNION ALL BY NAME
   SELECT
-    own.number, false AS is_stage, own.kind, parent.number AS parent, own.begin_seq, own.end_seq,
+    own.number AS _number, 1 AS _part, own.kind, parent.number AS parent, own.begin_seq, own.end_seq,
     CASE WHEN NOT own.is_slice THEN own.number END AS id, CASE WHEN NOT own.is_slice THEN 'phase' END AS role,
     CASE WHEN NOT own.is_slice THEN own.slice_number END AS slice
   FROM kept_phase AS own
   LEFT JOIN kept_phase AS parent ON parent.id = own.parent_id
 )
-SELECT number, is_stage, 'tpext_' || name AS name, value
-FROM (SELECT number, is_stage, COLUMNS(* EXCLUDE (number, is_stage))::VARCHAR FROM described)
-UNPIVOT (value FOR name IN (COLUMNS(* EXCLUDE (number, is_stage))));
+SELECT * FROM described;

@@ -1,4 +1,5 @@
 -- What the events refer to: interned text, and the descriptors of processes, threads and tracks.
+-- Columns and the keys of structs are the names of Perfetto's fields.
 WITH place AS (
   SELECT DISTINCT uuid, track_key, track_name, utid, upid FROM span
   UNION ALL BY NAME
@@ -17,8 +18,8 @@ SELECT 0 AS part, {
   'event_names': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned WHERE field = 'event_names'),
   'event_categories': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned
     WHERE field = 'event_categories'),
-  'debug_annotation_names': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned
-    WHERE field = 'debug_annotation_names'),
+  'debug_annotation_names': (SELECT list(DISTINCT {'iid': iid, 'name': name} ORDER BY {'iid': iid, 'name': name})
+    FROM argument_key),
   'graphics_contexts': (SELECT list({'iid': context, 'pid': pid} ORDER BY context) FROM used_process WHERE NOT $flows),
   'gpu_specifications': (
     SELECT
@@ -37,9 +38,10 @@ SELECT
 FROM used_thread
 UNION ALL BY NAME
 SELECT 3 AS part, row_number() OVER (ORDER BY track_name, track_key) AS position, {
-  'uuid': uuid, 'name': track_name, 'description': description, 'counter': counter,
+  'uuid': _unsigned(uuid), 'name': track_name, 'description': description, 'counter': counter,
   'parent_uuid': CASE WHEN utid IS NOT NULL THEN hash('thread ' || utid)
     WHEN upid IS NOT NULL THEN hash('process ' || upid) END
 } AS track_descriptor
 FROM place
-WHERE track_key IS NOT NULL;
+WHERE track_key IS NOT NULL
+ORDER BY part, position;

@@ -10,7 +10,7 @@ WITH place AS (
   LEFT JOIN process_track ON process_track.id = track.id
 )
 SELECT
-  own.number, own.ts, own.dur, own.depth, own.name, own.category, own.id, place.name AS track_name,
+  own.number, own.ts, own.dur, own.depth, own.name, own.category, own.id, own.arg_set_id, place.name AS track_name,
   coalesce(launch.utid, place.utid) AS utid, place.upid,
   CASE
     -- The end of its parent would close a slice that never ended.

@@ -1,5 +1,6 @@
 -- A phase that only repeats its slice is written as that slice, under its number. The others are numbered apart from
 -- slices, downwards from -1.
+-- native: gather
 SELECT
   phase.*, slice.number AS slice_number,
   (slice.ts, slice.dur, slice.name) IS NOT DISTINCT FROM (phase.ts, phase.dur, phase.name) AND NOT slice.is_stage

@@ -1,5 +1,6 @@
 -- The window's slices, and those outside it that a latency in it depends on: launches, submits, signals,
 -- and the work ahead on the queue. `number` is a slice's id in the file, and a stage's event id.
+-- native: gather
 WITH queued AS (
   SELECT
     id, arg_max(id, (ts + dur, id)) FILTER (dur >= 0) OVER earlier AS ahead_id,

@@ -1,5 +1,6 @@
 -- `place` orders the waits of one waiter in all the lists that describe them. A stage's wait for a signal that came before
 -- both its launch and the window is left out: it delayed nothing, and may lie any time back.
+-- native: gather
 SELECT edge.*, row_number() OVER (ORDER BY wait_id, signal_id, via_id, primitive, method) AS place
 FROM sync_edge AS edge
 CROSS JOIN bound

@@ -1,4 +1,5 @@
 -- Counter values in the window. Each counter starts with the value that it had when the window began.
+-- native: gather
 WITH depth AS (
   SELECT queue, ts, max_depth AS value FROM queue_depth
   UNION ALL

@@ -1,4 +1,5 @@
 -- Queues and kinds of stage, which Perfetto numbers together.
+-- native: gather
 WITH used AS (
   SELECT DISTINCT stage.queue_id, stage.kind
   FROM gpu_render_stage AS stage

@@ -1,4 +1,5 @@
 -- The stages that ran or were launched in the window. These keep their launches and their waits.
+-- native: gather
 SELECT id
 FROM gpu_render_stage
 WHERE id IN (SELECT id FROM in_window)

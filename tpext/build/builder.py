@@ -82,6 +82,7 @@ class Builder:
     def compute(self, name: str, query: str, arguments: dict[str, Any], routine: str, others: list[Frame]) -> Frame:
         """Puts a query's rows through a routine, and makes the result the view `private.NAME`."""
         self._progress.start(f"computing {name.rpartition('_')[0]}")
+        self._keep_order(False)
         rows = self.cursor.sql(query, params=arguments) if arguments else self.stream(query, is_ordered=False)
         frame: Frame = getattr(core, routine)(rows, *others)
         self.cursor.execute(f"CREATE OR REPLACE VIEW private.{name} AS FROM {self.register(f'{name}_rows', frame)}")

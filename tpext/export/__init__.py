@@ -1,20 +1,20 @@
 """Writes a loaded trace as a Perfetto trace. sql/export/ decides what each packet holds."""
 
+import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from tpext.export.encode import encode_field
+from tpext.decode import Frame, core
+from tpext.export import events
 from tpext.export.messages import trace_class
+from tpext.query.script import AnalysisScript
 from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
 
 _SEQUENCE = 1
 _STATE_CLEARED = 1
-_PACKETS_PER_WRITE = 65536
-_ORDER = ("_part", "timestamp", "_turn", "_position")
+_PACKETS_PER_WRITE = 8192
 
 
 def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flows: bool, with_args: bool) -> int:
@@ -31,8 +31,15 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
         [bound] = one.records("bound", **window)
         write_packet(out, timestamp=bound["from_ts"] + shift["ns"], service_event={"tracing_started": True})
         write_packet(out, timestamp=bound["to_ts"] + shift["ns"], service_event={"tracing_disabled": True})
-    packets = one.run("packets", {"flows": flows, "sequence": _SEQUENCE, **shared}).reader()
-    _write_in_order(pa.Table.from_batches(map(_encoded, packets)), out)
+    # Every link of the critical path, and every change of memory and of queue depth.
+    arguments = {"flows": flows, "by": "link", "bins": 0, **shared}
+    tables = one.timelines[0].frames(AnalysisScript(one.library.get("event"), one.library, arguments), events.TABLES)
+    del arguments["shift_ns"]
+    for head in one.run("head_packet", arguments).records():
+        write_packet(out, interned_data=head["interned_data"], track_descriptor=head["track_descriptor"])
+    names = [{"iid": iid, "name": name} for name, iid in events.own_names(tables).items()]
+    write_packet(out, interned_data={"debug_annotation_names": names})
+    _write_events(tables, out, one.options.threads or os.cpu_count() or 1)
     return int(shift["ns"])
 
 
@@ -40,14 +47,13 @@ def write_packet(out: IO[bytes], **fields: Any) -> None:
     out.write(trace_class()(packet=[fields | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
 
 
-def _encoded(packets: pa.RecordBatch) -> pa.RecordBatch:
-    field = trace_class().DESCRIPTOR.fields_by_name["packet"]
-    return packets.select(_ORDER).append_column("bytes", encode_field(packets.to_struct_array(), field))
+def _write_events(tables: Mapping[str, Frame], out: IO[bytes], threads: int) -> None:
+    ops = (events.packet_op(tables, _SEQUENCE),)
+    starts = range(0, len(tables["event"]), _PACKETS_PER_WRITE)
 
+    def pack(first: int) -> bytes:
+        return core.pack(tables["event"], ops, first, first + _PACKETS_PER_WRITE)
 
-def _write_in_order(packets: pa.Table, out: IO[bytes]) -> None:
-    """Sorting packets as bytes takes a fraction of the time and memory that their nested rows would."""
-    order = pc.sort_indices(packets, [(column, "ascending") for column in _ORDER])
-    encoded = packets["bytes"].combine_chunks()
-    for start in range(0, len(order), _PACKETS_PER_WRITE):
-        out.writelines(encoded.take(order[start : start + _PACKETS_PER_WRITE]).to_pylist())
+    with ThreadPoolExecutor(threads) as pool:
+        for index in range(0, len(starts), 2 * threads):  # a few at a time, in case the disk is slower
+            out.writelines(pool.map(pack, starts[index : index + 2 * threads]))

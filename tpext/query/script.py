@@ -153,7 +153,7 @@ class AnalysisScript(Script):
             return
         _refuse_circle(name, path)
         if self._is_computed(name):
-            pasted.inputs.append(computed := self._compute(cursor, name))
+            pasted.inputs.append(computed := self.computed(cursor, name))
             pasted.ctes[name] = f"FROM private.{computed.name}"
             return
         base, text, defaults = self._base(name)
@@ -180,12 +180,13 @@ class AnalysisScript(Script):
     def _is_computed(self, name: str) -> bool:
         return self.library.has(name) and bool((base := self.library.get(name)).native) and self.library.is_stock(base)
 
-    def _compute(self, cursor: "Cursor", name: str) -> Computed:
+    def computed(self, cursor: "Cursor", name: str) -> Computed:
+        """A part with `-- native:`, under this script's arguments."""
         if name not in self._computed:
             base, text, defaults = self._base(name)
             statement = self._statement(text, base, defaults, cursor)
             routine, *tables = base.native
-            others = tuple(self._compute(cursor, table) if self._is_computed(table) else table for table in tables)
+            others = tuple(self.computed(cursor, table) if self._is_computed(table) else table for table in tables)
             identity = (statement.sql, statement.arguments, [getattr(other, "name", other) for other in others])
             digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
             self._computed[name] = Computed(f"{name}_{digest}", statement, routine, others)

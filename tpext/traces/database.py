@@ -18,7 +18,7 @@ from tpext.errors import Error, InputError
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.query import embedding, sandbox
-from tpext.query.script import NO_ROWS, Computed, Script, Statement
+from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
@@ -108,6 +108,11 @@ class Database(ABC):
     def _is_empty(self, table: str) -> bool:
         with self._building():
             return table in self._model.steps and not self._model.has(table)
+
+    def frames(self, script: AnalysisScript, names: Iterable[str]) -> dict[str, Frame]:
+        """The rows of parts with `-- native:`, under a script's arguments."""
+        with query_errors(), closing(new_cursor(self.connection)) as cursor:
+            return {name: self._frame(script.computed(cursor, name), cursor) for name in names}
 
     def _prepare(self, statement: Statement, cursor: Cursor) -> None:
         """Builds all that a statement reads."""

@@ -31,8 +31,8 @@ typedef struct ArrowArrayStream {
 /* Opens a stream over a finished frame, without a copy. Strings are dictionary arrays. */
 int frame_export(Frame *frame, ArrowArrayStream *stream);
 
-/* Copies a stream of booleans, signed integers, doubles and strings into an empty frame. It gives
- * EINVAL for any other type and EIO if the stream fails. */
+/* Copies a stream of booleans, signed integers, unsigned ones of 64 bits, doubles and strings into an empty
+ * frame. It gives EINVAL for any other type and EIO if the stream fails. */
 int frame_import(Frame *frame, ArrowArrayStream *stream);
 
 #endif

@@ -11,7 +11,7 @@ static int add_columns(Frame *frame, const ArrowSchema *schema) {
   for (int64_t i = 0; i < schema->n_children; i++) {
     const ArrowSchema *field = schema->children[i];
     char format = field->format[0];
-    if (field->dictionary || !format || field->format[1] || !strchr("nbcsilguU", format)) return EINVAL;
+    if (field->dictionary || !format || field->format[1] || !strchr("nbcsilLguU", format)) return EINVAL;
     ColumnType type = format == 'g' ? COLUMN_REAL : format == 'u' || format == 'U' ? COLUMN_TEXT : COLUMN_INT;
     Column *column;
     TRY(frame_add_column(frame, field->name, type, &column));
@@ -26,7 +26,7 @@ static inline int64_t integer_at(const void *values, char format, int64_t index)
     case 's': return ((const int16_t *)values)[index];
     case 'i':
     case 'u': return ((const int32_t *)values)[index];
-    default: return ((const int64_t *)values)[index]; /* a double keeps its bits */
+    default: return ((const int64_t *)values)[index]; /* a double or an unsigned integer keeps its bits */
   }
 }
 

@@ -20,6 +20,7 @@ Frame *py_frame_from(PyObject *object);
 
 PyObject *py_frame_new(PyObject *module, PyObject *columns);
 PyObject *py_frame_select(PyObject *module, PyObject *args);
+PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_shred(PyObject *module, PyObject *args);
 PyObject *py_tokenize(PyObject *module, PyObject *args);
 PyObject *py_flatten(PyObject *module, PyObject *args);

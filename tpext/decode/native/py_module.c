@@ -2,6 +2,7 @@
 #include "py.h"
 
 #include "routines.h"
+#include "pack.h"
 #include "pages.h"
 
 PyObject *py_raise(int status) {
@@ -90,6 +91,11 @@ static PyObject *py_paths(PyObject *module, PyObject *rows) {
   return run_routine(paths, rows);
 }
 
+static PyObject *py_sort(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_routine(sort, rows);
+}
+
 static PyObject *py_sets(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *model_rows, *pieces, *rows[2];
@@ -170,6 +176,8 @@ static PyMethodDef functions[] = {
     {"tree", py_tree, METH_O, NULL},
     {"paths", py_paths, METH_O, NULL},
     {"sets", py_sets, METH_VARARGS, NULL},
+    {"sort", py_sort, METH_O, NULL},
+    {"pack", py_pack, METH_VARARGS, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"replay", py_replay, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},

@@ -5,6 +5,7 @@ from tpext.decode.reference.follow import follow
 from tpext.decode.reference.join import gather, join, select, shapes
 from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
+from tpext.decode.reference.pack import pack, sort
 from tpext.decode.reference.packets import shred
 from tpext.decode.reference.pages import release_pages, spill_after
 from tpext.decode.reference.paths import paths
@@ -23,6 +24,7 @@ __all__ = [
     "join",
     "lanes",
     "nest",
+    "pack",
     "paths",
     "release_pages",
     "replay",
@@ -31,6 +33,7 @@ __all__ = [
     "sets",
     "shapes",
     "shred",
+    "sort",
     "spill_after",
     "tokenize",
     "tree",

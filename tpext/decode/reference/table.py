@@ -34,6 +34,8 @@ class Table:
             return ColumnType.TEXT if "string" in str(field.type) else ColumnType.INT
 
         table = pa.RecordBatchReader.from_stream(stream).read_all()
+        signed = (field.with_type(pa.int64()) if field.type == pa.uint64() else field for field in table.schema)
+        table = table.cast(pa.schema(signed), safe=False)
         rows = (
             {name: int(cell) if isinstance(cell, bool) else cell for name, cell in row.items() if cell is not None}
             for row in table.to_pylist()

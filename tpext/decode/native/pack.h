@@ -1,0 +1,25 @@
+/* Rows to protobuf. */
+#ifndef TPEXT_PACK_H
+#define TPEXT_PACK_H
+
+#include "frame.h"
+
+/* The values are those of `Kind` in packing.py. */
+typedef enum { OP_VARINT, OP_FIXED64, OP_TEXT, OP_BYTES, OP_MESSAGE, OP_EACH, OP_COUNT } OpKind;
+
+/* The `inner` ops that follow one belong to it. */
+typedef struct {
+  OpKind kind;
+  uint64_t tag;
+  size_t inner;
+  const Column *column;
+  const char *bytes; /* for OP_BYTES */
+  size_t size;
+  const Column *keys, *order; /* for OP_EACH, of the other frame */
+  int64_t rows, next;
+} Op;
+
+int sort(Frame *frame);
+int pack(Buffer *out, const Frame *frame, Op *ops, size_t count, int64_t first, int64_t end);
+
+#endif

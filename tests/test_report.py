@@ -228,6 +228,7 @@ def test_findings_and_rows_lead_to_their_places(opened, recording):
         finding.locator(".stake").click()
         assert marked(page) == times(ts, end)
         expect(page.locator(".caption")).to_contain_text("costliest family")
+        assert page.locator(".caption .note").count() == 0
 
         for panel in ("kernels", "operators"):
             page.keyboard.press("Escape")
@@ -427,6 +428,8 @@ def test_a_large_trace_is_summarised_until_it_fits(opened, tmp_path, monkeypatch
     with opened(torch_trace(tmp_path / "large.json", events)) as page:
         expect(page.locator(".summarised")).to_contain_text(re.compile(r"1,\d\d\d of 3,000 stages"))
         expect(page.locator("#kernels")).to_contain_text("The first 10 of 3,000")
+        page.get_by_text("Show in the timeline").click()
+        expect(page.locator(".caption")).to_contain_text("Some slices are left out here")
 
 
 def test_a_window_limits_the_timeline_alone(opened, two_kernels):

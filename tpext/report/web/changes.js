@@ -66,7 +66,7 @@ export function changesOf(changes, traces) {
   const placed = (/** @type {Row} */ row) => ({ ...row, place: lastPlaceOf(holder(row), row.name) });
   const [path, parts] = [changes.path.map(placed), changes.parts.map(placed)];
   /** @type {(row: Row) => [Trace, string]} */
-  const target = (row) => [holder(row), `the last ${row.name}`];
+  const target = (row) => [holder(row), `the last ${row.name} that is drawn`];
   const side = (/** @type {Row} */ { runs, kind, warmups }, /** @type {number} */ at) =>
     `${traces[at].name}, ${count(runs)} ${kind}${runs === 1 ? "" : "s"}${warmups ? ` after ${warmups} of warm-up` : ""}`;
   const onPath = (/** @type {Row} */ row) =>

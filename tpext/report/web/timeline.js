@@ -89,6 +89,14 @@ export class Timeline {
     this.marked = { ts, end };
     const when = end > ts ? `${duration(end - ts)} from ${duration(ts)}` : `at ${duration(ts)}`;
     this.caption.append(element("b", {}, `Marked, ${when}: `), title);
+    if (
+      model.tracks.some(({ rest }) =>
+        rest.some(([from, dur]) => from <= end + around && from + dur >= ts - around),
+      )
+    )
+      this.caption.append(
+        note("Some slices are left out here. A report with --phase, or --from and --to, draws them."),
+      );
   }
 
   clear() {

@@ -26,6 +26,7 @@ from tpext.sources.unpacking import files_in
 
 _EDGES = [None, -1, 2**31, -(2**31), 2**62, -(2**62), 2**63 - 1, -(2**63), 2**63 - 2, 127, 128, 32768, 65536]
 _FIELDS = [*EVENT_FIELDS, ("start", (), Lift.START), ("size", (), Lift.SIZE), ("grid", ("id",), Lift.PRODUCT)]
+_FIELDS += [("ms", ("time",), Lift.MILLIS), ("any", ("args",), Lift.ANY)]
 _SEED_BYTES = 3000
 
 
@@ -74,7 +75,8 @@ def _tokenize(data: bytes) -> None:
         records, tally = core.tokenize(content, 0, _FIELDS, 200, array("q", [0]))
         spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
         values = core.flatten(content, spans, 1 << 20)
-    for frame in filter(None, (records, values)):
+        lines, _ = core.tokenize_lines(content, 0, _FIELDS, 200, array("q", [0]))
+    for frame in filter(None, (records, values, lines)):
         _export(frame, data)
     if _now_and_then(data) and data.count(b"[") + data.count(b"{") < 150:
         twin, twin_tally = reference.tokenize(data, 0, _FIELDS, 200, array("q", [0]))

@@ -19,6 +19,8 @@ FIELDS = [
     ("pid_name", ("pid",), Lift.TEXT),
     ("flag", ("flag",), Lift.FLAG),
     ("product", ("other",), Lift.PRODUCT),
+    ("ms", ("ts",), Lift.MILLIS),
+    ("anything", ("other",), Lift.ANY),
     ("inner", ("args", "a"), Lift.INT),
     ("start", ("args",), Lift.START),
     ("size", ("args",), Lift.SIZE),
@@ -106,6 +108,24 @@ def test_damaged_text_reads_as_the_reference_reads_it(document, edits, kept):
     (frame, tally), (wanted, wanted_tally) = tokenize(core, data, 4), tokenize(reference, data, 4)
     assert (everything(frame), tally) == (everything(wanted), wanted_tally)
     assert everything(flatten(core, data, frame)) == everything(flatten(reference, data, wanted))
+
+
+@settings(quick, max_examples=400)
+@given(st.lists(events.map(json.dumps).map(str.encode) | st.sampled_from([*SPLINTERS, b"\r", b"\r\n", b"\n", b"\t"])))
+def test_lines_read_as_the_reference_reads_them(pieces):
+    def read(decoder):
+        frame, tally = decoder.tokenize_lines(b"".join(pieces), 0, FIELDS, 4, array("q", [0]))
+        return everything(frame), tally
+
+    assert read(core) == read(reference)
+
+
+@both
+def test_a_line_keeps_its_number_and_damage_stays_in_it(decoder):
+    data = b'{"ts":1.5,"other":[1, 2]}\r\n\n {"ts":2}{"ts":3}\r{"ts":\n{"ts":4e-6,"other":false} '
+    frame, tally = decoder.tokenize_lines(data, 0, FIELDS, 4, array("q", [0]))
+    expected = [(1, 1_500_000, "[1, 2]"), (3, None, None), (4, None, None), (5, 4, "false")]
+    assert (rows_of(frame, "id", "ms", "anything"), Tally.unpack(tally).broken) == (expected, 2)
 
 
 @both

@@ -25,7 +25,10 @@ def run(step: Step, frame_with: Callable[[str, list[str]], Frame]) -> Frame:
         raise step.error("a native join takes only FROM a AS x, then LEFT JOIN b AS y ON y.key = x.key")
     if query[1] == f"{query[3]}.*" and not query[4]:
         return frame_with(query[2], [])
-    outputs = [_output(step, item.strip()) for item in query[1].split(",")]
+    items = [item.strip() for item in query[1].split(",")]
+    if items[0] == f"{query[3]}.*":
+        items[:1] = [f"{query[3]}.{name}" for name, _, _ in frame_with(query[2], ["*"]).describe()]
+    outputs = [_output(step, item) for item in items]
     joins = _JOIN.findall(query[4])
     wanted = dict.fromkeys([column for column, _ in outputs] + [left_key for *_, left_key in joins])
 

@@ -28,6 +28,9 @@ def shred(
 def tokenize(
     data: bytes | memoryview, start: int, fields: list[Field], max_depth: int, progress: array[int], /
 ) -> tuple[Frame, bytes]: ...
+def tokenize_lines(
+    data: bytes | memoryview, start: int, fields: list[Field], max_depth: int, progress: array[int], /
+) -> tuple[Frame, bytes]: ...
 def flatten(
     data: bytes | memoryview, spans: ArrowStream, max_key_bytes: int, first: int = 0, end: int = ..., /
 ) -> Frame | None: ...

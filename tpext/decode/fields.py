@@ -15,6 +15,8 @@ class Lift(IntEnum):
     START = 4  # where an object starts in the data
     SIZE = 5  # its length in bytes
     PRODUCT = 6  # that of a list of whole numbers, as of a grid's sides, if all are below 2^31 and it is below 2^63
+    MILLIS = 7  # as MICROS, from milliseconds
+    ANY = 8  # a string, or the JSON of any other value but null
 
 
 # A column, the keys that lead to its value, and how to read that. Several may share a column or a path.

@@ -1,14 +1,10 @@
-"""Recordings of WebGPU pages: JSON lines, as schemas/formats/recording.json describes them.
-
-Python only cuts the text into pieces. DuckDB parses the lines, in sql/sources/recorder/.
-"""
+"""Recordings of WebGPU pages: JSON lines, as schemas/formats/recording.json describes them."""
 
 import re
-from collections.abc import Iterator
-from decimal import Decimal
+from collections import Counter
 
 from tpext.build.decoded import Decoded
-from tpext.decode import Frame, frame_of, rows_of
+from tpext.decode import core, frame_of, rows_of
 from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
 from tpext.options import Options
@@ -26,9 +22,18 @@ _SPAN_FIELDS: list[Field] = [
     ("start", (), Lift.START),
     ("size", (), Lift.SIZE),
 ]
-_VERSION = re.compile(r'"tpext-recording",\s*"version" *: *(\d{1,9})')
-_TIME_ORIGIN = re.compile(r'"time_origin_ms" *: *([0-3]?\d{1,12}(?:\.\d{1,30})?)\s*[,}]')
-_PIECE_CHARACTERS = 1 << 20
+# Each member is a column. A list is kept as its JSON.
+_MEMBERS = {
+    Lift.ANY: "event context kind label name cause call reason code message url user_agent adapter format frames async "
+    "wgsl encoder vsync each onnxruntime ids reads writes workgroups passes extent shaders entry_points bundles",
+    Lift.INT: "id device size usage src dst calls pass pipeline submit begin_ns end_ns after_submit version stack",
+    Lift.MILLIS: "time end requested time_origin_ms",
+    Lift.FLAG: "borrowed failed cross_origin_isolated",
+}
+_RENAMED = {"time": "local_ts", "end": "local_end_ts", "requested": "requested_ts", "time_origin_ms": "origin_ns"}
+_FIELDS: list[Field] = [(f".{key}", (key,), lift) for lift, keys in _MEMBERS.items() for key in keys.split()]
+_COLUMNS = [("id", "seq"), *((column, _RENAMED.get(key, key)) for column, (key,), _ in _FIELDS)]
+_LATEST_NS = 4 * 10**18
 
 
 def claims(file: Input) -> bool:
@@ -37,44 +42,25 @@ def claims(file: Input) -> bool:
 
 def read(file: Input, options: Options) -> Decoded:
     counts = _undo_reshaping(file, options)
-    text = file.text()
-    if (version := max(map(int, _VERSION.findall(text)), default=VERSION)) > VERSION:
+    reader = Reader(file.name, file.view, options)
+    members = core.select(reader.lines(_FIELDS), _COLUMNS)
+    counts.update(reader.counts)
+    stated = core.select(members, [(name, name) for name in ("format", "version", "origin_ns")])
+    starts = rows_of(core.shapes(stated, stated), "format", "version", "origin_ns")
+    if (version := max((own or 0 for form, own, _ in starts if form == "tpext-recording"), default=0)) > VERSION:
         raise InputError(file.name, f"a recording of version {version}, but this tpext reads up to {VERSION}")
     # The page starts before its workers, so on this zero its times are its performance.now().
-    epoch_ns = min((round(Decimal(ms) * 1_000_000) for ms in _TIME_ORIGIN.findall(text)), default=None)
-    return Decoded(
-        file.name,
-        "recorder",
-        ("recorder",),
-        {
-            "piece": pieces(text),
-            "zero": frame_of({"epoch_ns": int}, [(epoch_ns,)]),
-        },
-        counts,
-        epoch_ns,
-    )
+    epoch_ns = min((ns for _, _, ns in starts if ns is not None and 0 <= ns < _LATEST_NS), default=None)
+    zero = frame_of({"epoch_ns": int}, [(epoch_ns,)])
+    return Decoded(file.name, "recorder", ("recorder",), {"member": members, "zero": zero}, counts, epoch_ns)
 
 
-def _undo_reshaping(file: Input, options: Options) -> dict[str, int]:
+def _undo_reshaping(file: Input, options: Options) -> Counter[str]:
     """Puts each object back on a line of its own, and gives the counts of what could not be read."""
     if not (opening := _RESHAPED.match(file.head)):
-        return {}
+        return Counter()
     reader, content = Reader(file.name, file.view, options), file.view()
     spans, _ = reader.tokenize(max(opening.end(1), 0), _SPAN_FIELDS, must_close=bool(opening[1]))
     objects = (bytes(content[start : start + size]) for start, size in rows_of(spans, "start", "size"))
     file.replace(b"\n".join(text.translate(None, b"\r\n") for text in objects))
     return reader.counts
-
-
-def pieces(text: str) -> Frame:
-    """Runs of whole lines, each with the number of its first line."""
-    return frame_of({"first_line": int, "text": str}, _runs(text))
-
-
-def _runs(text: str) -> Iterator[tuple[int, str]]:
-    start, line = 0, 1
-    while start < len(text):
-        end = text.find("\n", start + _PIECE_CHARACTERS)
-        piece = text[start : len(text) if end < 0 else end]
-        yield line, piece
-        start, line = start + len(piece) + 1, line + piece.count("\n") + 1

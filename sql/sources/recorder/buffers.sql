@@ -3,7 +3,8 @@
 -- What other lines need to know of the buffer or texture that they name. `seq` is its id in `gpu_buffer`.
 CREATE TABLE resource AS
 SELECT
-  utid, id, seq, usage, kind IS DISTINCT FROM 'texture' AS is_buffer, concat_ws(' ', label, format, extent) AS shape
+  utid, id, seq, usage, kind IS DISTINCT FROM 'texture' AS is_buffer,
+  concat_ws(' ', label, format, _ids(extent)) AS shape
 FROM line
 WHERE event = 'create'
 QUALIFY row_number() OVER (PARTITION BY utid, id ORDER BY seq) = 1;
@@ -13,7 +14,8 @@ CREATE TABLE buffer_life AS
 WITH touch AS (
   SELECT utid, id AS resource, seq, ts, event, cause FROM line WHERE event IN ('create', 'destroy', 'collected')
   UNION ALL
-  SELECT utid, unnest(CASE event WHEN 'bind' THEN ids WHEN 'copy' THEN [src, dst] ELSE [id] END), seq, ts, 'bind', NULL
+  SELECT utid, unnest(CASE event WHEN 'bind' THEN _ids(ids) WHEN 'copy' THEN [src, dst] ELSE [id] END), seq, ts,
+    'bind', NULL
   FROM line
   WHERE event IN ('bind', 'copy', 'write')
 ),
@@ -50,7 +52,7 @@ SELECT
   seq AS id, size, usage, label, CASE kind WHEN 'texture' THEN kind END AS kind, 0 AS gpu_id,
   ts AS create_ts, seq AS create_seq, last_bind_ts, last_bind_seq,
   CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq,
-  freed.by AS freed_by, format, array_to_string(extent, 'x') AS extent, site.location, site.text AS stack
+  freed.by AS freed_by, format, array_to_string(_ids(extent), 'x') AS extent, site.location, site.text AS stack
 FROM ended
 LEFT JOIN site USING (utid, stack);
 

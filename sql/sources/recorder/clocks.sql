@@ -1,7 +1,7 @@
 -- The GPU's clocks: how coarse they are, and whether they count nanoseconds.
 
 -- Chrome clears the low 16 bits of GPU times, and once rounded them to 100 us.
-CREATE VIEW gpu_step AS
+CREATE TABLE gpu_step AS
 SELECT queue_id, clock_id, CASE
   WHEN bool_and(raw_ts % 65536 = 0 AND gpu_dur % 65536 = 0) THEN 65536
   WHEN bool_and(raw_ts % 100000 = 0 AND gpu_dur % 100000 = 0) THEN 100000
@@ -19,7 +19,7 @@ JOIN queue ON queue.id = gpu_step.queue_id
 JOIN context USING (utid);
 
 CREATE VIEW stats__coarse AS
-SELECT 'tpext_clock_coarse' AS name, max(step_ns) AS value FROM timed_work JOIN gpu_step USING (clock_id);
+SELECT 'tpext_clock_coarse' AS name, max(step_ns) AS value FROM gpu_step;
 
 -- From its first stage to its last, a clock must advance by at least the time from reading the first to encoding the
 -- last, and at most that from encoding the first to reading the last. A factor of 1.5 is beyond any drift.

@@ -7,14 +7,14 @@ CREATE VIEW thread AS
 SELECT utid, utid AS tid, 1 AS upid, concat_ws(' ', coalesce(kind, 'window'), url) AS name FROM context;
 
 CREATE VIEW gpu AS
-SELECT 1 AS ugpu, 0 AS gpu, arg_min(adapter, seq) AS name FROM parsed;
+SELECT 1 AS ugpu, 0 AS gpu, arg_min(adapter, seq) AS name FROM member;
 
 CREATE VIEW extent AS
 SELECT unnest([min(ts), max(ts)]) AS ts FROM line HAVING min(ts) IS NOT NULL;
 
 CREATE VIEW metadata AS
 SELECT DISTINCT 'user_agent' AS name, user_agent AS str_value, 'multi' AS key_type
-FROM parsed
+FROM member
 WHERE user_agent IS NOT NULL
 UNION ALL
 SELECT 'tpext_recording_note', message, 'multi' FROM line WHERE event = 'note'
@@ -23,13 +23,14 @@ SELECT DISTINCT 'onnxruntime_version', onnxruntime, 'multi' FROM line WHERE onnx
 UNION
 -- A CDN's address names the version too.
 SELECT 'onnxruntime_version', regexp_extract(frames, 'onnxruntime-web@(\d+\.\d+[\w.-]*)', 1), 'multi'
-FROM (SELECT frames::VARCHAR AS frames FROM line WHERE event = 'stack')
-WHERE regexp_matches(frames, 'onnxruntime-web@\d+\.\d');
+FROM line
+WHERE event = 'stack' AND regexp_matches(frames, 'onnxruntime-web@\d+\.\d');
 
 -- Animation frames begin on refreshes, though not on each. This is the longest interval that fits them.
 CREATE VIEW metadata__refresh AS
 WITH beat AS (
-  SELECT vsync - lag(vsync) OVER (PARTITION BY utid ORDER BY seq) AS ms FROM line WHERE event = 'frame'
+  SELECT vsync - lag(vsync) OVER (PARTITION BY utid ORDER BY seq) AS ms
+  FROM (SELECT utid, seq, TRY_CAST(vsync AS DOUBLE) AS vsync FROM line WHERE event = 'frame')
 ),
 fitting AS (
   SELECT hertz
@@ -47,10 +48,9 @@ WITH seen AS (
     bool_or(event = 'gpu_time') AS has_times, bool_or(event = 'pass' OR version IS NOT NULL) AS has_passes,
     bool_or(event = 'create' OR version IS NOT NULL) AS has_buffers, bool_or(version IS NOT NULL) AS has_uses,
     bool_or(event IN ('phase_begin', 'measure', 'frame')) AS has_phases,
-    coalesce(min(message) FILTER (code IN ('no_timestamps', 'no_adapter')), 'the page ran no pass or copy') AS untimed,
+    coalesce(min(why_untimed), 'the page ran no pass or copy') AS untimed,
     'this log does not hold them; `tpext record` takes one that does' AS partial
-  FROM parsed
-  WHERE is_whole
+  FROM gist
 )
 SELECT unnest([
   {'name': 'stages', 'recorded': has_times, 'note': CASE
@@ -75,8 +75,8 @@ CREATE VIEW anchor AS
 WITH measure AS (
   SELECT name, local_ts, ts FROM line WHERE event = 'measure'
   UNION ALL
-  SELECT 'tpext-clock ' || context, local_ts, ts FROM line WHERE event = 'start'
+  SELECT 'tpext-clock ' || coalesce(context, ''), local_ts, ts FROM line WHERE event = 'start'
 )
 SELECT 'measure ' || local_ts // 1000 || ' ' || name AS key, min(ts) AS ts FROM measure GROUP BY key
 UNION ALL
-SELECT 'page zero', 0 FROM parsed HAVING NOT bool_or(event = 'measure') AND count(*) FILTER (event = 'start') <= 1;
+SELECT 'page zero', 0 FROM member HAVING NOT bool_or(event = 'measure') AND count(*) FILTER (event = 'start') <= 1;

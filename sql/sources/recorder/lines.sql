@@ -1,56 +1,41 @@
--- From text to typed lines. A line's number is its `seq`, and the id of whatever it becomes.
+-- From members to sound lines. A line's number is its `seq`, and the id of whatever it becomes.
 
--- Milliseconds are read as text, then as a decimal, so that no float rounds them.
-CREATE MACRO _ms_to_ns(ms) AS CASE
-  WHEN abs(TRY_CAST(ms AS DECIMAL(24, 6))) < 4e12 THEN (TRY_CAST(ms AS DECIMAL(24, 6)) * 1000000)::BIGINT
-END;
+CREATE MACRO _ids(list) AS TRY_CAST(list AS BIGINT[]);
 
-CREATE TABLE parsed AS
-WITH text_line AS (
-  SELECT first_line + generate_subscripts(texts, 1) - 1 AS seq, unnest(texts) AS text
-  FROM (SELECT first_line, string_split(text, chr(10)) AS texts FROM piece)
-),
-member AS (
-  SELECT seq, unnest(from_json(CASE WHEN json_valid(text) THEN text END, '{
-    "event": "VARCHAR", "context": "VARCHAR", "time": "VARCHAR", "end": "VARCHAR", "id": "BIGINT",
-    "kind": "VARCHAR", "label": "VARCHAR", "name": "VARCHAR", "device": "BIGINT", "size": "BIGINT",
-    "usage": "BIGINT", "cause": "VARCHAR", "ids": ["BIGINT"], "reads": ["BIGINT"], "writes": ["BIGINT"],
-    "src": "BIGINT", "dst": "BIGINT", "call": "VARCHAR", "calls": "BIGINT", "pass": "BIGINT",
-    "pipeline": "BIGINT", "workgroups": ["BIGINT"], "passes": ["BIGINT"], "submit": "BIGINT",
-    "begin_ns": "BIGINT", "end_ns": "BIGINT", "borrowed": "BOOLEAN", "after_submit": "BIGINT",
-    "failed": "BOOLEAN", "reason": "VARCHAR", "code": "VARCHAR", "message": "VARCHAR", "version": "BIGINT",
-    "url": "VARCHAR", "user_agent": "VARCHAR", "time_origin_ms": "VARCHAR",
-    "cross_origin_isolated": "BOOLEAN", "adapter": "VARCHAR", "format": "VARCHAR", "extent": ["BIGINT"],
-    "stack": "BIGINT", "frames": "JSON", "async": "BOOLEAN", "shaders": ["BIGINT"], "entry_points": ["VARCHAR"],
-    "wgsl": "VARCHAR", "encoder": "VARCHAR", "bundles": ["VARCHAR"], "requested": "VARCHAR", "vsync": "DOUBLE",
-    "each": "DOUBLE", "onnxruntime": "VARCHAR"
-  }'))
-  FROM text_line
-  WHERE regexp_matches(text, '\S')
-),
-timed AS (
-  SELECT
-    * EXCLUDE (time, "end", time_origin_ms) REPLACE (coalesce(context, '') AS context, coalesce(device, 1) AS device),
-    _ms_to_ns(time) AS local_ts,
-    _ms_to_ns("end") - _ms_to_ns(time) AS dur,
-    CASE WHEN _ms_to_ns(time_origin_ms) >= 0 THEN _ms_to_ns(time_origin_ms) END AS origin_ns
-  FROM member
-)
--- NULL for an event that is not known.
-SELECT *, CASE
-  WHEN event = 'start' THEN true
-  WHEN event IS NULL OR local_ts IS NULL OR NOT _is_duration(dur) THEN false
-  WHEN event IN ('stop', 'note', 'bind', 'dispatch', 'draw', 'copy', 'write', 'submit', 'error', 'cost', 'library')
-    THEN true
-  WHEN event IN ('device', 'destroy', 'collected', 'failed', 'pipeline', 'shader', 'stack', 'pass', 'rejected')
-    THEN id IS NOT NULL
-  WHEN event = 'create' THEN id IS NOT NULL AND coalesce(size BETWEEN 0 AND 1::BIGINT << 53, false)
-  WHEN event = 'gpu_time' THEN pass IS NOT NULL
-  WHEN event IN ('map', 'work_done', 'frame') THEN dur IS NOT NULL
-  WHEN event IN ('phase_begin', 'phase_end') THEN name IS NOT NULL
-  WHEN event IN ('measure', 'group', 'own') THEN name IS NOT NULL AND dur IS NOT NULL
-END AS is_whole
-FROM timed;
+CREATE MACRO _texts(list) AS from_json(TRY_CAST(list AS JSON), '["VARCHAR"]');
+
+CREATE MACRO _length(ts, end_ts) AS CASE WHEN _is_time(ts) AND _is_time(end_ts) THEN end_ts - ts END;
+
+-- native: gather
+CREATE TABLE unsound AS
+SELECT * FROM (
+  SELECT seq, NOT CASE
+    WHEN event IS NULL THEN false
+    WHEN event = 'start' THEN true
+    WHEN _is_time(local_ts) IS NOT true OR NOT _is_duration(dur) THEN false
+    WHEN event = 'gpu_time' THEN pass IS NOT NULL
+    WHEN event IN ('stop', 'note', 'bind', 'dispatch', 'draw', 'copy', 'write', 'submit', 'error', 'cost', 'library')
+      THEN true
+    WHEN event IN ('device', 'destroy', 'collected', 'failed', 'pipeline', 'shader', 'stack', 'pass', 'rejected')
+      THEN id IS NOT NULL
+    WHEN event = 'create' THEN id IS NOT NULL AND coalesce(size BETWEEN 0 AND 1::BIGINT << 53, false)
+    WHEN event IN ('map', 'work_done', 'frame') THEN dur IS NOT NULL
+    WHEN event IN ('phase_begin', 'phase_end') THEN name IS NOT NULL
+    WHEN event IN ('measure', 'group', 'own') THEN name IS NOT NULL AND dur IS NOT NULL
+  END AS is_damaged -- NULL for an event that is not known
+  FROM (SELECT seq, event, local_ts, _length(local_ts, local_end_ts) AS dur, id, pass, size, name FROM member)
+) WHERE is_damaged IS NOT false;
+
+-- What the sound lines of each event say about their context.
+CREATE TABLE gist AS
+SELECT
+  coalesce(context, '') AS context, event, count(*) AS lines, min(seq) AS seq, max(version) AS version, min(url) AS url,
+  min(CASE WHEN origin_ns >= 0 AND _is_time(origin_ns) THEN origin_ns END) AS origin_ns,
+  max(cross_origin_isolated) AS is_isolated, min(CASE event WHEN 'start' THEN kind END) AS kind,
+  min(CASE WHEN code IN ('no_timestamps', 'no_adapter') THEN message END) AS why_untimed
+FROM member
+ANTI JOIN unsound USING (seq)
+GROUP BY 1, 2;
 
 -- A page, a frame or a worker, each of which has a clock of its own.
 CREATE TABLE context AS
@@ -58,34 +43,48 @@ SELECT
   context,
   row_number() OVER (ORDER BY min(origin_ns), min(seq)) AS utid,
   coalesce(min(origin_ns) - (SELECT epoch_ns FROM zero), 0) AS origin_ts,
-  CASE WHEN bool_or(cross_origin_isolated) THEN 5000 ELSE 100000 END AS step_ns,
-  min(kind) FILTER (event = 'start') AS kind,
+  CASE WHEN max(is_isolated) = 1 THEN 5000 ELSE 100000 END AS step_ns,
+  min(kind) AS kind,
   min(url) AS url,
   bool_or(version IS NOT NULL) AND NOT bool_or(event = 'stop') AS is_unfinished
-FROM parsed
-WHERE is_whole
+FROM gist
 GROUP BY context;
 
+-- native: gather
+CREATE TABLE line_time AS
+SELECT
+  seq, utid, origin_ts + CASE WHEN _is_time(local_ts) THEN local_ts END AS ts, _length(local_ts, local_end_ts) AS dur
+FROM member
+JOIN context ON context.context = coalesce(member.context, '')
+ANTI JOIN unsound USING (seq)
+WHERE coalesce(_is_time(ts), true);
+
+-- native: join
+CREATE TABLE placed_member AS
+SELECT member.*, time.utid, time.ts, time.dur FROM member AS member LEFT JOIN line_time AS time ON time.seq = member.seq;
+
 CREATE VIEW line AS
-SELECT parsed.*, context.utid, context.origin_ts + local_ts AS ts
-FROM parsed
-JOIN context USING (context)
-WHERE is_whole AND coalesce(_is_time(ts), true);
+SELECT * FROM placed_member WHERE utid IS NOT NULL;
 
 -- The id of the nth further thing that a line becomes.
 CREATE MACRO _extra_id(seq, nth) AS seq + nth * 1000000000;
 
 CREATE VIEW stats__times AS
-SELECT 'tpext_time_out_of_range' AS name, count(*) FILTER (is_whole) - (SELECT count(*) FROM line) AS value FROM parsed;
+SELECT 'tpext_time_out_of_range' AS name, sum(lines) - (SELECT count(*) FROM line_time) AS value FROM gist;
 
 CREATE VIEW stats__lines AS
 SELECT
-  unnest(['tpext_recording_line_damaged', 'tpext_recording_event_unknown', 'tpext_recording_note']) AS name,
-  unnest([count(*) FILTER (NOT is_whole), count(*) FILTER (is_whole IS NULL),
-    -- A page that asks again for an adapter, and gets one, has lost nothing.
-    count(*) FILTER (event = 'note' AND code IS DISTINCT FROM 'no_adapter')
-      + CASE WHEN bool_or(event = 'device') THEN 0 ELSE count(*) FILTER (code = 'no_adapter') END]) AS value
-FROM parsed;
+  unnest(['tpext_recording_line_damaged', 'tpext_recording_event_unknown']) AS name,
+  unnest([count(is_damaged), count(*) - count(is_damaged)]) AS value
+FROM unsound;
+
+-- A page that asks again for an adapter, and gets one, has lost nothing.
+CREATE VIEW stats__notes AS
+SELECT
+  'tpext_recording_note' AS name,
+  count(*) FILTER (event = 'note' AND code IS DISTINCT FROM 'no_adapter')
+    + CASE WHEN bool_or(event = 'device') THEN 0 ELSE count(*) FILTER (code = 'no_adapter') END AS value
+FROM member;
 
 CREATE VIEW stats__contexts AS
 SELECT 'tpext_recording_unfinished' AS name, count(*) AS value FROM context WHERE is_unfinished;

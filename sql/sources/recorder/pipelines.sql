@@ -2,20 +2,26 @@
 
 -- Version 1 does not say whether a build was async. It was if another began before it ended.
 CREATE TABLE built AS
-WITH shader AS (
+WITH asked AS MATERIALIZED (
+  SELECT
+    seq, utid, id, ts, dur, label, stack, kind, TRY_CAST(async AS BOOLEAN) AS async, _ids(shaders) AS shaders,
+    _texts(entry_points) AS entry_points
+  FROM line
+  WHERE event = 'pipeline'
+),
+shader AS (
   SELECT utid, id, min(wgsl) AS wgsl FROM line WHERE event = 'shader' GROUP BY ALL
 ),
 code AS (
   SELECT seq, string_agg(wgsl, chr(10) ORDER BY place) AS wgsl
-  FROM (SELECT seq, utid, unnest(shaders) AS id, generate_subscripts(shaders, 1) AS place FROM line)
+  FROM (SELECT seq, utid, unnest(shaders) AS id, generate_subscripts(shaders, 1) AS place FROM asked)
   JOIN shader USING (utid, id)
   GROUP BY seq
 ),
 build AS (
   SELECT *, coalesce(async, CASE WHEN lead(ts) OVER in_order < ts + dur
     OR max(ts + dur) OVER (in_order ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) > ts THEN true END) AS is_async
-  FROM line
-  WHERE event = 'pipeline'
+  FROM asked
   WINDOW in_order AS (PARTITION BY utid ORDER BY ts, seq)
 )
 SELECT
@@ -59,7 +65,7 @@ JOIN work ON work.utid = call.utid AND work.id = call.pass;
 -- that share a pipeline and draw to like targets are one family, named for the pipelines that half of them use.
 CREATE TABLE pass_name AS
 WITH pass AS (
-  SELECT utid, id, kind, writes FROM line WHERE event = 'pass' AND label IS NULL
+  SELECT utid, id, kind, _ids(writes) AS writes FROM line WHERE event = 'pass' AND label IS NULL
 ),
 target AS (
   SELECT utid, pass, list(shape ORDER BY shape) AS shapes

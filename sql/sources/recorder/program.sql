@@ -6,7 +6,7 @@ CREATE MACRO _web_origin(url) AS regexp_extract(url, '^(?:blob:)?([a-z]+://[^/]*
 -- user's own if its script is from the page's origin, and its file is neither a package's nor on a map's ignore list.
 CREATE TABLE site AS
 WITH stack AS (
-  SELECT utid, id, from_json(frames, '[{
+  SELECT utid, id, from_json(TRY_CAST(frames AS JSON), '[{
     "function": "VARCHAR", "url": "VARCHAR", "source": "VARCHAR", "line": "BIGINT", "ignored": "BOOLEAN"
   }]') AS frames
   FROM line

@@ -7,7 +7,7 @@ CREATE MACRO _promise_name(event) AS CASE event WHEN 'map' THEN 'mapAsync' ELSE 
 CREATE VIEW timestamp_copy AS
 SELECT work.seq
 FROM work
-JOIN resource AS source ON source.utid = work.utid AND source.id = work.reads[1]
+JOIN resource AS source ON source.utid = work.utid AND source.id = work.src
 WHERE stage_kind = 'copy' AND source.is_buffer AND source.usage & 512 <> 0 AND (
   work.utid IN (SELECT utid FROM timed_work WHERE borrowed)
   OR work.utid NOT IN (SELECT utid FROM work WHERE stage_kind = 'render')
@@ -127,7 +127,8 @@ WITH fact AS (
   SELECT
     line.seq, unnest(['label', 'encoder', 'bundles', 'workgroups', 'size', 'calls', 'buffer', 'source']) AS key,
     unnest([NULL, NULL, NULL, NULL, size, calls, target.seq, source.seq]) AS int_value,
-    unnest([label, encoder, array_to_string(bundles, ', '), array_to_string(workgroups, ' x ')]) AS string_value
+    unnest([label, encoder, array_to_string(_texts(bundles), ', '), array_to_string(_ids(workgroups), ' x ')])
+      AS string_value
   FROM line
   LEFT JOIN resource AS target
     ON target.utid = line.utid AND target.id = CASE WHEN event IN ('write', 'map') THEN line.id ELSE dst END
@@ -144,7 +145,10 @@ SELECT 'slice', stage_id, 'borrowed', borrowed::INTEGER, NULL FROM timed_work;
 -- submits, as far as their lengths allow.
 CREATE VIEW profiler_cost AS
 WITH cost AS (
-  SELECT utid, arg_max("each", seq) * 1e6 AS ns FROM line WHERE event = 'cost' AND "each" BETWEEN 0 AND 1000 GROUP BY utid
+  SELECT utid, arg_max(ms, seq) * 1e6 AS ns
+  FROM (SELECT utid, seq, TRY_CAST("each" AS DOUBLE) AS ms FROM line WHERE event = 'cost')
+  WHERE ms BETWEEN 0 AND 1000
+  GROUP BY utid
 )
 SELECT seq AS id, least(ns::BIGINT, dur) AS dur
 FROM (SELECT seq, utid, dur FROM work UNION ALL SELECT seq, utid, dur FROM handover)

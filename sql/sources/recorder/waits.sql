@@ -2,54 +2,57 @@
 
 -- Where work has no GPU time, `last_timed_id` is the last that has, of those that run no later.
 CREATE TABLE run_work AS
-SELECT
-  work.*, timed_work.stage_id,
-  last_value(timed_work.stage_id IGNORE NULLS)
-    OVER (PARTITION BY work.submit_seq ORDER BY work.position) AS last_timed_id
-FROM work
-LEFT JOIN timed_work USING (seq)
-WHERE work.position IS NOT NULL;
+SELECT seq, utid, submit, submit_seq, position, stage_id, stage_id AS last_timed_id FROM measured_work
+UNION ALL
+SELECT work.seq, work.utid, work.submit, work.submit_seq, work.position, NULL, earlier.stage_id
+FROM (SELECT * FROM work ANTI JOIN measured_work USING (seq) WHERE position IS NOT NULL) AS work
+ASOF LEFT JOIN measured_work AS earlier ON earlier.submit_seq = work.submit_seq AND earlier.position < work.position;
 
 CREATE TABLE resource_use AS
+WITH used AS (
+  SELECT
+    seq, CASE event WHEN 'pass' THEN _ids(reads) ELSE [src] END AS reads,
+    CASE event WHEN 'pass' THEN _ids(writes) ELSE [dst] END AS writes
+  FROM member
+  WHERE event IN ('pass', 'copy')
+)
 SELECT * FROM (
-  SELECT utid, submit, position, stage_id, last_timed_id, seq, unnest(reads) AS resource, false AS is_write
+  SELECT
+    utid, seq, position, stage_id, unnest(list_concat(reads, writes)) AS resource,
+    generate_subscripts(list_concat(reads, writes), 1) > coalesce(len(reads), 0) AS is_write
   FROM run_work
-  UNION ALL
-  SELECT utid, submit, position, stage_id, last_timed_id, seq, unnest(writes), true FROM run_work
+  JOIN used USING (seq)
 )
 WHERE resource IS NOT NULL;
 
 -- Work that uses a buffer or texture waits for the last work that wrote it.
 CREATE VIEW wait__barrier AS
-WITH after_write AS (
-  SELECT stage_id, max((position, stage_id)) FILTER (is_write) OVER (
-    PARTITION BY utid, resource ORDER BY position RANGE BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
-  ) AS writer
-  FROM resource_use
-)
+WITH write AS MATERIALIZED (SELECT * FROM resource_use WHERE is_write)
 SELECT DISTINCT
-  writer[2] AS signal_id, stage_id AS wait_id, 'barrier' AS primitive, 'gpu_to_gpu' AS direction,
+  write.stage_id AS signal_id, used.stage_id AS wait_id, 'barrier' AS primitive, 'gpu_to_gpu' AS direction,
   'written_then_used' AS method, 'derived' AS evidence
-FROM after_write
-WHERE writer IS NOT NULL AND stage_id IS NOT NULL;
+FROM (SELECT * FROM resource_use SEMI JOIN write USING (utid, resource) WHERE stage_id IS NOT NULL) AS used
+ASOF JOIN write ON write.utid = used.utid AND write.resource = used.resource AND write.position < used.position;
 
 -- mapAsync is settled by the last submitted work that uses its buffer, and onSubmittedWorkDone by all that its queue
 -- was given. So, by a guess, is a map that names no buffer.
 CREATE TABLE promise AS
-WITH asked AS (
-  SELECT seq, event, utid, device, id AS resource, after_submit, ts, ts + dur AS end_ts
+WITH asked AS MATERIALIZED (
+  SELECT seq, event, utid, coalesce(device, 1) AS device, id AS resource, after_submit, ts, ts + dur AS end_ts
   FROM line
-  WHERE event IN ('map', 'work_done') AND failed IS NOT true
+  WHERE event IN ('map', 'work_done') AND failed IS NULL
 ),
 last_user AS (
   SELECT utid, resource, submit, arg_max_null(last_timed_id, position) AS stage_id, arg_max(seq, position) AS work_seq
-  FROM resource_use
+  FROM (SELECT seq, resource FROM resource_use SEMI JOIN asked USING (utid, resource)) AS used
+  JOIN run_work USING (seq)
   GROUP BY ALL
 ),
 last_work AS (
   SELECT work.utid, handover.device, work.submit, arg_max_null(last_timed_id, position) AS stage_id
   FROM run_work AS work
   JOIN handover ON handover.seq = work.submit_seq
+  WHERE work.utid IN (SELECT utid FROM asked WHERE resource IS NULL)
   GROUP BY ALL
 )
 SELECT
@@ -67,7 +70,9 @@ ASOF LEFT JOIN last_work
 
 -- Moments at which a context is known to have run the page's code.
 CREATE VIEW activity AS
-SELECT utid, unnest([ts, CASE WHEN event IN ('pass', 'copy', 'write', 'submit') THEN ts + dur END]) AS ts
+SELECT utid, ts + dur AS ts FROM line WHERE event IN ('pass', 'copy', 'write', 'submit')
+UNION ALL
+SELECT utid, ts
 FROM line
 WHERE event IN (
   'create', 'destroy', 'bind', 'pipeline', 'dispatch', 'pass', 'copy', 'write', 'submit', 'map', 'work_done', 'frame'
@@ -80,12 +85,18 @@ SELECT utid, unnest([ts, ts + greatest(dur, 0)]) FROM marked;
 -- were not awaited at all if the page had already asked for its next frame, or if it made other calls meanwhile and
 -- then rested for longer after them than before.
 CREATE TABLE host_wait AS
+-- Of a few milliseconds in which no promise settles, only the first and the last moment can matter.
 WITH moment AS MATERIALIZED (
-  SELECT DISTINCT utid, ts FROM activity WHERE ts IS NOT NULL
+  SELECT activity.utid, unnest([min(ts), max(ts)]) AS ts
+  FROM activity
+  LEFT JOIN (SELECT DISTINCT utid, end_ts >> 24 AS stretch FROM promise) AS settling
+    ON settling.utid = activity.utid AND stretch = ts >> 24
+  WHERE ts IS NOT NULL AND activity.utid IN (SELECT utid FROM promise)
+  GROUP BY activity.utid, CASE WHEN stretch IS NOT NULL THEN ts END, ts >> 24
 ),
 -- For each animation frame, when the page asked for the next.
 frame AS (
-  SELECT utid, ts, lead(ts - local_ts + _ms_to_ns(requested)) OVER (PARTITION BY utid ORDER BY ts) AS next_asked_ts
+  SELECT utid, ts, lead(ts + _length(local_ts, requested_ts)) OVER (PARTITION BY utid ORDER BY ts) AS next_asked_ts
   FROM line
   WHERE event = 'frame'
 ),

@@ -3,8 +3,8 @@
 -- A device has one queue and one clock. The id is that of its first submit.
 CREATE TABLE handover AS
 SELECT
-  seq, utid, id AS submit, device, ts, coalesce(dur, 0) AS dur, passes,
-  min(seq) OVER (PARTITION BY utid, device) AS queue_id
+  seq, utid, id AS submit, coalesce(line.device, 1) AS device, ts, coalesce(dur, 0) AS dur, _ids(passes) AS passes,
+  min(seq) OVER (PARTITION BY utid, coalesce(line.device, 1)) AS queue_id
 FROM line
 WHERE event = 'submit'
 QUALIFY id IS NULL OR row_number() OVER (PARTITION BY utid, id ORDER BY seq) = 1;
@@ -26,18 +26,24 @@ WHERE submit < last_timed AND len(passes) > 0 AND utid IN (SELECT utid FROM line
 -- `position` is the order in which work runs: by submit, and then as the submit lists it. Work that was never
 -- submitted, or was rejected, has none.
 CREATE TABLE work AS
-WITH carried AS (
-  SELECT
-    *, row_number() OVER (ORDER BY submit_seq, place) AS position
-  FROM (
-    SELECT
-      utid, unnest(passes) AS id, generate_subscripts(passes, 1) AS place, submit, seq AS submit_seq, queue_id
-    FROM handover
-    ANTI JOIN rejected USING (utid, submit)
-  )
+WITH listed AS (
+  SELECT utid, unnest(passes) AS id, (seq << 32) + generate_subscripts(passes, 1) AS position
+  FROM handover
+  ANTI JOIN rejected USING (utid, submit)
+),
+encoded AS (
+  SELECT seq, utid, id, event, ts, dur, calls, size, kind, call, label, encoder, src, dst
+  FROM line
+  WHERE event IN ('pass', 'copy') AND id IS NOT NULL
+),
+earliest AS (
+  SELECT min(seq) AS seq, min(position) AS position
+  FROM (SELECT utid, id, seq, NULL AS position FROM encoded UNION ALL SELECT utid, id, NULL, position FROM listed)
+  GROUP BY utid, id
 )
 SELECT
-  seq, utid, id, ts, coalesce(dur, 0) AS dur, calls, size AS bytes, submit_seq, queue_id, carried.submit, position,
+  encoded.seq, encoded.utid, encoded.id, encoded.ts, coalesce(encoded.dur, 0) AS dur, calls, size AS bytes,
+  handover.seq AS submit_seq, queue_id, handover.submit, position, src, dst,
   CASE
     WHEN event = 'pass' THEN CASE kind WHEN 'render' THEN 'render' ELSE 'compute' END
     WHEN src IS NULL THEN 'fill'
@@ -49,34 +55,43 @@ SELECT
     ELSE coalesce(call, 'copyBufferToBuffer')
   END AS call_name,
   CASE event WHEN 'pass' THEN coalesce(label, pass_name.name, encoder, stage_kind || ' pass') ELSE call_name END
-    AS stage_name,
-  CASE event WHEN 'pass' THEN reads ELSE [src] END AS reads,
-  CASE event WHEN 'pass' THEN writes ELSE [dst] END AS writes
-FROM line
-LEFT JOIN pass_name USING (utid, id)
-LEFT JOIN carried USING (utid, id)
-WHERE event IN ('pass', 'copy') AND id IS NOT NULL
-QUALIFY row_number() OVER (PARTITION BY utid, id ORDER BY seq, submit_seq) = 1;
+    AS stage_name
+FROM encoded
+JOIN earliest USING (seq)
+LEFT JOIN pass_name ON pass_name.utid = encoded.utid AND pass_name.id = encoded.id
+LEFT JOIN handover ON handover.seq = position >> 32;
 
--- A driver that could not take a timestamp gives 0. A counter that falls back by over a second has started again, and
--- is a new clock, which has the id of its first stage.
-CREATE TABLE timed_work AS
-WITH timed AS (
-  SELECT
-    timing.seq AS stage_id, timing.begin_ns AS raw_ts, try(timing.end_ns - timing.begin_ns) AS gpu_dur,
-    timing.ts AS seen_ts, coalesce(timing.borrowed, false) AS borrowed, work.*
-  FROM work
-  JOIN line AS timing ON timing.event = 'gpu_time' AND timing.utid = work.utid AND timing.pass = work.id
-  WHERE work.queue_id IS NOT NULL AND timing.begin_ns > 0 AND _is_time(timing.begin_ns)
-    AND _is_duration(timing.end_ns::HUGEINT - timing.begin_ns)
-  QUALIFY row_number() OVER (PARTITION BY work.seq ORDER BY timing.seq) = 1
+-- A driver that could not take a timestamp gives 0.
+CREATE TABLE measured_work AS
+WITH timing AS (
+  SELECT seq, utid, pass, begin_ns, end_ns - begin_ns AS gpu_dur, ts, borrowed
+  FROM line
+  WHERE event = 'gpu_time' AND begin_ns > 0 AND _is_time(begin_ns) AND end_ns >= begin_ns
 )
-SELECT *, coalesce(max(restart_id) OVER (PARTITION BY queue_id ORDER BY position), queue_id) AS clock_id
+SELECT
+  timing.seq AS stage_id, begin_ns AS raw_ts, gpu_dur, timing.ts AS seen_ts, borrowed IS NOT NULL AS borrowed, work.*
+FROM work
+JOIN timing ON timing.utid = work.utid AND timing.pass = work.id
+WHERE work.queue_id IS NOT NULL
+  AND timing.seq IN (SELECT min(seq) FROM timing WHERE _is_duration(gpu_dur) GROUP BY utid, pass);
+
+-- A counter that falls back by over a second has started again, and is a new clock, which has the id of its first stage.
+CREATE TABLE restart AS
+SELECT queue_id, position, max(stage_id) OVER (PARTITION BY queue_id ORDER BY position) AS clock_id
 FROM (
-  SELECT *, CASE WHEN raw_ts < lag(raw_ts) OVER (PARTITION BY queue_id ORDER BY position) - 1e9 THEN stage_id END
-    AS restart_id
-  FROM timed
+  SELECT queue_id, position, stage_id
+  FROM measured_work
+  QUALIFY raw_ts < lag(raw_ts) OVER (PARTITION BY queue_id ORDER BY position) - 1e9
 );
+
+-- when: restart
+CREATE VIEW timed_work AS
+SELECT work.*, coalesce(clock_id, work.queue_id) AS clock_id
+FROM measured_work AS work
+ASOF LEFT JOIN restart ON restart.queue_id = work.queue_id AND restart.position <= work.position;
+
+CREATE VIEW timed_work AS
+SELECT *, queue_id AS clock_id FROM measured_work;
 
 CREATE VIEW stage AS
 SELECT
@@ -95,8 +110,8 @@ SELECT stage_id AS id, CASE
   WHEN coalesce(source.usage, target.usage) IS NOT NULL THEN 'device_to_device'
 END AS direction
 FROM timed_work AS work
-LEFT JOIN resource AS source ON source.utid = work.utid AND source.id = work.reads[1]
-LEFT JOIN resource AS target ON target.utid = work.utid AND target.id = work.writes[1]
+LEFT JOIN resource AS source ON source.utid = work.utid AND source.id = work.src
+LEFT JOIN resource AS target ON target.utid = work.utid AND target.id = work.dst
 WHERE stage_kind = 'copy';
 
 CREATE VIEW upload AS
@@ -138,7 +153,7 @@ FROM (SELECT DISTINCT queue_id, utid FROM handover);
 -- On a device that times nothing, untimed work is no loss: `capability` says why there are no stages.
 CREATE VIEW stats__work AS
 SELECT 'tpext_recording_work_untimed' AS name, count(*) AS value
-FROM timed_work
+FROM measured_work
 RIGHT JOIN work USING (seq)
 WHERE stage_id IS NULL AND work.queue_id IS NOT NULL AND work.utid IN (SELECT utid FROM line WHERE event = 'gpu_time');
 

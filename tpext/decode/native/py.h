@@ -23,6 +23,7 @@ PyObject *py_frame_select(PyObject *module, PyObject *args);
 PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_shred(PyObject *module, PyObject *args);
 PyObject *py_tokenize(PyObject *module, PyObject *args);
+PyObject *py_tokenize_lines(PyObject *module, PyObject *args);
 PyObject *py_flatten(PyObject *module, PyObject *args);
 
 #endif

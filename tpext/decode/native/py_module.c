@@ -165,6 +165,7 @@ static PyObject *py_release_pages(PyObject *module, PyObject *unused) {
 static PyMethodDef functions[] = {
     {"shred", py_shred, METH_VARARGS, NULL},
     {"tokenize", py_tokenize, METH_VARARGS, NULL},
+    {"tokenize_lines", py_tokenize_lines, METH_VARARGS, NULL},
     {"flatten", py_flatten, METH_VARARGS, NULL},
     {"gather", py_gather, METH_O, NULL},
     {"select", py_frame_select, METH_VARARGS, NULL},

@@ -17,7 +17,7 @@ static int add_field(Tokenizer *tokenizer, PyObject *field) {
     if (!step) return -1;
     if (!(key = key_add(key, step, (size_t)size))) return ENOMEM;
   }
-  ColumnType type = lift == LIFT_TEXT ? COLUMN_TEXT : COLUMN_INT;
+  ColumnType type = lift == LIFT_TEXT || lift == LIFT_ANY ? COLUMN_TEXT : COLUMN_INT;
   Column *column = frame_find(tokenizer->frame, name);
   if (!column) TRY(frame_add_column(tokenizer->frame, name, type, &column));
   if (column->type != type) return EINVAL;
@@ -33,8 +33,7 @@ static int read_fields(Tokenizer *tokenizer, PyObject *fields) {
   return 0;
 }
 
-PyObject *py_tokenize(PyObject *module, PyObject *args) {
-  (void)module;
+static PyObject *run(int (*read)(Tokenizer *, size_t), PyObject *args) {
   Py_buffer data, progress;
   PyObject *fields, *result = NULL;
   Py_ssize_t start;
@@ -45,7 +44,7 @@ PyObject *py_tokenize(PyObject *module, PyObject *args) {
   bool is_sound = start >= 0 && start <= data.len && progress.len == sizeof(int64_t);
   int status = is_sound ? read_fields(&tokenizer, fields) : ERANGE;
   Py_BEGIN_ALLOW_THREADS
-  if (!status) status = tokenize(&tokenizer, (size_t)start);
+  if (!status) status = read(&tokenizer, (size_t)start);
   Py_END_ALLOW_THREADS
   if (status > 0) py_raise(status);
   if (!status)
@@ -57,6 +56,16 @@ PyObject *py_tokenize(PyObject *module, PyObject *args) {
   PyBuffer_Release(&data);
   PyBuffer_Release(&progress);
   return result;
+}
+
+PyObject *py_tokenize(PyObject *module, PyObject *args) {
+  (void)module;
+  return run(tokenize, args);
+}
+
+PyObject *py_tokenize_lines(PyObject *module, PyObject *args) {
+  (void)module;
+  return run(tokenize_lines, args);
 }
 
 PyObject *py_flatten(PyObject *module, PyObject *args) {

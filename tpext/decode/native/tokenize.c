@@ -30,22 +30,32 @@ void key_free(Key *key) {
   free(key);
 }
 
+static inline int lift_time(Column *column, int64_t row, const Token *token, int scale) {
+  Decimal number;
+  if (!column || !json_decimal(token, scale, &number)) return 0;
+  int64_t ns = number.is_too_large || number.magnitude > INT64_MAX ? INT64_MAX : (int64_t)number.magnitude;
+  return column_set_int(column, row, number.is_negative ? -ns : ns);
+}
+
+static inline int lift_any(Tokenizer *tokenizer, const Key *key, const uint8_t *start, size_t size) {
+  Column *column = key->columns[LIFT_ANY];
+  return column ? column_set_string(column, tokenizer->frame->rows, start, size, &tokenizer->tally.not_utf8) : 0;
+}
+
 static inline int lift_scalar(Tokenizer *tokenizer, const Key *key, Token *token) {
   int64_t row = tokenizer->frame->rows;
   Column *const *columns = key->columns;
   Decimal number;
-  if (token->type == JSON_TRUE) return column_set_int(columns[LIFT_FLAG], row, 1);
   if (token->type == JSON_ESCAPED) TRY(json_unescape(token, &tokenizer->scratch));
+  if (token->type != JSON_NULL) TRY(lift_any(tokenizer, key, token->start, token->size));
+  if (token->type == JSON_TRUE) return column_set_int(columns[LIFT_FLAG], row, 1);
   if (token->type == JSON_STRING)
     TRY(column_set_string(columns[LIFT_TEXT], row, token->start, token->size, &tokenizer->tally.not_utf8));
   if (columns[LIFT_INT] && json_decimal(token, 0, &number) && !number.is_too_large)
     TRY(column_set_int(columns[LIFT_INT], row,
         (int64_t)(number.is_negative ? 0 - number.magnitude : number.magnitude)));
-  if (columns[LIFT_MICROS] && json_decimal(token, 3, &number)) {
-    int64_t ns = number.is_too_large || number.magnitude > INT64_MAX ? INT64_MAX : (int64_t)number.magnitude;
-    TRY(column_set_int(columns[LIFT_MICROS], row, number.is_negative ? -ns : ns));
-  }
-  return 0;
+  TRY(lift_time(columns[LIFT_MICROS], row, token, 3));
+  return lift_time(columns[LIFT_MILLIS], row, token, 6);
 }
 
 static int lift_span(Tokenizer *tokenizer, const Key *key, const uint8_t *start, const uint8_t *end) {
@@ -95,6 +105,9 @@ static bool read_object(Tokenizer *tokenizer, Scanner *scanner, Key *parent) {
     else if (*scanner->at == '{') is_read = read_object(tokenizer, scanner, key);
     else is_read = json_scalar(scanner, &token, '}') && succeeds(tokenizer, lift_scalar(tokenizer, key, &token));
     if (!is_read) return false;
+    if (key && json_is_opener(*value) &&
+        !succeeds(tokenizer, lift_any(tokenizer, key, value, (size_t)(scanner->at - value))))
+      return false;
   }
   return step == JSON_CLOSED && succeeds(tokenizer, lift_span(tokenizer, parent, start, scanner->at));
 }
@@ -180,6 +193,37 @@ int tokenize(Tokenizer *tokenizer, size_t start) {
     }
     TRY(tokenizer->status);
     at = scanner.at;
+  }
+  return frame_finish(tokenizer->frame);
+}
+
+/* Reads a line that is not blank into the row after the frame's last. */
+static void read_line(Tokenizer *tokenizer, const uint8_t *at, const uint8_t *end) {
+  Scanner scanner = {at, end, tokenizer->max_depth, false};
+  int64_t not_utf8 = tokenizer->tally.not_utf8;
+  if (read_record(tokenizer, &scanner) && json_peek(&scanner) < 0) return;
+  tokenizer->tally.not_utf8 = not_utf8;
+  tokenizer->tally.broken++;
+  clear_row(tokenizer->frame);
+}
+
+int tokenize_lines(Tokenizer *tokenizer, size_t start) {
+  const uint8_t *at = tokenizer->data + start, *end = tokenizer->end, *feed = NULL;
+  if (tokenizer->max_depth > JSON_MAX_DEPTH) tokenizer->max_depth = JSON_MAX_DEPTH;
+  for (int64_t number = 1, row; at < end; number++) {
+    if ((!feed || feed < at) && !(feed = memchr(at, '\n', (size_t)(end - at)))) feed = end;
+    const uint8_t *stop = memchr(at, '\r', (size_t)(feed - at));
+    if (!stop) stop = feed;
+    if ((at = json_after_space(at, stop)) < stop) {
+      read_line(tokenizer, at, stop);
+      TRY(tokenizer->status);
+      if (stop - at > tokenizer->tally.largest) tokenizer->tally.largest = stop - at;
+      TRY(frame_add_row(tokenizer->frame, &row));
+      TRY(column_set_int(tokenizer->id, row, number));
+    }
+    if (feed - stop == 1) stop = feed;
+    at = stop < end ? stop + 1 : end;
+    *tokenizer->progress = at - tokenizer->data;
   }
   return frame_finish(tokenizer->frame);
 }

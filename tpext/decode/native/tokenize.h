@@ -1,11 +1,13 @@
-/* JSON objects to rows. reference/tokenize.py and reference/flatten.py document both functions. */
+/* JSON objects to rows. reference/tokenize.py and reference/flatten.py document the functions. */
 #ifndef TPEXT_TOKENIZE_H
 #define TPEXT_TOKENIZE_H
 
 #include "frame.h"
 
 /* The values are those of `Lift` in fields.py. */
-typedef enum { LIFT_TEXT, LIFT_INT, LIFT_MICROS, LIFT_FLAG, LIFT_START, LIFT_SIZE, LIFT_PRODUCT, LIFT_COUNT } Lift;
+typedef enum {
+  LIFT_TEXT, LIFT_INT, LIFT_MICROS, LIFT_FLAG, LIFT_START, LIFT_SIZE, LIFT_PRODUCT, LIFT_MILLIS, LIFT_ANY, LIFT_COUNT
+} Lift;
 
 enum { KEY_SLOTS = 256 };
 
@@ -39,6 +41,7 @@ Key *key_add(Key *parent, const char *name, size_t size);
 void key_free(Key *key);
 
 int tokenize(Tokenizer *tokenizer, size_t start);
+int tokenize_lines(Tokenizer *tokenizer, size_t start);
 /* Stops with E2BIG when the distinct keys pass `max_key_bytes`. */
 int flatten(Frame *values, const Frame *spans, int64_t first, int64_t end, const uint8_t *data, size_t size,
             size_t max_key_bytes);

@@ -13,7 +13,7 @@ from tpext.decode.reference.replay import replay
 from tpext.decode.reference.retime import retime
 from tpext.decode.reference.sets import sets
 from tpext.decode.reference.table import frame
-from tpext.decode.reference.tokenize import tokenize
+from tpext.decode.reference.tokenize import tokenize, tokenize_lines
 from tpext.decode.reference.tree import tree
 
 __all__ = [
@@ -36,5 +36,6 @@ __all__ = [
     "sort",
     "spill_after",
     "tokenize",
+    "tokenize_lines",
     "tree",
 ]

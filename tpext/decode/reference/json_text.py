@@ -43,6 +43,10 @@ class Object(NamedTuple):
     size: int
 
 
+class Array(list[Any]):
+    start = size = 0
+
+
 class Malformed(Exception):
     pass
 
@@ -62,7 +66,7 @@ class Scanner:
 
     def container(self, depth_left: int) -> Any:
         """Reads an object or an array."""
-        items: list[Any] = []
+        items = Array()
         start, closer = self.at, b"}" if self.data[self.at] == ord("{") else b"]"
         self.at += 1
         if depth_left <= 0:
@@ -71,7 +75,8 @@ class Scanner:
             key = self._key() if closer == b"}" else None
             value = self.container(depth_left - 1) if self._peek() in b"{[" else self._scalar(closer)
             items.append(value if key is None else (key, value))
-        return Object(items, start, self.at - start) if closer == b"}" else items
+        items.start, items.size = start, self.at - start
+        return Object(items, start, items.size) if closer == b"}" else items
 
     def _match(self, pattern: re.Pattern[bytes]) -> re.Match[bytes]:
         match = pattern.match(self.data, self.at, self.end)

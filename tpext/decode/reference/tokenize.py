@@ -11,6 +11,7 @@ from tpext.decode.reference.json_text import (
     KEY,
     MAX_DEPTH,
     SPACE,
+    Array,
     Malformed,
     Number,
     Object,
@@ -22,6 +23,8 @@ from tpext.decode.reference.json_text import (
 from tpext.decode.reference.table import INT64_MAX, Row, Table
 
 _TOKEN = re.compile(rb"[^ \n\r\t,]")
+_LINE = re.compile(rb"[ \t]*+([^\r\n]*)(?:\r\n?|\n|\Z)")
+_SCALES = {Lift.INT: 0, Lift.MICROS: 3, Lift.MILLIS: 6}
 _LIST_END = re.compile(rb"\](?![ \n\r\t,]*+[\[{])")
 _OPENING = re.compile(rb"(:%s)?\{(?=%s%s)" % (SPACE, SPACE, KEY.pattern), re.S)
 
@@ -37,9 +40,22 @@ def tokenize(
     """
     tokenizer = _Tokenizer(bytes(data), fields, min(max_depth, MAX_DEPTH))
     tokenizer.run(start, progress)
-    columns = {name: ColumnType.TEXT if lift == Lift.TEXT else ColumnType.INT for name, _, lift in fields}
-    packed = array("q", [tokenizer.tally[name] for name in Tally._fields]).tobytes()
-    return Table({"id": ColumnType.INT, **columns}.items(), tokenizer.rows), packed
+    return tokenizer.result(fields)
+
+
+def tokenize_lines(
+    data: bytes | memoryview, start: int, fields: list[Field], max_depth: int, progress: "array[int]", /
+) -> tuple[Table, bytes]:
+    """Gives a row for each line that is not blank, with the line's number as `id`, and a packed `Tally`.
+
+    A line that is not one JSON object counts as broken, and its row has no other value.
+    """
+    tokenizer = _Tokenizer(bytes(data), fields, min(max_depth, MAX_DEPTH))
+    for number, line in enumerate(_LINE.finditer(tokenizer.data, start), 1):
+        if line[1]:
+            tokenizer.read_line(number, *line.span(1))
+        progress[0] = line.end()
+    return tokenizer.result(fields)
 
 
 class _Tokenizer:
@@ -73,6 +89,25 @@ class _Tokenizer:
                 at = self._next_record(at - 1)
             else:
                 self.tally["unkeyed"] += bool(self.data[record.start + 1 : at - 1].strip(b" \n\r\t"))
+
+    def read_line(self, number: int, start: int, end: int) -> None:
+        self.rows.append({"id": number})
+        self.tally["largest"] = max(self.tally["largest"], end - start)
+        scanner = Scanner(self.data, start, end)
+        try:
+            record = self._object(scanner)
+            if self.data[scanner.at : end].strip(b" \t"):
+                raise Malformed
+            self._lift(self.rows[-1], (), record)
+        except Malformed:
+            self.tally["broken"] += 1
+
+    def result(self, fields: list[Field]) -> tuple[Table, bytes]:
+        columns = {
+            name: ColumnType.TEXT if lift in (Lift.TEXT, Lift.ANY) else ColumnType.INT for name, _, lift in fields
+        }
+        packed = array("q", [self.tally[name] for name in Tally._fields]).tobytes()
+        return Table({"id": ColumnType.INT, **columns}.items(), self.rows), packed
 
     def _record(self, start: int) -> tuple[Object | None, int]:
         """The record at `start` if it can be read, and where to go on."""
@@ -118,6 +153,8 @@ class _Tokenizer:
                 row[name] = cell
 
     def _cell(self, lift: Lift, value: Any) -> int | str | None:
+        if lift == Lift.ANY:
+            return self._cell(Lift.TEXT, self._as_text(value))
         if isinstance(value, Object):
             return {Lift.START: value.start, Lift.SIZE: value.size}.get(lift)
         if lift == Lift.PRODUCT:
@@ -128,14 +165,21 @@ class _Tokenizer:
             text = value.decode(errors="replace")
             self.tally["not_utf8"] += text.encode() != value
             return text
-        if lift not in (Lift.INT, Lift.MICROS) or not isinstance(value, bytes | Number):
+        if lift not in _SCALES or not isinstance(value, bytes | Number):
             return None
-        number = scaled(value.text if isinstance(value, Number) else value, 3 if lift == Lift.MICROS else 0)
+        number = scaled(value.text if isinstance(value, Number) else value, _SCALES[lift])
         if number is None:
             return None
-        if lift == Lift.MICROS:
+        if lift != Lift.INT:
             return min(max(number, -INT64_MAX), INT64_MAX)
         return same_bits(number) if abs(number) < 2**64 else None
+
+    def _as_text(self, value: Any) -> Any:
+        if isinstance(value, Object | Array):
+            return self.data[value.start : value.start + value.size]
+        if isinstance(value, bool):
+            return b"true" if value else b"false"
+        return value.text if isinstance(value, Number) else value
 
 
 def _product(sides: list[Any]) -> int | None:

@@ -80,6 +80,14 @@ class Reader:
         )
         return frame, tally
 
+    def lines(self, fields: list[Field]) -> Frame:
+        """A row for each line that is not blank, with its number as `id`. That of a damaged one has nothing else."""
+        limits = self.options.limits
+        frame, packed = core.tokenize_lines(self.content(), 0, fields, limits.nesting, self.options.progress.done)
+        limits.check("packet_bytes", (tally := Tally.unpack(packed)).largest, self.name)
+        self.counts.update(tpext_text_not_utf8=min(tally.not_utf8, 1))
+        return frame
+
     def values_of(self, spans: str) -> "Callable[[Namespace], Frame]":
         """A table, made on first use, of the values in the objects that the step `spans` lists."""
 

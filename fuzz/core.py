@@ -158,6 +158,7 @@ TARGETS: list[Callable[[bytes], None]] = [
     _routine("lanes", "id track ts dur"),
     _routine("lanes", "id track ts dur owner"),
     _routine("lanes", "id track ts dur owner hold"),
+    _routine("accumulate", "id track ts tie amount"),
     _routine("follow", "id track ts tie is_item key"),
     _routine("tree", "id parent_id"),
     _routine("retime", "packet clock ts", _hops),

@@ -117,6 +117,14 @@ def test_join_and_shapes(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_accumulate(seed):
+    rng = random.Random(seed)
+    makers = {name: lambda: maybe(rng, rng.randrange(3)) for name in ("track", "ts", "tie")}
+    rows = random_table(rng, makers | {"amount": lambda: maybe(rng, number(rng, 9))})
+    assert cells(core.accumulate(rows)) == cells(reference.accumulate(rows))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_paths(seed):
     rng = random.Random(seed)
     makers = {name: lambda: maybe(rng, rng.randrange(2)) for name in ("packet", "is_root", "is_repeated")}

@@ -1,19 +1,25 @@
 -- Track event counters, and the thread times that slices take from them.
 
+-- when: extra_int.packet repeats, extra_double.packet repeats
+CREATE VIEW placed_extra AS
+SELECT packet, 31 AS tag, value::DOUBLE AS value, id - min(id) OVER (PARTITION BY packet) AS place FROM extra_int
+UNION ALL
+SELECT packet, 45, value, id - min(id) OVER (PARTITION BY packet) FROM extra_double;
+
+CREATE VIEW placed_extra AS
+SELECT packet, 31 AS tag, value::DOUBLE AS value, 0 AS place FROM extra_int
+UNION ALL
+SELECT packet, 45, value, 0 FROM extra_double;
+
 -- Extra values pair by position with the event's uuids, else with its sequence's defaults.
 CREATE VIEW extra_value AS
-WITH value AS (
-  SELECT packet, 31 AS tag, value::DOUBLE AS value, id - min(id) OVER (PARTITION BY packet) AS place FROM extra_int
-  UNION ALL
-  SELECT packet, 45, value, id - min(id) OVER (PARTITION BY packet) FROM extra_double
-),
-listed AS (
+WITH listed AS (
   SELECT packet, tag, list(value ORDER BY id) AS uuids FROM counter_uuid GROUP BY packet, tag
 )
 SELECT
   event.packet, event.generation, event.ts, coalesce(own.uuids, usual.uuids)[value.place + 1] AS uuid, value.value,
   value.tag * 1000 + value.place AS place
-FROM value
+FROM placed_extra AS value
 JOIN timed_event AS event ON event.packet = value.packet
 JOIN state ON state.id = event.state
 LEFT JOIN listed AS own ON own.packet = value.packet AND own.tag = value.tag
@@ -21,28 +27,31 @@ LEFT JOIN listed AS usual ON usual.packet = state.defaults_packet AND usual.tag 
 WHERE _is_time(event.ts);
 
 -- An incremental counter adds up within one generation of its sequence.
-CREATE TABLE event_value AS
+-- native: accumulate
+CREATE TABLE added_value AS
 WITH raw AS (
   SELECT packet, generation, ts, uuid, value, place FROM extra_value
   UNION ALL
-  SELECT packet, generation, ts, uuid, coalesce(counter_value, double_counter_value), 99999 FROM event WHERE type = 4
+  SELECT packet, generation, ts, uuid, coalesce(counter_value, double_counter_value), 99999 FROM shaped WHERE type = 4
 ),
-scaled AS (
-  SELECT raw.*, raw.value * CASE WHEN counter_unit_multiplier > 0 THEN counter_unit_multiplier ELSE 1 END AS amount,
-    counter_is_incremental = 1 AS is_incremental, track.counter IS NOT NULL AND raw.value IS NOT NULL AS is_valid,
-    coalesce(track.name, ['thread_time', 'thread_instruction_count'][counter_type]) AS track_name
-  FROM raw
-  LEFT JOIN first_descriptor AS track USING (uuid)
+described AS (
+  SELECT
+    uuid, counter, CASE WHEN counter_unit_multiplier > 0 THEN counter_unit_multiplier ELSE 1 END AS multiplier,
+    counter_is_incremental = 1 AS is_incremental, list_position(['thread_time', 'thread_instruction_count'],
+      coalesce(name, ['thread_time', 'thread_instruction_count'][counter_type])) AS builtin
+  FROM first_descriptor
 )
 SELECT
-  packet, ts, uuid, place, is_valid,
-  list_position(['thread_time', 'thread_instruction_count'], track_name) AS builtin,
-  CASE
-    WHEN is_incremental THEN sum(amount)
-      OVER (PARTITION BY generation, uuid ORDER BY packet, place ROWS UNBOUNDED PRECEDING)
-    ELSE amount
-  END AS value
-FROM scaled;
+  (hash(generation, uuid) >> 1)::BIGINT AS track, packet AS ts, place AS tie, raw.ts AS event_ts, uuid, builtin,
+  value * coalesce(multiplier, 1) AS amount, is_incremental, counter IS NOT NULL AND value IS NOT NULL AS is_valid
+FROM raw
+LEFT JOIN described USING (uuid);
+
+CREATE VIEW event_value AS
+SELECT
+  ts AS packet, event_ts AS ts, uuid, tie AS place, is_valid = 1 AS is_valid, builtin,
+  CASE is_incremental WHEN 1 THEN total ELSE amount END AS value
+FROM added_value;
 
 -- Other files add their values as `counter_value__*`.
 CREATE VIEW counter_value AS
@@ -113,7 +122,9 @@ SELECT
     ELSE TRY(end_instructions - instructions)
   END AS thread_instruction_delta
 FROM reading
-JOIN track_event AS event ON event.packet = reading.id;
+LEFT JOIN (SELECT * FROM track_event WHERE coalesce(thread_duration_us, thread_instruction_delta) IS NOT NULL) AS event
+  ON event.packet = reading.id
+WHERE reading.id < _ftrace_id(0);
 
 CREATE VIEW slice_thread_time AS
 SELECT NULL::BIGINT AS id, NULL::BIGINT AS thread_ts WHERE false;

@@ -70,13 +70,16 @@ LEFT JOIN walk ON walk.uuid = node.uuid;
 
 -- Each uuid in use. One that was never described is a global track, and one with no name takes its first event's.
 CREATE TABLE described_track AS
-WITH use AS (
+WITH marking AS NOT MATERIALIZED (
+  SELECT uuid, ts, packet, name, has_first_packet FROM shaped WHERE type IN (1, 2, 3) OR phase IS NOT NULL
+),
+use AS (
   SELECT
-    uuid, arg_min_null(name, (ts, packet)) AS event_name, min(packet) AS position,
-    nullif(arg_min(has_first_packet, (ts, packet)), 0) AS has_first_packet
-  FROM event
-  WHERE type IN (1, 2, 3) OR phase IS NOT NULL
-  GROUP BY uuid
+    uuid, arg_min_null(name, packet) AS event_name, position,
+    nullif(arg_min(has_first_packet, packet), 0) AS has_first_packet
+  FROM marking
+  JOIN (SELECT uuid, min(ts) AS ts, min(packet) AS position FROM marking GROUP BY uuid) USING (uuid, ts)
+  GROUP BY uuid, position
 ),
 named AS (
   SELECT

@@ -38,7 +38,7 @@ SELECT
 FROM resolved;
 
 -- Interned categories come first, then inline ones.
-CREATE VIEW category_list AS
+CREATE TABLE category_list AS
 WITH listed AS (
   SELECT packet, 0 AS place, category_iids AS iid, NULL::VARCHAR AS text
   FROM track_event

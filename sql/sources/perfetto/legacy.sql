@@ -70,7 +70,9 @@ WITH falling_back AS (
       thread.pid IS NOT NULL AND (event.track_uuid IS NULL OR event.type IS NULL OR event.tid_override IS NOT NULL)
     )) AS falls_back
   FROM unusual_event AS event
-  JOIN event_thread AS thread ON thread.packet = event.packet
+  JOIN state ON state.id = event.state
+  ASOF LEFT JOIN sequence_thread AS thread
+    ON thread.machine = state.machine AND thread.sequence = state.sequence AND thread.packet <= event.packet
 )
 SELECT
   *,

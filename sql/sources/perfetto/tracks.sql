@@ -22,8 +22,10 @@ WHERE slice.depth = 0;
 -- when: shared_track
 CREATE VIEW laned_slice AS
 SELECT slice.* REPLACE (coalesce(root.lane, slice.lane, 0) AS lane)
-FROM nested_slice AS slice
-ASOF LEFT JOIN shared_lane AS root ON root.owner = slice.track AND root.ts <= slice.ts;
+FROM (SELECT * FROM nested_slice WHERE track IN (SELECT key FROM shared_track)) AS slice
+ASOF LEFT JOIN shared_lane AS root ON root.owner = slice.track AND root.ts <= slice.ts
+UNION ALL
+SELECT * REPLACE (coalesce(lane, 0) AS lane) FROM nested_slice AS slice ANTI JOIN shared_track ON key = slice.track;
 
 CREATE VIEW laned_slice AS
 SELECT * REPLACE (coalesce(lane, 0) AS lane) FROM nested_slice;

@@ -68,6 +68,11 @@ static inline int64_t column_int(const Column *column, int64_t row) {
   }
 }
 
+/* A real or an integer that is not null. */
+static inline double column_number(const Column *column, int64_t row) {
+  return column->type == COLUMN_REAL ? BUFFER_ITEMS(column->values, double)[row] : (double)column_int(column, row);
+}
+
 static inline void column_store(Column *column, int64_t row, int64_t value) {
   switch (column->width) {
     case 1: BUFFER_ITEMS(column->values, int8_t)[row] = (int8_t)value; break;

@@ -44,6 +44,11 @@ static PyObject *py_follow(PyObject *module, PyObject *rows) {
   return run_routine(follow, rows);
 }
 
+static PyObject *py_accumulate(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_routine(accumulate, rows);
+}
+
 static PyObject *py_gather(PyObject *module, PyObject *rows) {
   (void)module;
   return run_routine(frame_finish, rows);
@@ -173,6 +178,7 @@ static PyMethodDef functions[] = {
     {"shapes", py_shapes, METH_VARARGS, NULL},
     {"nest", py_nest, METH_O, NULL},
     {"lanes", py_lanes, METH_O, NULL},
+    {"accumulate", py_accumulate, METH_O, NULL},
     {"follow", py_follow, METH_O, NULL},
     {"tree", py_tree, METH_O, NULL},
     {"paths", py_paths, METH_O, NULL},

@@ -47,10 +47,6 @@ static inline int64_t bounded_real(double ns) {
   return ns > (double)LARGEST_TIME ? LARGEST_TIME : ns < -(double)LARGEST_TIME ? -LARGEST_TIME : (int64_t)ns;
 }
 
-static inline double number_at(const Column *column, int64_t row) {
-  return column->type == COLUMN_REAL ? BUFFER_ITEMS(column->values, double)[row] : (double)column_int(column, row);
-}
-
 /* Numbers the distinct values of a column from 0. */
 static int code_of(Pool *pool, const Column *column, int64_t row, int32_t *code) {
   int64_t key = column_int(column, row), wide;
@@ -168,7 +164,7 @@ static int64_t edited_lag(const Replay *replay, const Edge *edge, int side, cons
   double scale = 1;
   for (int32_t row = edge->edit; row != NONE; row = replay->edit[row].next_of_edge) {
     if (!column_has(replay->scale, row)) return NO_LAG;
-    scale *= number_at(replay->scale, row);
+    scale *= column_number(replay->scale, row);
     if (column_has(replay->most, row) && column_int(replay->most, row) < most)
       most = bounded(column_int(replay->most, row));
     added = bounded(added + bounded(column_int(replay->added, row)));

@@ -10,6 +10,7 @@ int shapes(Frame *frame, const Frame *keys, Frame *distinct);
 int has_repeats(const Frame *frame, const char *name, bool *answer);
 int nest(Frame *frame);
 int lanes(Frame *frame);
+int accumulate(Frame *frame);
 int follow(Frame *frame);
 int tree(Frame *frame);
 int paths(Frame *frame);

@@ -1,5 +1,6 @@
 """The native core in plain Python: its specification, and its stand-in where no compiler was found."""
 
+from tpext.decode.reference.accumulate import accumulate
 from tpext.decode.reference.flatten import flatten
 from tpext.decode.reference.follow import follow
 from tpext.decode.reference.join import gather, join, select, shapes
@@ -17,6 +18,7 @@ from tpext.decode.reference.tokenize import tokenize, tokenize_lines
 from tpext.decode.reference.tree import tree
 
 __all__ = [
+    "accumulate",
     "flatten",
     "follow",
     "frame",

@@ -6,9 +6,9 @@ CREATE MACRO _fixes() AS
 
 CREATE MACRO _is_named(name, target) AS name = target OR name GLOB target;
 
--- What each part changes within `windows`: subjects, and for `faster_host` slices too, which have no `key`.
+-- What each part changes: subjects, and for `faster_host` slices too, which have no `key`.
 -- `span_ts` is the start of the named slices that hold a subject.
-CREATE MACRO _changed_by(fixes, windows) AS TABLE
+CREATE MACRO _changed_by(fixes) AS TABLE
 WITH part AS MATERIALIZED (SELECT * FROM query_table(fixes)),
 span AS MATERIALIZED (
   SELECT part.part, fix, span.*
@@ -26,14 +26,11 @@ holder AS (
 named AS (
   SELECT DISTINCT part, names_id
   FROM part
-  JOIN (SELECT fix, names_id, unnest(names) AS name FROM _subject) AS known USING (fix)
+  JOIN _subject_name AS known USING (fix)
   WHERE _is_named(name, target)
 ),
 found AS (
-  SELECT part, subject.*, NULL AS span_ts FROM part JOIN _subject AS subject USING (fix)
-  WHERE target IS NULL AND is_usual
-  UNION ALL
-  SELECT part, subject.*, NULL FROM named JOIN part USING (part) JOIN _subject AS subject USING (fix, names_id)
+  SELECT part, subject.*, NULL AS span_ts FROM named JOIN part USING (part) JOIN _subject AS subject USING (fix, names_id)
   UNION ALL
   SELECT subject.*, holder.ts
   FROM (SELECT part, _subject.* FROM part JOIN _subject USING (fix) WHERE part IN (SELECT part FROM holder)) AS subject
@@ -45,15 +42,18 @@ changed AS (
   FROM found
   GROUP BY ALL
   UNION ALL
+  SELECT part, id, key, ts, end_ts, lane, call_ts, NULL, true, false
+  FROM part
+  JOIN _subject USING (fix)
+  WHERE target IS NULL AND is_usual
+  UNION ALL
   SELECT part, id, NULL, ts, end_ts, lane, ts, NULL, is_on_lane, role IS NOT DISTINCT FROM 'compile'
   FROM span
   WHERE fix = 'faster_host'
 )
 SELECT changed.*, fix, target, scale
 FROM changed
-JOIN part USING (part)
-ASOF JOIN query_table(windows) AS limits ON limits.ts <= call_ts
-WHERE call_ts < limits.end_ts;
+JOIN part USING (part);
 
 -- The host's time inside each of `spans` (part, lane, ts, end_ts, scale, is_on_lane, is_compile) is scaled. A compile
 -- may also hold up a launch, and one beside the thread can explain only a pause.
@@ -124,10 +124,10 @@ FROM launch
 JOIN _work AS work ON work.launch_id = launch.id
 JOIN _edge AS edge ON to_node = _start_node(work.id) AND kind IN ('launch', 'queue', 'signal');
 
--- Rows with an `edge` are edits, in the form that `replay` takes; `traced` is added only under a profiler. The other
--- rows list what each part changes.
-CREATE MACRO _edits_of(fixes, windows, arrivals) AS TABLE
-WITH change AS MATERIALIZED (SELECT * FROM _changed_by(fixes, windows)),
+-- `changes` are those of `_changed_by` that lie in `windows`. Rows with an `edge` are edits, in the form that
+-- `replay` takes; `traced` is added only under a profiler. The other rows list what each part changes.
+CREATE MACRO _edits_of(fixes, changes, windows, arrivals) AS TABLE
+WITH change AS MATERIALIZED (SELECT * FROM query_table(changes)),
 removed AS MATERIALIZED (
   SELECT part, wait.*
   FROM (SELECT DISTINCT part, key FROM change WHERE fix = 'remove_syncs')

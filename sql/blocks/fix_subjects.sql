@@ -54,20 +54,27 @@ filled AS (
 )
 SELECT pause.*, span.name AS span_name, span.role AS span_role FROM pause LEFT JOIN filled USING (id);
 
--- Each launch's work, with all of its names.
-CREATE VIEW _named_work AS
+-- Each launch's work. `_work_names` has its names.
+CREATE TABLE _named_work AS
 SELECT
-  work.id, work.ts, work.end_ts, work.launch_id, own.lane, coalesce(work.launch_ts, work.ts) AS call_ts, class,
-  stage.bytes,
-  direction, host_memory, [stage.name, family, class, op, launch.name, location] AS names,
+  work.id, work.ts, work.end_ts, work.launch_id, own.lane, coalesce(work.launch_ts, work.ts) AS call_ts, stage_key,
+  launch_key, stage.bytes, direction, host_memory,
   direction = 'device_to_host' AND coalesce(bytes <= _assumed('small_copy_bytes'), true) AS is_small_read
 FROM _work AS work
-JOIN gpu_render_stage AS stage USING (id)
-JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM stage.name
-  AND kernel.kind IS NOT DISTINCT FROM stage.kind
+JOIN (SELECT id, bytes, hash(name, kind) AS stage_key FROM gpu_render_stage) AS stage USING (id)
 LEFT JOIN gpu_copy USING (id)
-LEFT JOIN host_launch AS launch ON launch.id = work.launch_id
+LEFT JOIN (SELECT id, utid, hash(name, op, location) AS launch_key FROM host_launch) AS launch
+  ON launch.id = work.launch_id
 LEFT JOIN _thread_lane AS own USING (utid);
+
+CREATE TABLE _launch_names AS
+SELECT hash(name, op, location) AS launch_key, * FROM (SELECT DISTINCT name, op, location FROM host_launch);
+
+CREATE TABLE _work_names AS
+SELECT stage_key, launch_key, class, [kernel.name, family, class, op, launch.name, location] AS names
+FROM (SELECT DISTINCT stage_key, launch_key FROM _named_work)
+JOIN _kernel_name AS kernel ON hash(kernel.name, kernel.kind) = stage_key
+LEFT JOIN _launch_names AS launch USING (launch_key);
 
 -- The waits that held a thread, but for calls that are mostly slow by themselves, as a free may be. One in an operator
 -- that launches only small read-backs stands for that whole operator, from `span_ts` to `span_end_ts`. Any other
@@ -100,6 +107,13 @@ LEFT JOIN (SELECT id, is_closing FROM _step_wait) AS in_step ON in_step.id = wai
 -- Waits between queues. One is probably needed if data moves along it: from an upload, to a download, or to or from a
 -- collective or a copy within the GPU. The API's own order, as of a graph's branches, cannot be removed at all.
 CREATE TABLE _queue_wait AS
+WITH edge AS MATERIALIZED (SELECT id, from_node, to_node, via_id FROM _edge WHERE kind = 'signal'),
+work AS MATERIALIZED (
+  SELECT work.*, class, names
+  FROM _named_work AS work
+  JOIN _work_names AS known ON known.stage_key = work.stage_key AND known.launch_key IS NOT DISTINCT FROM work.launch_key
+  WHERE id IN (SELECT unnest([_slice_of(from_node), _slice_of(to_node)]) FROM edge)
+)
 SELECT
   edge.id AS edge_id, coalesce(edge.via_id, waiter.id) AS id, waiter.id AS waiter_id, signal.id AS signal_id,
   coalesce(via.ts, waiter.call_ts) AS call_ts, waiter.lane, list_prepend(via.name, waiter.names) AS names,
@@ -107,13 +121,12 @@ SELECT
   (signal.direction IS NULL OR signal.direction = 'device_to_host') AND signal.class NOT IN ('collective', 'fill')
     AND (waiter.direction IS NULL OR waiter.direction = 'host_to_device') AND waiter.class <> 'collective'
     AND evidence <> 'guessed' AND method <> 'graph' AS may_be_needless
-FROM _edge AS edge
-JOIN _named_work AS waiter ON waiter.id = _slice_of(to_node)
-JOIN _named_work AS signal ON signal.id = _slice_of(from_node)
+FROM edge
+JOIN work AS waiter ON waiter.id = _slice_of(to_node)
+JOIN work AS signal ON signal.id = _slice_of(from_node)
 JOIN (SELECT wait_id, signal_id, max(stall_dur) AS stall_dur, min(evidence) AS evidence, min(method) AS method
   FROM sync_edge GROUP BY ALL) AS sync ON sync.wait_id = waiter.id AND sync.signal_id = signal.id
-LEFT JOIN slice AS via ON via.id = edge.via_id
-WHERE kind = 'signal';
+LEFT JOIN slice AS via ON via.id = edge.via_id;
 
 -- Each submit, with the short stretches before and after it, in which an encoder is finished and the next one made.
 CREATE VIEW _submit_span AS
@@ -126,6 +139,21 @@ FROM _host_call
 WINDOW on_thread AS (PARTITION BY utid ORDER BY ts, id)
 QUALIFY is_submit;
 
+-- Those that could join a later one. A submit that took far longer than the others was busy with more than submitting,
+-- and keeps that time.
+-- when: gpu_submit
+CREATE VIEW _batched_submit AS
+SELECT
+  id, span_ts, least(span_end_ts, span_ts + 4 * quantile_disc(span_end_ts - span_ts, 0.5) OVER ()) AS span_end_ts, lane,
+  ts, [name, location] AS names
+FROM _submit_span
+JOIN _thread_lane USING (utid)
+LEFT JOIN call_site USING (id)
+WHERE id IN (SELECT via_id FROM _edge WHERE kind = 'batch');
+
+CREATE VIEW _batched_submit AS
+SELECT 0 AS id, 0 AS span_ts, 0 AS span_end_ts, 0 AS lane, 0 AS ts, [''] AS names WHERE false;
+
 -- A graph needs an API that has them, and is not offered to a program that uses one already. One launch of many
 -- stages is a graph's.
 CREATE TABLE _graph_support AS
@@ -135,50 +163,51 @@ SELECT
     OR EXISTS (SELECT 1 FROM _work GROUP BY launch_id HAVING count(launch_id) >= 16) AS runs_graph
 FROM host_launch;
 
--- Subjects with the same names share a `names_id`, and only one of them has the list.
+-- Subjects with the same names share a `names_id`. Those of which there can be very many leave out the list.
 -- `id` is the slice that a finding points to, and `key` what the edit needs. A target finds a subject by one of its
--- `names`, or by a slice that holds `call_ts` on its lane. With no target, those with `is_usual` are changed. A submit
--- that took far longer than the others was busy with more than submitting, and keeps that time.
+-- `names`, or by a slice that holds `call_ts` on its lane. With no target, those with `is_usual` are changed.
 CREATE TABLE _subject AS
-WITH work AS MATERIALIZED (SELECT * FROM _named_work),
-subject(fix, id, key, ts, end_ts, lane, call_ts, names, is_usual) AS (
-  SELECT 'remove_syncs', id, span_id, ts, end_ts, lane, ts, [name, caller, location], NOT is_profilers
+WITH subject(fix, id, key, ts, end_ts, lane, call_ts, names, names_id, is_usual) AS (
+  SELECT 'remove_syncs', id, span_id, ts, end_ts, lane, ts, [name, caller, location], NULL, NOT is_profilers
   FROM _held_wait
   LEFT JOIN call_site USING (id)
   WHERE is_removable
   UNION ALL
-  SELECT 'remove_wait', id, edge_id, ts, end_ts, lane, call_ts, names, may_be_needless FROM _queue_wait
+  SELECT 'remove_wait', id, edge_id, ts, end_ts, lane, call_ts, names, NULL, may_be_needless FROM _queue_wait
   UNION ALL
-  SELECT 'graph', id, _start_node(id), ts, ts + greatest(dur, 0), lane, ts, [name, op, location], true
+  SELECT 'graph', id, _start_node(id), ts, ts + greatest(dur, 0), lane, ts, NULL, hash(name, op, location), true
   FROM host_launch
   JOIN _thread_lane USING (utid)
   WHERE (SELECT has_graphs AND NOT runs_graph FROM _graph_support)
   UNION ALL
-  SELECT 'pinned_copies', id, bytes, ts, end_ts, lane, call_ts, names, is_small_read IS NOT true
-  FROM work
+  SELECT 'pinned_copies', id, bytes, ts, end_ts, lane, call_ts, NULL, hash(stage_key, launch_key),
+    is_small_read IS NOT true
+  FROM _named_work
   WHERE host_memory = 'pageable'
   UNION ALL
-  SELECT 'faster_gpu', id, NULL, ts, end_ts, lane, call_ts, names, true FROM work
+  SELECT 'faster_gpu', id, NULL, ts, end_ts, lane, call_ts, NULL, hash(stage_key, launch_key), true FROM _named_work
   UNION ALL
   SELECT
     'faster_host', coalesce(_slice_of(to_node), _slice_of(from_node)), id, ts, end_ts, lane, ts,
-    [CASE WHEN NOT is_pause THEN '(launches)' WHEN is_main THEN '(pauses)' END], true
+    NULL, hash(CASE WHEN NOT is_pause THEN '(launches)' WHEN is_main THEN '(pauses)' END), true
   FROM _host_edge
   WHERE NOT is_rest
   UNION ALL
-  SELECT
-    'batch_submits', id, NULL, span_ts,
-    least(span_end_ts, span_ts + 4 * quantile_disc(span_end_ts - span_ts, 0.5) OVER ()), lane, ts, [name, location],
-    true
-  FROM _submit_span
-  JOIN _thread_lane USING (utid)
-  LEFT JOIN call_site USING (id)
-  WHERE id IN (SELECT via_id FROM _edge WHERE kind = 'batch')
+  SELECT 'batch_submits', id, NULL, span_ts, span_end_ts, lane, ts, names, NULL, true FROM _batched_submit
 )
-SELECT
-  * EXCLUDE (names), hash(names) AS names_id,
-  CASE WHEN row_number() OVER (PARTITION BY fix, hash(names)) = 1 THEN names END AS names
-FROM subject;
+SELECT * REPLACE (coalesce(names_id, hash(names)) AS names_id) FROM subject;
+
+CREATE TABLE _subject_name AS
+WITH shared(names_id, names) AS (
+  SELECT hash(stage_key, launch_key), names FROM _work_names
+  UNION ALL
+  SELECT launch_key, [name, op, location] FROM _launch_names
+  UNION ALL
+  SELECT hash(name), [name] FROM (SELECT unnest(['(launches)', '(pauses)']) AS name)
+)
+SELECT fix, names_id, is_usual, unnest(coalesce(own.names, shared.names, [NULL])) AS name
+FROM (SELECT fix, names_id, bool_or(is_usual) AS is_usual, any_value(names) AS names FROM _subject GROUP BY ALL) AS own
+LEFT JOIN shared USING (names_id);
 
 -- The speed of pinned copies in each direction: that of the trace's own large ones, else an assumed one.
 CREATE TABLE _pinned_speed AS

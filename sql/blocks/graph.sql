@@ -84,12 +84,9 @@ SELECT
   ) END AS wake_up_dur
 FROM timed;
 
--- Each point with its iteration, and with the number of the stretch between two waits or bounds that it lies in.
+-- Each point with its lane and its iteration.
 CREATE TABLE _placed_point AS
-SELECT
-  point.*, lane, CASE WHEN point.ts <= iteration.end_ts THEN number END AS iteration,
-  (count(CASE WHEN node % 4 > 0 THEN 1 END) OVER (PARTITION BY lane ORDER BY position ROWS UNBOUNDED PRECEDING))
-    AS stretch
+SELECT point.*, lane, CASE WHEN point.ts <= iteration.end_ts THEN number END AS iteration
 FROM _point AS point
 JOIN _thread_lane USING (utid)
 ASOF LEFT JOIN _iteration AS iteration ON iteration.ts <= point.ts - (node % 2);
@@ -111,25 +108,31 @@ JOIN _iteration AS iteration ON number = point.iteration
 WHERE NOT is_paced AND (evidence = 'stated' OR kind = 'window' OR primitive IN ('device_sync', 'work_done'));
 
 -- Where such a wait is removed, the step's end waits instead. What follows a closing wait needs the result.
-CREATE VIEW _deferred_edge AS
+CREATE VIEW _dormant_edge AS
 SELECT
-  from_node, from_ts, _closing_node(number) AS to_node, end_ts AS to_ts, id AS via_id,
+  from_node, from_ts, _closing_node(number) AS to_node, end_ts AS to_ts, id AS via_id, 'deferred' AS kind,
   wake_up_dur + CASE WHEN is_closing AND ts = max(ts) OVER (PARTITION BY number) THEN end_ts - ts ELSE 0 END AS typical
 FROM _held_point
 JOIN _step_wait USING (node)
 WHERE from_node IS NOT NULL;
 
 -- Where submits are batched, their work waits for the last submit before the next wait or bound.
-CREATE VIEW _batch_edge AS
-WITH submit AS (
-  SELECT _slice_of(node) AS id, arg_max(node, position) OVER batch AS last_node, max(ts) OVER batch AS last_ts
+-- when: gpu_submit
+CREATE VIEW _dormant_edge__batch AS
+WITH point AS (
+  SELECT *, count(CASE WHEN node % 4 > 0 THEN 1 END) OVER (PARTITION BY lane ORDER BY position ROWS UNBOUNDED PRECEDING)
+    AS stretch
   FROM _placed_point
+),
+submit AS (
+  SELECT _slice_of(node) AS id, arg_max(node, position) OVER batch AS last_node, max(ts) OVER batch AS last_ts
+  FROM point
   WHERE node IN (SELECT _start_node(id) FROM gpu_submit)
   WINDOW batch AS (PARTITION BY lane, stretch)
 )
 SELECT
   last_node AS from_node, last_ts AS from_ts, _start_node(work.id) AS to_node, work.ts AS to_ts, submit.id AS via_id,
-  typical.dur AS typical
+  typical.dur AS typical, 'batch' AS kind
 FROM submit
 JOIN _handed_work AS work ON work.call_id = submit.id
 JOIN _typical_launch AS typical ON typical.id = submit.id
@@ -174,15 +177,13 @@ edge AS (
     kind, from_node, from_ts, _start_node(into_stage.id) AS to_node, ts AS to_ts, via_id,
     coalesce(lag, CASE WHEN kind IN ('launch', 'host_signal')
       THEN launch.dur END, (SELECT dur FROM _typical_gap)) AS typical
-  FROM (SELECT * FROM _stage_edge UNION ALL BY NAME SELECT * FROM _guessed_stage_edge) AS into_stage
+  FROM _edge_into_stage AS into_stage
   LEFT JOIN _typical_launch AS launch ON _start_node(launch.id) = from_node
   UNION ALL BY NAME
   SELECT 'sharing' AS kind, from_node, from_ts, _start_node(id) AS to_node, ts AS to_ts, 0 AS typical, is_known
   FROM _sharing_edge
   UNION ALL BY NAME
-  SELECT 'deferred' AS kind, * FROM _deferred_edge
-  UNION ALL BY NAME
-  SELECT 'batch' AS kind, * FROM _batch_edge
+  SELECT * FROM _dormant_edge
 )
 SELECT
   row_number() OVER (ORDER BY to_node, kind, from_node, via_id) AS id, edge.* EXCLUDE (is_known, typical, other),

@@ -67,23 +67,25 @@ GROUP BY ALL
 UNION ALL
 SELECT id, ts, 'graph', earlier_id, _end_node(earlier_id), end_ts, end_ts, NULL, NULL FROM _graph_step;
 
+CREATE VIEW _edge_into_stage AS
+SELECT * FROM _stage_edge;
+
+CREATE TABLE _loose_work AS
+SELECT *, greatest(ready_ts, free_ts) AS known_ts FROM _handed_work WHERE coalesce(ts - known_ts > _prompt_ns(), true);
+
 -- A stage that started long after all that it is known to wait for is taken to have waited for work on another queue
 -- that ended just before. Else one without a launch follows the host's last point, or the last work to end. Else, on an
 -- exact clock, it waited for something that the trace does not hold, and no fix shortens that.
-CREATE VIEW _guessed_stage_edge AS
-WITH loose AS (
-  SELECT *, greatest(ready_ts, free_ts) AS known_ts
-  FROM _handed_work
-  WHERE coalesce(ts - known_ts > _prompt_ns(), true)
-),
-judged AS (
+-- when: _loose_work
+CREATE VIEW _edge_into_stage__guessed AS
+WITH judged AS (
   SELECT
     loose.id, loose.ts, ended.id AS ended_id, ended.end_ts, point.node, point.ts AS point_ts, launch_id,
     CASE WHEN free_ts >= handed_ts THEN _end_node(free_id) ELSE _start_node(call_id) END AS last_node,
     CASE WHEN free_ts >= handed_ts THEN free_ts ELSE call_ts END AS last_ts,
       greatest(free_ts, handed_ts) AS unsignalled_ts,
     ended.end_ts > coalesce(known_ts, _earliest()) AND loose.ts - ended.end_ts <= _prompt_ns() AS is_signalled
-  FROM loose
+  FROM _loose_work AS loose
   ASOF LEFT JOIN _work_end AS ended ON ended.end_ts <= loose.ts
   ASOF LEFT JOIN (SELECT ts, min(node) AS node FROM _point GROUP BY ts) AS point ON point.ts < loose.ts
 )

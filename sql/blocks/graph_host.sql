@@ -58,21 +58,22 @@ FROM (SELECT * FROM _host_call WHERE is_wait) AS wait
 ASOF LEFT JOIN action ON action.utid = wait.utid AND action.ts > wait.ts
 WHERE coalesce(action.ts >= wait.end_ts, true);
 
+CREATE TABLE _slow_launch AS
+SELECT id, ts, end_ts, quantile_disc(end_ts - ts, 0.05) OVER (PARTITION BY name) AS own_dur
+FROM _host_call
+WHERE is_launch AND NOT is_wait
+QUALIFY end_ts - ts > 3 * own_dur::HUGEINT + _prompt_ns();
+
 -- The trace does not say when a launch waited for room in a queue. It shows as a call far longer than its like, whose
 -- work has a hundred stages ahead of it when the call returns.
+-- when: _slow_launch
 CREATE VIEW _full_queue AS
 WITH ranked AS MATERIALIZED (
   SELECT id, launch_id, queue_id, end_ts, row_number() OVER (PARTITION BY queue_id ORDER BY ts, id) AS rank FROM _work
 ),
-slow AS (
-  SELECT id, ts, end_ts, quantile_disc(end_ts - ts, 0.05) OVER (PARTITION BY name) AS own_dur
-  FROM _host_call
-  WHERE is_launch AND NOT is_wait
-  QUALIFY end_ts - ts > 3 * own_dur::HUGEINT + _prompt_ns()
-),
 own AS (
   SELECT slow.*, min(queue_id) AS queue_id, arg_min(rank, (queue_id, rank)) AS rank
-  FROM slow
+  FROM _slow_launch AS slow
   JOIN ranked ON ranked.launch_id = slow.id
   GROUP BY ALL
 )
@@ -82,6 +83,9 @@ ASOF JOIN (SELECT queue_id, end_ts, max(rank) AS rank, arg_max(id, rank) AS id F
   ON ended.queue_id = own.queue_id AND ended.end_ts <= own.end_ts
 WHERE ended.end_ts > own.ts AND own.rank - ended.rank >= 100
 GROUP BY ALL;
+
+CREATE VIEW _full_queue AS
+SELECT id, own_dur, id AS signal_id FROM _slow_launch;
 
 -- What let each held call return: the end of a stage, or for a copy from pageable memory the start of its own.
 CREATE TABLE _release AS

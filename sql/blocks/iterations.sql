@@ -54,7 +54,7 @@ WINDOW in_order AS (ORDER BY ts, id ROWS UNBOUNDED PRECEDING);
 -- stretch that fills half of the trace is the step. Layers repeat too, so one with no wait or submit must be long, and
 -- fill nearly all.
 CREATE VIEW _repeat AS
-WITH stretch AS (
+WITH stretch AS MATERIALIZED (
   SELECT
     pair, position, lead(position) OVER again - position AS calls, lead(total) OVER again - total AS checksum,
     lead(breaks) OVER again > breaks AS has_break
@@ -62,7 +62,7 @@ WITH stretch AS (
   WINDOW again AS (PARTITION BY pair ORDER BY position)
 ),
 alike AS (
-  SELECT pair, calls, checksum, list(position) AS positions, count(*) AS count, min(position) AS first_position
+  SELECT pair, calls, checksum, count(*) AS count, min(position) AS first_position, has_break
   FROM stretch
   CROSS JOIN (SELECT count(*) AS all_calls, count(*) FILTER (NOT is_wait) AS launches FROM _call_sequence)
   WHERE calls > 1
@@ -72,14 +72,15 @@ alike AS (
     ELSE calls >= 20 AND abs((count + 1) * calls - launches) <= 0.01 * launches
   END
 )
-SELECT * FROM alike ORDER BY calls DESC, count DESC, first_position LIMIT 1;
+SELECT position, calls, checksum
+FROM stretch
+SEMI JOIN (SELECT * FROM alike ORDER BY calls DESC, count DESC, first_position LIMIT 1) AS best
+  USING (pair, calls, checksum, has_break);
 
 -- A guessed step begins after the stretch's longest wait, or else with its longest gap between calls.
 CREATE TABLE _guessed_iteration AS
-WITH repeat AS MATERIALIZED (SELECT * FROM _repeat),
-anchor AS (
-  SELECT DISTINCT unnest([position, position + calls]) AS position, calls, checksum
-  FROM (SELECT unnest(positions) AS position, calls, checksum FROM repeat)
+WITH anchor AS MATERIALIZED (
+  SELECT DISTINCT unnest([repeat.position, repeat.position + calls]) AS position, calls, checksum FROM _repeat AS repeat
 ),
 turn AS (
   SELECT anchor.position - call.position AS shift

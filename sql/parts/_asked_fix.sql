@@ -21,7 +21,7 @@ part AS (
 known AS (
   SELECT DISTINCT name FROM _lane_slice
   UNION
-  SELECT unnest(names) FROM _subject
+  SELECT name FROM _subject_name
   UNION
   SELECT unnest(['(pauses)', '(launches)', '(compiles)', '(cpu operators)'])
 )

@@ -4,7 +4,7 @@ WITH priced AS MATERIALIZED (
   FROM _priced_fix AS priced
   CROSS JOIN _pace AS pace
   CROSS JOIN _terms AS terms
-  WHERE is_worthwhile AND NOT meets_refresh
+  WHERE NOT meets_refresh
 ),
 -- One row for each finding. All waits or pauses together stand in for one kind only if they save far more.
 best AS MATERIALIZED (

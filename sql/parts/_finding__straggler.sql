@@ -22,7 +22,7 @@ SELECT
   name AS target, saving AS saving_dur, example.ts, example.end_ts, location
 FROM _priced_fix AS priced
 CROSS JOIN worded
-WHERE finding = 'straggler' AND is_worthwhile AND NOT is_own
+WHERE finding = 'straggler' AND NOT is_own
 UNION ALL BY NAME
 SELECT
   'straggler' AS finding, least(late_skew, steps * dur) AS dur, worst.ts, worst.end_ts, lateness AS evidence,

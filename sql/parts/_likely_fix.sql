@@ -33,7 +33,7 @@ ranked AS (
   QUALIFY row_number() OVER (PARTITION BY finding ORDER BY sum(dur) DESC, target) <= most
 ),
 usual AS (
-  SELECT DISTINCT fix FROM _subject WHERE is_usual
+  SELECT DISTINCT fix FROM _subject_name WHERE is_usual
 ),
 tried AS (
   SELECT * FROM ranked

@@ -1,10 +1,11 @@
 /* Runs a graph of dependencies again, under edits of its edges: one linear pass for each scenario. */
+#include <errno.h>
 #include <string.h>
 
 #include "order.h"
 #include "routines.h"
 
-enum { NONE = -1, KEPT_SHARE = 5 };
+enum { NONE = -1, KEPT_SHARE = 5, NEAR_IDS_PER_EDGE = 16 };
 #define NO_LAG INT64_MIN
 
 typedef struct {
@@ -27,9 +28,18 @@ typedef struct {
   int32_t edge, next_of_scenario, next_of_edge;
 } Edit;
 
+/* Numbers distinct ids from 0. Small ones, which is nearly all, index an array. */
+typedef struct {
+  Buffer near, far_codes; /* int32_t: a number plus one */
+  Pool far;
+  uint64_t most_near;
+  int32_t count;
+} Numbering;
+
 typedef struct {
   const Frame *edits, *edges, *marks;
-  Pool node_ids, edge_ids, scenario_ids, mark_ids;
+  Numbering node_ids, edge_ids, scenario_ids;
+  Pool mark_ids;
   Buffer node_list, edge_list, edit_list;
   Buffer edge_of_id, first_edit, order, stack, mark_links; /* int32_t */
   Buffer mark_times;                                       /* int64_t */
@@ -47,12 +57,22 @@ static inline int64_t bounded_real(double ns) {
   return ns > (double)LARGEST_TIME ? LARGEST_TIME : ns < -(double)LARGEST_TIME ? -LARGEST_TIME : (int64_t)ns;
 }
 
-/* Numbers the distinct values of a column from 0. */
-static int code_of(Pool *pool, const Column *column, int64_t row, int32_t *code) {
-  int64_t key = column_int(column, row), wide;
-  TRY(pool_intern(pool, &key, sizeof key, &wide));
-  *code = (int32_t)wide;
+static inline int code_of(Numbering *ids, const Column *column, int64_t row, int32_t *code) {
+  int64_t key = column_int(column, row), place = key;
+  Buffer *codes = (uint64_t)key < ids->most_near ? &ids->near : &ids->far_codes;
+  if (codes != &ids->near) TRY(pool_intern(&ids->far, &key, sizeof key, &place));
+  if ((size_t)place >= BUFFER_COUNT(*codes, int32_t)) TRY(buffer_resize(codes, ((size_t)place + 256) * sizeof(int32_t)));
+  int32_t *slot = BUFFER_ITEMS(*codes, int32_t) + place;
+  if (!*slot && ids->count == INT32_MAX) return EOVERFLOW;
+  if (!*slot) *slot = ++ids->count;
+  *code = *slot - 1;
   return 0;
+}
+
+static void numbering_free(Numbering *ids) {
+  buffer_free(&ids->near);
+  buffer_free(&ids->far_codes);
+  pool_free(&ids->far);
 }
 
 static int node_at(Replay *replay, const Column *id, const Column *ts, int64_t row, int32_t *node) {
@@ -204,7 +224,9 @@ static int read_marks(Replay *replay) {
     if (!column_has(node, row)) continue;
     TRY(code_of(&replay->node_ids, node, row, &link[0]));
     if ((size_t)link[0] >= BUFFER_COUNT(replay->node_list, Node)) continue;
-    TRY(code_of(&replay->mark_ids, mark, row, &link[1]));
+    int64_t key = column_int(mark, row), code;
+    TRY(pool_intern(&replay->mark_ids, &key, sizeof key, &code));
+    link[1] = (int32_t)code;
     TRY(buffer_append(&replay->mark_links, link, sizeof link));
   }
   return buffer_resize(&replay->mark_times, (size_t)replay->mark_ids.count * sizeof(int64_t));
@@ -266,11 +288,13 @@ int replay(const Frame *edits, const Frame *edges, const Frame *marks, Frame *re
       .most = frame_find(edits, "most"),
       .added = frame_find(edits, "added"),
   };
+  Numbering *numberings[] = {&state.node_ids, &state.edge_ids, &state.scenario_ids};
+  for (size_t i = 0; i < 3; i++) numberings[i]->most_near = NEAR_IDS_PER_EDGE * (uint64_t)edges->rows;
   int status = run_all(&state, result);
-  Pool *pools[] = {&state.node_ids, &state.edge_ids, &state.scenario_ids, &state.mark_ids};
   Buffer *buffers[] = {&state.node_list, &state.edge_list, &state.edit_list,  &state.edge_of_id, &state.first_edit,
                        &state.order,     &state.stack,     &state.mark_links, &state.mark_times};
-  for (size_t i = 0; i < sizeof pools / sizeof *pools; i++) pool_free(pools[i]);
+  for (size_t i = 0; i < 3; i++) numbering_free(numberings[i]);
+  pool_free(&state.mark_ids);
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) buffer_free(buffers[i]);
   return status;
 }

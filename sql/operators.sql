@@ -13,7 +13,7 @@
 -- minor: gpu_per_host, stages
 -- limit: work counts for its innermost operator, but for every annotation around it, on its thread or one that waits
 --   for it
--- limit: only the 512 innermost slices around a launch count
+-- limit: only the 512 innermost slices around a launch count, and 16 where it lies over 2,048 deep
 -- limit: PyTorch records shapes only with record_shapes=True
 WITH launch AS (
   SELECT launch_id, op, slice.name, slice.dur, slice.arg_set_id, slice.parent_id, stages, gpu_dur

@@ -74,6 +74,58 @@ def test_a_stack_is_followed_for_512_frames():
     assert stacks[599] == " > ".join(["..."] + ["op"] * 512)
 
 
+def test_stacks_that_pile_up_are_followed_for_16():
+    with load(shapes.SHAPES["kineto_sprawling"](2050)) as trace:
+        query = "SELECT stack FROM launches ORDER BY launch_ts DESC LIMIT 1"
+        assert rows(trace, query) == [(" > ".join(["..."] + ["op"] * 16),)]
+
+
+def _recording(events):
+    return "\n".join(json.dumps({"event": event, **members}) for event, members in events).encode()
+
+
+def _passes(begins_ms):
+    """Pass n is submitted at 20n ms. It runs for 1 ms, and its times are read 10 ms after the submit."""
+    for n, ms in enumerate(begins_ms, 1):
+        yield "pass", {"time": 20 * n, "end": 20 * n, "id": n}
+        yield "submit", {"time": 20 * n, "end": 20 * n, "id": n, "passes": [n]}
+        yield "gpu_time", {"time": 20 * n + 10, "pass": n, "begin_ns": ms * 10**6, "end_ns": (ms + 1) * 10**6}
+
+
+def test_latency_by_phase_refuses_phases_that_pile_up():
+    opened = [("phase_begin", {"time": 20 * n - 1, "name": "a"}) for n in range(1, 5001)]
+    with load(_recording([*opened, *_passes(range(20, 100_020, 20))])) as trace:
+        with pytest.raises(tpext.QueryError, match="nest too deep to look at each"):
+            trace.query("latency", by="phase")
+        assert rows(trace, "SELECT count FROM latency", by="phase", to_ts=70_000_000) == [(1 + 2 + 3,)]
+
+
+@pytest.mark.parametrize("error_ms", [-5000, -300, 300, 5000])
+def test_one_wrong_time_does_not_move_a_clock(error_ms):
+    begins = [9000 + 20 * n + error_ms * (n == 4) for n in range(1, 8)]
+    with load(_recording(_passes(begins))) as trace:
+        assert rows(trace, "SELECT status, offset_ns FROM clock_alignment") == [("bounded", -9 * 10**9)]
+        assert rows(trace, "SELECT latency FROM launch_latency WHERE latency <> 0") == [(error_ms * 10**6,)]
+        losses = rows(trace, f"{LOSSES} AND name <> 'tpext_clock_coarse'")
+        assert losses == [("tpext_negative_latency", 1)] * (error_ms < 0)
+
+
+@pytest.mark.parametrize(
+    ("interned", "use", "table"),
+    [(2, encode(10, 1), "slice"), (29, encode(4, encode(10, "key") + encode(17, 1)), "args")],
+    ids=["name", "value"],
+)
+def test_a_huge_interned_string_is_refused_only_where_it_repeats(interned, use, table):
+    head = encode(
+        1, encode(10, 1) + encode(13, 1) + encode(12, encode(interned, encode(1, 1) + encode(2, "x" * 2**20)))
+    )
+    event = encode(1, encode(10, 1) + encode(8, 1) + encode(11, encode(9, 3) + use))
+    with load(head + event * 3) as trace:
+        assert rows(trace, f"SELECT count(*) FROM {table} AS row WHERE strlen(row::VARCHAR) > {2**20}") == [(3,)]
+    with pytest.raises(tpext.InputError, match="--limit interned_bytes=N"), load(head + event * 100_000) as trace:
+        rows(trace, f"SELECT count(*) FROM {table}")
+
+
 @pytest.mark.parametrize(("depth", "key"), [(200, "debug.a" + "[0]" * 200), (50_000, "debug.a")], ids=["200", "more"])
 def test_json_too_deep_for_keys_stays_text(depth, key):
     annotation = encode(10, "a") + encode(9, "[" * depth + '"[[["' + "]" * depth)

@@ -19,6 +19,7 @@ class Limits:
     nesting: int = 200
     packet_bytes: int = 1 << 30
     key_bytes: int = 256 << 20
+    interned_bytes: int = 2 << 30
     unpacked_bytes: int = 16 << 30
     unpack_ratio: int = 250
     edges_per_id: int = 10_000_000

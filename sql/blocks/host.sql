@@ -20,15 +20,18 @@ LEFT JOIN thread_track ON thread_track.id = slice.track_id;
 -- How far up a stack is followed. All of every stack would be quadratic in the depth.
 CREATE MACRO _most_frames() AS 512;
 
+-- No program nests this deep. Slices that were never closed pile up so, and say little about what lies in them.
+CREATE MACRO _frames_from(depth) AS CASE WHEN depth < 2048 THEN _most_frames() ELSE 16 END;
+
 -- For each of `slices` (id): itself and the slices that enclose it.
 CREATE MACRO _stacks_of(slices) AS TABLE
-WITH RECURSIVE climb(id, frame_id, frames) AS (
-  SELECT DISTINCT id, id, 1 FROM query_table(slices)
+WITH RECURSIVE climb(id, frame_id, frames_left) AS (
+  SELECT id, id, _frames_from(depth) FROM slice WHERE id IN (SELECT id FROM query_table(slices))
   UNION ALL
-  SELECT climb.id, slice.parent_id, frames + 1
+  SELECT climb.id, slice.parent_id, frames_left - 1
   FROM climb
   JOIN slice ON slice.id = climb.frame_id
-  WHERE slice.parent_id IS NOT NULL AND frames < _most_frames()
+  WHERE slice.parent_id IS NOT NULL AND frames_left > 1
 )
 SELECT climb.id, frame_id, name, role, depth, dur, arg_set_id
 FROM climb
@@ -124,7 +127,7 @@ WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
         slice.ts + slice.dur) >= (end_ts - climb.ts) / 2 AS fills
     FROM climb
     JOIN slice ON slice.id = climb.slice_id
-    WHERE NOT is_found AND frames <= _most_frames()
+    WHERE NOT is_found AND frames <= _frames_from(slice.depth)
   )
 )
 SELECT climb.id, climb.slice_id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;

@@ -52,19 +52,36 @@ SELECT
 FROM ranged
 JOIN numbered USING (window_number);
 
--- Each of `points` (ts) with the `span_id` of each of `spans` (id, ts, end_ts) that holds it. Spans may overlap.
+-- Each of `points` (ts) with the `span_id` of each of `spans` (id, ts, end_ts) that holds it. Spans may overlap. The
+-- pairs are counted first, and a number that only absurd nesting gives is an error.
 CREATE MACRO _points_in(points, spans) AS TABLE
 WITH cut AS (
-  SELECT ts, row_number() OVER (ORDER BY ts) AS number
-  FROM (SELECT DISTINCT unnest([ts, end_ts]) AS ts FROM query_table(spans))
+  SELECT DISTINCT unnest([ts, end_ts]) AS ts FROM query_table(spans)
+),
+located AS MATERIALIZED (
+  SELECT point.*, cut.ts AS cut_ts FROM query_table(points) AS point ASOF LEFT JOIN cut ON cut.ts <= point.ts
+),
+-- How many points lie before each cut, and after how many cuts.
+counted AS MATERIALIZED (
+  SELECT ts, held, coalesce(sum(held) OVER earlier, 0) AS points_before, count(held) OVER earlier AS number
+  FROM cut
+  LEFT JOIN (SELECT cut_ts AS ts, count(*) AS held FROM located GROUP BY cut_ts) USING (ts)
+  WINDOW earlier AS (ORDER BY ts ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 ),
 piece AS (
-  SELECT span.id, unnest(range(opening.number, closing.number)) AS number
-  FROM query_table(spans) AS span
-  JOIN cut AS opening ON opening.ts = span.ts
-  JOIN cut AS closing ON closing.ts = span.end_ts
+  SELECT id, unnest(range(first_number, CASE WHEN pairs <= greatest(1e7, 64 * (SELECT count(*) FROM located))
+    THEN end_number ELSE error('phases or slices nest too deep to look at each') END
+  )) AS number
+  FROM (
+    SELECT
+      span.id, opening.number AS first_number, closing.number AS end_number,
+      sum(closing.points_before - opening.points_before) OVER () AS pairs
+    FROM query_table(spans) AS span
+    JOIN counted AS opening ON opening.ts = span.ts
+    JOIN counted AS closing ON closing.ts = span.end_ts
+  )
 )
-SELECT point.*, piece.id AS span_id
-FROM query_table(points) AS point
-ASOF LEFT JOIN cut ON cut.ts <= point.ts
+SELECT located.* EXCLUDE (cut_ts), piece.id AS span_id
+FROM located
+LEFT JOIN counted ON counted.ts = cut_ts
 LEFT JOIN piece USING (number);

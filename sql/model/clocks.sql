@@ -23,20 +23,43 @@ WITH host_bound AS (
   SELECT stage_id, not_before, not_after FROM staged.stage_bound
 )
 SELECT
-  stage.id AS stage_id, stage.clock_id, stage.raw_ts,
-  max(not_before) - stage.raw_ts AS lower_ns,
+  stage.id AS stage_id, stage.clock_id, stage.queue_id, stage.raw_ts,
+  max(not_before) AS not_before, max(not_before) - stage.raw_ts AS lower_ns,
   min(not_after) - stage.raw_ts - greatest(stage.dur, 0) AS upper_ns,
   min(not_after) AS not_after
 FROM staged.stage
 JOIN _open_clock AS clock ON clock.id = stage.clock_id
 LEFT JOIN host_bound ON host_bound.stage_id = stage.id
-GROUP BY stage.id, stage.clock_id, stage.raw_ts, stage.dur;
+GROUP BY stage.id, stage.clock_id, stage.queue_id, stage.raw_ts, stage.dur;
+
+CREATE MACRO _stray_ns() AS 10_000_000;
+
+-- A queue runs work in the order of its launches. A stage that starts long before the two ahead of it, or long after
+-- the two behind it, has a wrong time. Its bound is not used where it lies far beyond those of the others.
+CREATE VIEW _trusted_limit AS
+WITH placed AS (
+  SELECT *,
+    not_before IS NOT NULL AND raw_ts + _stray_ns() < lag(raw_ts) OVER launches
+      AND raw_ts + _stray_ns() < lag(raw_ts, 2) OVER launches AS is_early,
+    lead(not_before, 2) OVER launches IS NOT NULL AND raw_ts - _stray_ns() > lead(raw_ts) OVER launches
+      AND raw_ts - _stray_ns() > lead(raw_ts, 2) OVER launches AS is_late
+  FROM _stage_limit
+  WINDOW launches AS (PARTITION BY clock_id, queue_id ORDER BY not_before, raw_ts)
+)
+SELECT
+  stage_id, clock_id, raw_ts, not_after,
+  CASE WHEN is_early AND lower_ns - _stray_ns() > max(CASE WHEN is_early IS NOT true THEN lower_ns END) OVER clock
+    THEN NULL ELSE lower_ns END AS lower_ns,
+  CASE WHEN is_late AND upper_ns + _stray_ns() < min(CASE WHEN is_late IS NOT true THEN upper_ns END) OVER clock
+    THEN NULL ELSE upper_ns END AS upper_ns
+FROM placed
+WINDOW clock AS (PARTITION BY clock_id);
 
 -- A clock is one segment, unless its bounds cross. Then each piece holds the stages that one host wait
 -- is the first to cover.
 -- when: _clock.is_open
 CREATE TABLE _stage_segment AS
-WITH stage AS MATERIALIZED (SELECT * FROM _stage_limit),
+WITH stage AS MATERIALIZED (SELECT * FROM _trusted_limit),
 crossed AS (
   SELECT clock_id
   FROM stage

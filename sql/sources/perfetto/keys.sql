@@ -16,11 +16,14 @@ CREATE MACRO _unsigned_text(value) AS
   (value::HUGEINT + CASE WHEN value < 0 THEN 18446744073709551616 ELSE 0 END)::VARCHAR;
 
 -- Interned data holds for a whole generation of its sequence, and the first definition wins.
+-- Asking for `checked_names` or `checked_texts` refuses a trace in which that would take too much memory.
+-- when: checked_names
 CREATE VIEW event_name AS
 SELECT generation, iid, arg_min(name, id) AS text FROM interned_name WHERE tag = 2 GROUP BY generation, iid;
 
 CREATE VIEW category_name AS
 SELECT generation, iid, arg_min(name, id) AS text FROM interned_name WHERE tag = 1 GROUP BY generation, iid;
 
+-- when: checked_texts
 CREATE TABLE other_text AS
 SELECT generation, tag, iid, arg_min(name, id) AS text FROM interned_text GROUP BY generation, tag, iid;

@@ -26,7 +26,8 @@ SELECT 'tpext_clock_coarse' AS name, max(step_ns) AS value FROM gpu_step;
 CREATE VIEW stats__rate AS
 SELECT 'tpext_clock_rate_wrong' AS name, count(*) AS value
 FROM (
-  SELECT max(raw_ts)::DOUBLE - min(raw_ts) AS advance, max(ts)::DOUBLE - min(seen_ts) AS least_ns,
+  SELECT
+    arg_max(raw_ts, position)::DOUBLE - arg_min(raw_ts, position) AS advance, max(ts)::DOUBLE - min(seen_ts) AS least_ns,
     max(seen_ts)::DOUBLE - min(ts) AS most_ns
   FROM timed_work
   GROUP BY clock_id

@@ -75,13 +75,16 @@ JOIN timing ON timing.utid = work.utid AND timing.pass = work.id
 WHERE work.queue_id IS NOT NULL
   AND timing.seq IN (SELECT min(seq) FROM timing WHERE _is_duration(gpu_dur) GROUP BY utid, pass);
 
--- A counter that falls back by over a second has started again, and is a new clock, which has the id of its first stage.
+-- A counter that falls back by over a second, for more than one stage, has started again. It is a new clock, which has
+-- the id of its first stage.
 CREATE TABLE restart AS
 SELECT queue_id, position, max(stage_id) OVER (PARTITION BY queue_id ORDER BY position) AS clock_id
 FROM (
   SELECT queue_id, position, stage_id
   FROM measured_work
-  QUALIFY raw_ts < lag(raw_ts) OVER (PARTITION BY queue_id ORDER BY position) - 1e9
+  WINDOW run AS (PARTITION BY queue_id ORDER BY position)
+  QUALIFY lag(raw_ts) OVER run IS NOT NULL
+    AND greatest(raw_ts, lead(raw_ts) OVER run) < least(lag(raw_ts) OVER run, lag(raw_ts, 2) OVER run) - 1e9
 );
 
 -- when: restart

@@ -1,7 +1,7 @@
 """Perfetto's protobuf traces. sql/sources/perfetto/ gives the decoded tables their meaning."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ from tpext.decode import ColumnType, Frame, core, frame_of, wire
 from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources.inputs import HEAD_BYTES, Input
-from tpext.sources.perfetto import clocks, exported, fields, passes, producers
+from tpext.sources.perfetto import clocks, exported, fields, interned, passes, producers
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace
@@ -101,6 +101,10 @@ def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict
         options.limits.check("edges_per_id", most, file.name)
         return frame_of({"most": int}, [(most,)])
 
+    def check_interned(kind: tuple[str, tuple[str, ...]], namespace: "Namespace") -> Frame:
+        interned.check(kind, namespace, options, file.name)
+        return frame_of({"is_checked": int}, [(1,)])
+
     def pick(decode: Callable[[], dict[str, Frame]], name: str) -> "Callable[[Namespace], Frame]":
         return lambda _: decode()[name]
 
@@ -109,6 +113,8 @@ def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict
         **{name: pick(typed, name) for name in ("typed_node", "typed_unread", "typed_field", "typed_enum")},
         "unread_kind": unread_kinds,
         "checked_edges": check_waits,
+        "checked_names": partial(check_interned, interned.NAMES),
+        "checked_texts": partial(check_interned, interned.TEXTS),
     }
 
 

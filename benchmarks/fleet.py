@@ -1,6 +1,6 @@
 """Ingests many traces on a local Dask cluster, kills a worker on the way, and checks every table's rows.
 
-python benchmarks/fleet.py [--traces 1000] [--packets 400] [--workers 2] [--distinct N]
+python benchmarks/fleet.py [--traces 1000] [--packets 400] [--workers 2]
 """
 
 import argparse
@@ -12,7 +12,6 @@ import tempfile
 import time
 import warnings
 from collections import defaultdict
-from functools import cache
 from pathlib import Path
 
 import generate
@@ -59,7 +58,7 @@ def _digest_query(label: str, first_id: str, join: str = "") -> str:
     selects = []
     for name, table in contract.public_tables().items():
         values = (f'"{c.name}" - {first_id}' if c.kind == "id" else f'"{c.name}"' for c in table.columns)
-        # Copies of one trace differ in their file's name.
+        # A trace that is loaded from bytes has no file's name.
         kept = "WHERE name <> 'tpext_file'" if name == "metadata" else ""
         outputs = f"{label}, '{name}', count(*), sum(hash({', '.join(values)}))"
         selects.append(f'SELECT {outputs} FROM "{name}" {join} {kept} GROUP BY 1')
@@ -76,7 +75,6 @@ def digests_of_dataset(dataset: Path) -> dict[str, Digest]:
     return digests
 
 
-@cache
 def digest_alone(content: bytes) -> Digest:
     with tpext.load(content) as trace:
         return {row[1:] for row in trace.connection.sql(_digest_query("''", "0")).fetchall()}
@@ -112,14 +110,12 @@ def main() -> None:
     parser.add_argument("--traces", type=int, default=1000)
     parser.add_argument("--packets", type=int, default=400, help="in each trace")
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--distinct", type=int, help="repeat this many traces, which makes the check quicker")
     args = parser.parse_args()
     warnings.simplefilter("ignore", tpext.TraceWarning)
     with tempfile.TemporaryDirectory() as scratch:
         traces, dataset = Path(scratch, "traces"), Path(scratch, "dataset")
         traces.mkdir()
-        seeds = (number % (args.distinct or args.traces) for number in range(args.traces))
-        paths = [generate.write(traces / f"{n:06}.pb", args.packets, seed) for n, seed in enumerate(seeds)]
+        paths = [generate.write(traces / f"{seed:06}.pb", args.packets, seed) for seed in range(args.traces)]
         seconds = ingest_with_a_kill(traces, dataset, args.workers)
         size = sum(file.stat().st_size for file in dataset.rglob("*.*"))
         print(f"ingested {args.traces:,} traces in {seconds:.1f} s, into {size / 1e6:.1f} MB", flush=True)

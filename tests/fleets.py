@@ -2,6 +2,13 @@
 
 import json
 
+import pytest
+
+from tpext.ingest.jobs import add_trace, ingest
+from tpext.options import Options
+
+RANKS = "SELECT rank FROM trace_info ORDER BY rank"
+
 
 def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000):
     """One step: after `host_us` comes a kernel, and then an all-reduce that lasts until the step ends."""
@@ -47,9 +54,21 @@ def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000):
 
 def write_ranks(folder, count=3):
     """Rank 1's host is 300 us late, and rank 2's kernel takes 50 us longer."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     faults = {1: {"host_us": 300}, 2: {"kernel_us": 150}}
     paths = [folder / f"rank{rank}.json" for rank in range(count)]
     for rank, path in enumerate(paths):
         path.write_bytes(rank_trace(rank, **faults.get(rank, {})))
     return paths
+
+
+def ingest_here(patterns, dataset, on_skip=pytest.fail):
+    """Without the cost of starting a worker. Gives the names of the traces that were read."""
+    read = []
+
+    def runner(jobs):
+        read.extend(job.trace for job in jobs)
+        return ((job, add_trace(job)) for job in jobs)
+
+    ingest(list(map(str, patterns)), str(dataset), Options(), runner, on_skip)
+    return read

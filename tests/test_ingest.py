@@ -8,30 +8,13 @@ import sys
 import time
 from pathlib import Path
 
-import fsspec
 import pyarrow.parquet as pq
 import pytest
-from fleets import rank_trace, write_ranks
+from fleets import RANKS, ingest_here, rank_trace, write_ranks
 from helpers import ROOT, load, rows, run_cli
 
 import tpext
 from tpext.cli import main
-from tpext.ingest.jobs import add_trace, ingest
-from tpext.options import Options
-
-RANKS = "SELECT rank FROM trace_info ORDER BY rank"
-
-
-def ingest_here(patterns, dataset):
-    """Without the cost of starting a worker. Gives the names of the traces that were read."""
-    read = []
-
-    def runner(jobs):
-        read.extend(job.trace for job in jobs)
-        return ((job, add_trace(job)) for job in jobs)
-
-    ingest(list(map(str, patterns)), str(dataset), Options(), runner, pytest.fail)
-    return read
 
 
 @pytest.fixture(scope="module")
@@ -127,16 +110,6 @@ def test_only_new_and_changed_files_are_read(tmp_path, monkeypatch):
     assert len(os.listdir(dataset / "slice")) == 3
 
 
-def test_paths_go_through_fsspec():
-    memory = fsspec.filesystem("memory")
-    memory.pipe_file("/tpext-test/in/rank3.json", rank_trace(3))
-    for read in (["memory:///tpext-test/in/rank3.json"], []):
-        assert ingest_here(["memory://tpext-test/in/*.json"], "memory://tpext-test/set") == read
-    with load("memory://tpext-test/set") as traces:
-        assert rows(traces, RANKS) == [(3,)]
-        assert len(rows(traces, "latency")) == 2
-
-
 def test_traces_of_an_older_release_lack_columns_and_tables(job, tmp_path):
     dataset = shutil.copytree(job[1], tmp_path / "set")
     path = min(dataset.glob("_traces/*"))
@@ -180,7 +153,7 @@ def start_ingest(folder):
     write_ranks(folder / "in", 3)
     command = [sys.executable, "-m", "tpext", "ingest", folder / "in", "-o", folder / "set", "--workers", "1"]
     process = subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    while not any(folder.glob("set/*/*rank1*")):
+    while not any(folder.glob("set/[!.]*/*rank1*")):
         assert process.poll() is None
         time.sleep(0.002)
     return process

@@ -2,7 +2,6 @@
 
 import io
 import json
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -18,7 +17,7 @@ from tpext.diff import gate, render
 from tpext.diff.comparison import Comparison
 from tpext.diff.side import Side
 from tpext.errors import Error
-from tpext.interrupts import time_limit
+from tpext.interrupts import Task
 from tpext.session import Session
 from tpext.summary import facts
 from tpext.terminal.listing import describe
@@ -35,13 +34,11 @@ _LONGEST_CELL = 2000
 class _Tools:
     def __init__(self, session: Session, most_rows: int, most_seconds: float) -> None:
         self._session, self._most_rows, self._most_seconds = session, most_rows, most_seconds
-        self._lock = threading.Lock()
 
     @contextmanager
     def _call(self) -> Iterator[None]:
-        """One at a time, as the time limit stops every query of the process."""
         try:
-            with self._lock, time_limit(self._most_seconds):
+            with Task(self._most_seconds).running():
                 yield
         except Error as error:
             raise ToolError(str(error)) from error

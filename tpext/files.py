@@ -3,8 +3,9 @@
 import errno
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
+from tpext import scratch
 from tpext.errors import Error
 
 
@@ -14,15 +15,18 @@ def cause_of(error: OSError) -> str:
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str], may_replace: bool = True) -> Iterator[str]:
-    """Gives a path to write to, which takes the place of `path` if the block succeeds."""
+def atomic_path(path: str | os.PathLike[str], may_replace: bool = True, within: str | None = None) -> Iterator[str]:
+    """Gives a path to write to, which takes the place of `path` if the block succeeds.
+
+    It lies in a hidden folder beside `path`, or `within` another of the same file system.
+    """
     target = os.path.realpath(path)
-    is_stream = os.path.exists(path) and not os.path.isfile(path)  # a device or a pipe is written in place
-    folder, name = os.path.split(target)
-    draft = os.fspath(path) if is_stream else os.path.join(folder, f".{name[:100]}.{os.urandom(4).hex()}.tmp")
     try:
-        yield draft
-        if not is_stream:
+        if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe is written in place
+            yield os.fspath(path)
+            return
+        with scratch.folder(within or os.path.dirname(target)) as folder:
+            yield (draft := os.path.join(folder, "draft"))
             if not may_replace and os.path.exists(target):
                 raise FileExistsError(errno.EEXIST, "")
             os.replace(draft, target)
@@ -30,7 +34,3 @@ def atomic_path(path: str | os.PathLike[str], may_replace: bool = True) -> Itera
         raise
     except OSError as error:
         raise Error(f"{os.fsdecode(path)}: cannot be written: {cause_of(error)}") from error
-    finally:
-        if not is_stream:
-            with suppress(OSError):
-                os.remove(draft)

@@ -34,20 +34,12 @@ _ANSWERED = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memor
 def save(session: Session, path: str, may_replace: bool, with_analyses: bool) -> list[str]:
     """Gives a warning for each analysis that had to be left out."""
     with atomic_path(path, may_replace) as draft, write_errors(path):
-        try:
-            _write_tables(session, draft)
-            warnings = _write_analyses(session, draft) if with_analyses else []
-        finally:
-            _remove_log(draft)
+        _write_tables(session, draft)
+        warnings = _write_analyses(session, draft) if with_analyses else []
         if may_replace:
-            _remove_log(os.path.realpath(path))
+            with suppress(FileNotFoundError):  # DuckDB would replay the old file's log into the new one
+                os.remove(f"{os.path.realpath(path)}.wal")
     return warnings
-
-
-def _remove_log(path: str) -> None:
-    """DuckDB would replay a write-ahead log that it finds into whatever file has that name."""
-    with suppress(FileNotFoundError):
-        os.remove(f"{path}.wal")
 
 
 @contextmanager

@@ -54,9 +54,15 @@ class Session:
         arguments = self._plain(analysis, arguments or {})
         notes: list[str] = []
         script = None
-        try:
+
+        def start() -> "Result":
+            nonlocal script
+            notes.clear()
             script = self.dialects.script(analysis, arguments, notes)
-            result = self.fleet.run(analysis, script, notes)
+            return self.fleet.run(analysis, script, notes)
+
+        try:
+            result = self.fleet.steadily(start)
         except QueryError as error:
             is_named = str(error).startswith((analysis.name, analysis.file or analysis.name))
             hint = self._perfetto_hint(analysis, arguments) if isinstance(script, AnalysisScript) else ""

@@ -13,7 +13,7 @@ import threading
 import time
 import weakref
 from contextlib import suppress
-from typing import IO
+from typing import IO, Self
 
 from tpext.decode import core
 from tpext.errors import UsageError
@@ -30,12 +30,14 @@ _limit = 0
 _watcher: threading.Thread | None = None
 
 
-def map_file(descriptor: int) -> memoryview:
-    """A whole file, read-only. It stays mapped while the view is held."""
-    mapping = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
-    with _lock:
-        _mapped.add(mapping)
-    return memoryview(mapping)
+class Mapping(mmap.mmap):
+    """The start of a file, read-only. It stays mapped while a view of it is held."""
+
+    def __new__(cls, descriptor: int, size: int) -> Self:
+        mapping = super().__new__(cls, descriptor, size, access=mmap.ACCESS_READ)
+        with _lock:
+            _mapped.add(mapping)
+        return mapping
 
 
 def set_limit(limit: int) -> None:
@@ -44,11 +46,11 @@ def set_limit(limit: int) -> None:
     if limit and limit < LEAST_LIMIT:
         raise UsageError("the memory limit must be at least 250MB")
     with _lock:
-        if limit == _limit:
+        if limit == _limit and (_watcher or not limit):
             return
         _limit = limit
         core.spill_after(int(limit * COLUMN_SHARE) or sys.maxsize, os.fsencode(tempfile.gettempdir()))
-        if limit and not _watcher and hasattr(mmap, "MADV_DONTNEED"):
+        if limit and not _watcher:
             _watcher = threading.Thread(target=_watch, daemon=True)
             _watcher.start()
 
@@ -69,9 +71,19 @@ def _watch() -> None:
                 return
             if resident is None or resident > _limit * _RELEASE_SHARE:
                 core.release_pages()
-                for mapping in _mapped:
+                for mapping in _mapped if hasattr(mmap, "MADV_DONTNEED") else ():
                     mapping.madvise(mmap.MADV_DONTNEED)
         time.sleep(_POLL_S if resident else 100 * _POLL_S)
+
+
+def _after_fork() -> None:
+    """The watcher is not in the child, whose next load starts one."""
+    global _lock, _watcher
+    _lock, _watcher = threading.Lock(), None
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class Spool:
@@ -99,4 +111,4 @@ class Spool:
         self._flush()
         with self._file as file:
             file.flush()
-            return map_file(file.fileno())
+            return memoryview(Mapping(file.fileno(), self.size))

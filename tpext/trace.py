@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
-from tpext.errors import Error, QueryError, TraceWarning
+from tpext.errors import QueryError, TraceWarning, UsageError
+from tpext.interrupts import Task, Tasks
 
 if TYPE_CHECKING:
     import duckdb
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 
     from tpext.session import Session
     from tpext.sources.inputs import Openable
+
+T = TypeVar("T")
 
 
 def load(
@@ -29,6 +33,7 @@ def load(
     sandbox: bool = False,
     memory_limit: int | None = None,
     threads: int | None = None,
+    time_limit: float | None = None,
 ) -> Trace:
     """Opens a trace: a path, bytes, a file object or Perfetto's `TraceProcessor`, or a list of them.
 
@@ -45,10 +50,13 @@ def load(
         sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
         memory_limit: bytes that the process should stay under, until the next load. The rest goes to disk.
         threads: how many to use; by default one for each core.
+        time_limit: seconds that each query may take, before it raises `QueryError`.
     """
     from tpext.options import Limits, Options
     from tpext.session import open_session
 
+    if time_limit is not None and not (isinstance(time_limit, int | float) and time_limit > 0):
+        raise UsageError(f"time_limit takes a positive number of seconds, not {time_limit!r}")
     options = Options(
         align=align,
         merge=merge,
@@ -60,31 +68,42 @@ def load(
         threads=threads or 0,
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
-    trace = Trace(open_session(files, options, [library] if isinstance(library, str | os.PathLike) else library))
-    trace._warn()
+    session = open_session(files, options, [library] if isinstance(library, str | os.PathLike) else library)
+    trace = Trace(session, time_limit)
+    _warn(session.warnings())
     return trace
+
+
+def _warn(lines: Iterable[str], depth: int = 3) -> None:
+    for line in lines:
+        warnings.warn(line, TraceWarning, stacklevel=depth)
 
 
 class Trace:
     """A loaded trace, made by `load`. It may be queried from several threads."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, time_limit: float | None = None) -> None:
+        self._session, self._time_limit = session, time_limit
+        self._tasks = Tasks(may_fork=not session.options.memory_limit)
 
     def query(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.Table:
         """Runs a stock analysis, a .sql file or SQL text. `$name` in it takes the argument `name`.
 
         A time may be nanoseconds, a `timedelta` or text like "1.5ms".
         """
-        table = self._session.run(query, parameters).reader().read_all()
-        self._warn()
-        return table
+        return self._do(self._tasks.new(self._time_limit), lambda: self._reader(query, parameters).read_all())
 
     def stream(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.RecordBatchReader:
         """Like `query`, in batches that are computed as they are read."""
-        reader = self._session.run(query, parameters).reader()
-        self._warn()
-        return reader
+        import pyarrow as pa
+
+        task = self._tasks.new(self._time_limit)
+        reader = self._do(task, lambda: self._reader(query, parameters))
+        return pa.RecordBatchReader.from_batches(reader.schema, task.in_turns(iter(reader)))
+
+    def cancel(self, thread: threading.Thread | None = None) -> None:
+        """Ends the running queries and open streams with `QueryError`: all, or those of one thread."""
+        self._tasks.stop(lambda: QueryError("the query was cancelled"), thread)
 
     def table(self, name: str) -> pa.Table:
         """A whole table."""
@@ -109,15 +128,15 @@ class Trace:
     @property
     def connection(self) -> duckdb.DuckDBPyConnection:
         """The DuckDB connection, with every table built. A thread should use a `cursor()` of its own."""
-        if not self._session.timelines:
-            raise Error("the trace is closed")
-        connection = self._session.fleet.whole().lend_connection()
-        self._warn()
-        return connection
+        return self._do(self._tasks.new(), lambda: self._session.fleet.whole().lend_connection())
 
     def close(self) -> None:
-        """Frees the trace's memory. Tables that queries returned stay valid."""
-        self._session.close()
+        """Frees the trace's memory, and ends its queries with `Error`. Tables that queries returned stay valid."""
+        self._tasks.close()
+        if self._tasks.is_inherited:  # closing would wait for threads that only the parent has
+            self._session.timelines = []
+        else:
+            self._session.close()
 
     def __enter__(self) -> Self:
         return self
@@ -134,8 +153,13 @@ class Trace:
         """What a notebook shows."""
         from tpext.summary import html
 
-        return html(self._session) if self._session.timelines else None
+        return self._do(self._tasks.new(), lambda: html(self._session)) if self._session.timelines else None
 
-    def _warn(self) -> None:
-        for line in self._session.warnings():
-            warnings.warn(line, TraceWarning, stacklevel=3)
+    def _reader(self, query: str | os.PathLike[str], parameters: Mapping[str, Any]) -> pa.RecordBatchReader:
+        return self._session.run(query, parameters).reader()
+
+    def _do(self, task: Task, work: Callable[[], T]) -> T:
+        with task.running():
+            result, lines = self._session.fleet.steadily(work), self._session.warnings()
+        _warn(lines, 4)
+        return result

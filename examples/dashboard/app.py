@@ -66,7 +66,7 @@ def make_server(trace: tpext.Trace, port: int) -> ThreadingHTTPServer:
 if __name__ == "__main__":
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    with tpext.load(sys.argv[1], sandbox=True) as loaded:
+    with tpext.load(sys.argv[1], sandbox=True, time_limit=30) as loaded:
         server = make_server(loaded, int(sys.argv[2]) if len(sys.argv) > 2 else 8000)
         print(f"http://127.0.0.1:{server.server_port}/", flush=True)
         server.serve_forever()

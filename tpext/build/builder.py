@@ -1,12 +1,14 @@
 """The DuckDB database, and the cursor that builds tables in it."""
 
 import os
-import tempfile
+import sys
+import weakref
 from collections.abc import Callable
 from typing import Any
 
 import duckdb
 
+from tpext import scratch
 from tpext.build import arrow
 from tpext.build.steps import read_steps
 from tpext.decode import Frame, core
@@ -15,6 +17,8 @@ from tpext.options import Options
 from tpext.spill import DUCKDB_SHARE
 from tpext.sqltext import literal
 
+_connections: "set[weakref.ref[duckdb.DuckDBPyConnection]]" = set()
+
 
 def connect(options: Options, path: str = ":memory:", read_only: bool = False) -> duckdb.DuckDBPyConnection:
     """A database that downloads nothing and writes nothing into the working directory."""
@@ -22,13 +26,27 @@ def connect(options: Options, path: str = ":memory:", read_only: bool = False) -
         "autoinstall_known_extensions": False,
         "asof_loop_join_threshold": 0,  # a nested loop is quadratic where the planner's estimate is too low
         "python_enable_replacements": False,
-        "temp_directory": os.path.join(tempfile.gettempdir(), f"tpext-{os.urandom(8).hex()}"),
+        "temp_directory": scratch.lasting_path(),
     }
     if options.memory_limit:
         config["memory_limit"] = f"{int(options.memory_limit * DUCKDB_SHARE)}B"
     if options.threads:
         config["threads"] = options.threads
-    return duckdb.connect(path, read_only, config)
+    connection = duckdb.connect(path, read_only, config)
+    _connections.add(weakref.ref(connection, _connections.discard))
+    return connection
+
+
+def _keep_inherited() -> None:
+    """A fork has none of DuckDB's threads, and crashes if it ends a database, which joins them."""
+    import ctypes
+
+    for held in _connections.copy():
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(held()))
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_keep_inherited)
 
 
 class Builder:
@@ -38,7 +56,7 @@ class Builder:
         # A namespace adds its own. These are known from the start, as sources and stored traces both call them.
         shared = read_steps("model") + read_steps("sources/mixins/api_names")
         self.macros = {step.name: step for step in shared if step.kind == "MACRO"}
-        self.connection, self.cursor = connection, new_cursor(connection)
+        self.connection, self.cursor = connection, new_cursor(connection, is_shared=True)
         self.cursor.execute(
             "CREATE SCHEMA private; USE private; SET enable_progress_bar = false; SET streaming_buffer_size = '16MB'"
         )

@@ -8,9 +8,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from tpext import __version__
+from tpext import __version__, scratch, signals
 from tpext.errors import Error, UsageError
-from tpext.interrupts import interruptible
 from tpext.terminal import say
 
 COMMANDS = {
@@ -57,7 +56,7 @@ def main(argv: Sequence[str]) -> int:
     try:
         command = top_parser().parse_args(argv[:1]).command
         args = command_parser(command).parse_intermixed_args(argv[1:])
-        with interruptible():
+        with signals.handled():
             status: int = args.run(args)
         sys.stdout.flush()
         return status
@@ -84,4 +83,5 @@ def entry() -> NoReturn:
     with suppress(OSError):
         sys.stdout.flush()
         sys.stderr.flush()
+    scratch.remove_all()
     os._exit(status)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tpext.cli import EXIT_GATE
 from tpext.errors import UsageError
 from tpext.files import atomic_path
-from tpext.terminal import flags, output
+from tpext.terminal import flags, has_screen, output
 
 if TYPE_CHECKING:
     from tpext.diff.side import Side
@@ -85,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
     if form == "json":
         render.write_json(comparison, outcomes, text)
     else:
-        width = None if form == "markdown" else output.width(not path and sys.stdout.isatty())
+        width = None if form == "markdown" else output.width(not path and has_screen(sys.stdout))
         render.write_text(comparison, outcomes, args.top, width, text)
     if path:
         with atomic_path(path) as draft, open(draft, "w", encoding="utf-8") as file:

@@ -7,7 +7,7 @@ from functools import partial
 
 from tpext.cli import EXIT_FAILED
 from tpext.errors import UsageError
-from tpext.terminal import flags, say
+from tpext.terminal import flags, has_screen, say
 from tpext.terminal.progress import progress_bar
 from tpext.text import printable
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tpext.ingest import runners
     from tpext.ingest.jobs import ingest
+    from tpext.traces.addresses import without_password
 
     if args.merge or args.offset:
         raise UsageError("ingest keeps each trace as it is; merge with `tpext save`, and ingest that")
@@ -42,11 +43,11 @@ def run(args: argparse.Namespace) -> int:
     with progress_bar(options.progress):
         summary = ingest(args.traces, args.output, options, runner, _warn)
     counts = f"{summary.added:,} added, {summary.unchanged:,} unchanged, {summary.skipped:,} skipped"
-    print(f"{printable(args.output)}: {counts}", file=sys.stderr)
+    print(f"{printable(without_password(args.output))}: {counts}", file=sys.stderr)
     return 0 if summary.added or summary.unchanged else EXIT_FAILED
 
 
 def _warn(line: str) -> None:
-    if sys.stderr.isatty():
+    if has_screen(sys.stderr):
         print("\r\x1b[K", end="", file=sys.stderr)  # over the progress bar
     say("warning", line)

@@ -2,12 +2,12 @@
 
 import argparse
 import re
-import tempfile
 import threading
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 from urllib.parse import quote, urlencode, urlsplit
 
+from tpext import scratch
 from tpext.cli.export import one_timeline
 from tpext.errors import Error
 from tpext.files import cause_of
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
     ui = urlsplit(args.ui)
     origin = f"{ui.scheme}://{ui.netloc.lower()}".removesuffix(":443" if ui.scheme == "https" else ":80")
-    with tempfile.TemporaryDirectory(prefix="tpext-") as folder:
+    with scratch.folder() as folder:
         # The UI shows this name. It decodes its address more than once, so the name holds nothing that needs escaping.
         stem = re.sub(r"[^\w-]", "_", Path(args.traces[0]).name.partition(".")[0], flags=re.ASCII)
         file = Path(folder, f"{stem[:100] or 'trace'}.pftrace")

@@ -1,1 +1,1 @@
-"""Adds traces to a dataset: what each job does (jobs), and where jobs run (runners)."""
+"""Adds traces to a dataset: which files are read (plan), what each job does (jobs), and where jobs run (runners)."""

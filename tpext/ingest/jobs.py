@@ -1,37 +1,34 @@
 """Adds traces to a dataset. Each is a job of its own, which may run anywhere and any number of times."""
 
-import glob
 import io
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import fsspec
+from typing import TYPE_CHECKING, NamedTuple
 
 from tpext.errors import Error, InputError, QueryError
-from tpext.files import cause_of
+from tpext.ingest.plan import File, Plan, content_of, find_files
 from tpext.interrupts import new_cursor
 from tpext.options import Options
-from tpext.sources.paths import without_lesser_forms
-from tpext.traces.layout import Entry, Folder, address, digest, locate, part_name
-from tpext.traces.storage import is_url, unique_labels
+from tpext.traces.addresses import Place, without_password
+from tpext.traces.layout import Entry, Folder, part_name, storage_errors
+from tpext.traces.storage import is_url
 
 if TYPE_CHECKING:
     from tpext.sources.inputs import Openable
     from tpext.traces.timeline import Timeline
 
-# What file systems call the fact that changes with a file's content.
-_VERSION_FACTS = ("ETag", "etag", "generation", "mtime", "last_modified", "LastModified", "created")
-
 
 class Job(NamedTuple):
     trace: str
     source: str
+    url: str  # to read it from
     stamp: str
+    size: int
     dataset: str
     options: Options
+    content: str = ""
 
 
 # Runs `add_trace` on each job, and gives its result or why it gave none, in any order.
@@ -48,12 +45,17 @@ class Summary:
 def ingest(
     patterns: Sequence[str], output: str, options: Options, runner: Runner, on_skip: Callable[[str], None]
 ) -> Summary:
-    """Adds the files that are new or have changed. `on_skip` hears of each bad one at once."""
+    """Adds the files that are new or have changed, and repairs. `on_skip` hears of each bad one, and of copies."""
     folder = Folder(output)
-    files = _find_files(patterns, address(folder.system, folder.root))
-    folder.create()
-    jobs = _plan(files, folder, options)
+    files = find_files(patterns, folder.place, options.align)
+    with storage_errors(folder.name):
+        folder.create()
+        plan = Plan(files, folder, options.align)
+    dataset = folder.place.address(folder.root)
+    jobs = [Job(name, source, file.url, file.stamp, file.size, dataset, options) for file, name, source in plan.reads]
     summary = Summary(unchanged=len(files) - len(jobs))
+    if plan.copies:
+        on_skip(_of_copies(plan.copies))
     options.progress.start(f"ingesting {len(jobs):,} traces", len(jobs))
     try:
         with closing(runner(jobs)) as outcomes:
@@ -63,57 +65,21 @@ def ingest(
                     summary.skipped += 1
                     on_skip(f"{job.trace}: skipped: {fault}")
     finally:
-        folder.sweep(list(files))
-    new = {(job.source, job.stamp) for job in jobs}
-    summary.added = sum((entry.file_source, entry.stamp) in new for entry in folder.entries())
+        with storage_errors(folder.name):
+            folder.sweep(plan.sources)
+            entries = folder.entries()
+            broken = folder.broken(entries)
+    new, lost = {(job.source, job.stamp) for job in jobs}, {entry.source for entry in broken}
+    summary.added = sum((entry.file_source, entry.stamp) in new and entry.source not in lost for entry in entries)
+    if broken:
+        more = f" and of {len(broken) - 1:,} more traces" * (len(broken) > 1)
+        on_skip(f"{folder.name}: files of {broken[0].trace}{more} are missing or damaged; ingest that again")
     return summary
 
 
-class _File(NamedTuple):
-    name: str  # as the user would write it
-    facts: dict[str, Any]
-
-
-def _find_files(patterns: Sequence[str], dataset: str) -> dict[str, _File]:
-    """By absolute address. Hidden files under a folder, and the dataset's own, are not traces."""
-    files: dict[str, _File] = {}
-    for pattern in patterns:
-        system, path = locate(pattern)
-        found = dict(sorted(_expand(system, path)))
-        if not found:
-            raise InputError(pattern, "no such file, or no file in it")
-        for inner in without_lesser_forms(found):
-            source = address(system, inner)
-            name = source if is_url(pattern) or os.path.isabs(pattern) else os.path.relpath(inner)
-            if not source.startswith(f"{dataset}/"):
-                files.setdefault(source, _File(name, found[inner]))
-    return files
-
-
-def _expand(system: fsspec.AbstractFileSystem, path: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    for match in [path] if system.exists(path) else system.glob(path) if glob.has_magic(path) else []:
-        for inner in system.find(match) if system.isdir(match) else [match]:
-            if "/." not in inner.removeprefix(match) and system.isfile(inner):
-                yield inner, system.info(inner)
-
-
-def _plan(files: dict[str, _File], folder: Folder, options: Options) -> list[Job]:
-    """A trace keeps the name that it came in with. Where that is taken, its whole path is its name."""
-    known = {entry.source: entry for entry in folder.entries()}
-    taken = {entry.trace for entry in known.values()}
-    jobs = []
-    for source, file in files.items():
-        version = next((file.facts[fact] for fact in _VERSION_FACTS if fact in file.facts), None)
-        stamp = digest(f"{file.facts['size']} {version} {options.align}")[:8]
-        if source not in known:
-            [name] = unique_labels([source if file.name in taken else file.name])
-        elif known[source].stamp != stamp:
-            # The traces of an archive are named ARCHIVE/MEMBER.
-            name = file.name if f"{source}//2" in known else known[source].trace
-        else:
-            continue
-        jobs.append(Job(name, source, stamp, address(folder.system, folder.root), options))
-    return jobs
+def _of_copies(copies: Sequence[tuple[File, str]]) -> str:
+    (file, trace), more = copies[0], len(copies) - 1
+    return f"{file.name}: not added, as it is a copy of {trace}" + f"; nor are {more:,} more copies" * bool(more)
 
 
 def add_trace(job: Job) -> str | None:
@@ -121,7 +87,9 @@ def add_trace(job: Job) -> str | None:
     from tpext.traces.loading import open_traces
 
     try:
-        with closing(open_traces([_openable(job.source)], job.options)) as traces:
+        file, content = _read(job.url)
+        job = job._replace(content=content)
+        with closing(open_traces([file], job.options)) as traces:
             if len(traces.timelines) == 1:
                 _write(traces.timelines[0], job)
             elif traces.is_stored:
@@ -139,22 +107,22 @@ def add_trace(job: Job) -> str | None:
         return f"{type(error).__name__}: {error}"
 
 
-def _openable(source: str) -> "Openable":
-    if not is_url(source):
-        return source
-    system, path = locate(source)
-    try:
-        content = io.BytesIO(system.cat_file(path))
-    except OSError as error:
-        raise InputError(source, cause_of(error)) from error
-    content.name = source
-    return content
+def _read(url: str) -> "tuple[Openable, str]":
+    """The file, and its `content` for the entry. One that changes from here on has another stamp at the next ingest."""
+    place = Place(url)
+    with storage_errors(place.name):
+        if not is_url(url):
+            with open(url, "rb") as stream:
+                return url, content_of(iter(lambda: stream.read(1 << 22), b""))
+        file = io.BytesIO(place.system.cat_file(place.path))
+    file.name = place.name
+    return file, content_of(iter([file.getvalue()]))
 
 
 def _write_archive(timelines: "Sequence[Timeline]", job: Job) -> None:
     """The first trace stands for the file when the next ingest looks for changes, so it is written last."""
     for number, timeline in reversed(list(enumerate(timelines, 1))):
-        member = timeline.name.removeprefix(f"{job.source}/")
+        member = timeline.name.removeprefix(f"{without_password(job.url)}/")
         source = job.source if number == 1 else f"{job.source}//{number}"
         _write(timeline, job._replace(trace=f"{job.trace}/{member}", source=source))
         timeline.close()
@@ -168,14 +136,18 @@ def _write(timeline: "Timeline", job: Job) -> None:
     tables = contract.public_tables()
     timeline.build(tables)
     folder = Folder(job.dataset)
-    with closing(new_cursor(timeline.connection)) as cursor, write_errors(job.dataset):
+    with closing(new_cursor(timeline.connection)) as cursor, write_errors(folder.name):
         probes = ", ".join(f'EXISTS (FROM main."{name}")' for name in tables)
         [has_rows] = cursor.execute(f"SELECT {probes}").fetchall()
         filled = [table for table, is_filled in zip(tables.values(), has_rows, strict=True) if is_filled]
+        sizes = {}
         for table in filled:
             with folder.writing(table.name, part_name(job.source, job.stamp)) as draft:
                 rows = f'SELECT {literal(job.trace)} AS trace, * FROM main."{table.name}"'
                 cursor.execute(f"COPY ({rows}) TO {literal(draft)} (FORMAT parquet, COMPRESSION zstd)")
+                sizes[table.name] = os.path.getsize(draft)
     columns = {table.name: [column.name for column in table.columns] for table in filled}
     empty = [name for name in tables if name not in columns]
-    folder.commit(Entry(job.trace, job.source, job.stamp, timeline.is_aligned, columns, timeline.counts(), empty))
+    tells = (timeline.is_aligned, columns, timeline.counts(), empty)
+    file = (without_password(job.url), job.stamp, job.size, job.content)
+    folder.commit(Entry(job.trace, job.source, job.stamp, *tells, *file, sizes))

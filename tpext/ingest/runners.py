@@ -11,6 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ProcessP
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 
+from tpext import scratch, signals
 from tpext.errors import Error
 from tpext.ingest.jobs import Job, add_trace
 
@@ -51,6 +52,7 @@ def in_processes(jobs: Sequence[Job], workers: int) -> Outcomes:
             process.kill()
         for pool in pools:
             pool.shutdown()
+        scratch.clear()
 
 
 def _with_threads(job: Job, threads: int) -> Job:
@@ -73,12 +75,14 @@ def _new_pool() -> ProcessPoolExecutor:
 
 
 def _follow_parent() -> None:
-    """A worker leaves Ctrl-C to its parent, and ends when that does, even by a kill."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    """A worker leaves Ctrl-C and SIGTERM to its parent, and ends when that does, even by a kill."""
+    for number in (signal.SIGINT, *signals.ENDING):
+        signal.signal(number, signal.SIG_IGN)
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
+            scratch.remove_all(for_good=True)
             os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -20,6 +20,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tpext.formats import for_people, minor_columns, table, write_text
+from tpext.terminal import has_screen
 from tpext.text import printable
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _BAR_CELLS, _MOST_BARS = 12, 200
 
 def listing(rows: Iterable[Sequence[str]], title: str = "") -> None:
     """Names, each with words that wrap beside it."""
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 1000)
+    console = Console(highlight=False, width=None if has_screen(sys.stdout) else 1000)
     grid = Table.grid(padding=(0, 2))
     grid.add_column(style="cyan", no_wrap=True)
     for row in rows:

@@ -17,12 +17,11 @@ from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 from pygments.lexers.sql import SqlLexer
 
-from tpext import sqltext
+from tpext import signals, sqltext
 from tpext.build import contract
 from tpext.dialect import modules
 from tpext.errors import Error
 from tpext.formats import FORMATS
-from tpext.interrupts import interruptible
 from tpext.options import DIALECTS
 from tpext.query import names
 from tpext.query.script import all_parameters
@@ -70,7 +69,7 @@ def converse(shell: Shell) -> None:
         except EOFError:
             return
         try:
-            with interruptible():  # the prompt has undone the one around the whole command
+            with signals.handled():  # the prompt has undone the one around the whole command
                 commands.run_script(shell, text)
         except Error as error:
             say("error", str(error))

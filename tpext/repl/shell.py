@@ -13,7 +13,7 @@ from tpext.errors import Error, UsageError
 from tpext.formats import BINARY_FORMATS, write_text
 from tpext.repl import display
 from tpext.session import Session
-from tpext.terminal import flags, output, say
+from tpext.terminal import flags, has_screen, output, say
 from tpext.terminal.progress import progress_bar
 from tpext.text import format_duration
 
@@ -85,7 +85,7 @@ class Shell:
             self._write_file(result, form, self._path)
         elif form in BINARY_FORMATS:
             raise UsageError(f"{form} is binary; choose a file with .output")
-        elif self.is_interactive and sys.stdout.isatty():
+        elif self.is_interactive and has_screen(sys.stdout):
             display.show(result, form)
         else:
             output.write(result, form, None)

@@ -20,13 +20,17 @@ KNOWN = (
 
 def read(file: Input, options: Options) -> Decoded:
     """Decodes a file with the source that recognises its content."""
-    decoded = _read_with(BINARY_SOURCES, file, options)
-    if decoded is None:
-        file.convert_to_utf8()
-        foreign.refuse(file)
-        decoded = _read_with(TEXT_SOURCES, file, options)
+    with file.reading():
+        decoded = _read_with(BINARY_SOURCES, file, options)
+        if decoded is None:
+            file.convert_to_utf8()
+            foreign.refuse(file)
+            decoded = _read_with(TEXT_SOURCES, file, options)
     if decoded is None:
         raise NoTraceError(file.name, f"not a trace that tpext reads ({KNOWN})")
+    if file.is_mapped:  # later passes read it again
+        decoded.tables |= {name: file.reading()(make) for name, make in decoded.tables.items() if callable(make)}
+        decoded.args = decoded.args and file.reading()(decoded.args)
     for stat, count in file.counts.items():
         decoded.counts[stat] = decoded.counts.get(stat, 0) + count
     return decoded

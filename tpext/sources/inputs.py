@@ -4,12 +4,13 @@ import json
 import os
 import stat
 import sys
-import weakref
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO, Any, Protocol, runtime_checkable
 
 from tpext.errors import InputError
-from tpext.spill import map_file
+from tpext.sources.mapping import MappedFile, file_behind
 from tpext.text import BAD_BYTE, decode_text
 
 
@@ -52,6 +53,23 @@ class Input:
         """The whole content. Let go of it after use: a large file stays mapped while it is held."""
         return self._content
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """If the file changes under the block, that is the error, whatever the block made of it."""
+        mapped = self._mapped_file()
+        try:
+            yield
+        finally:
+            if mapped:
+                mapped.check()
+
+    @property
+    def is_mapped(self) -> bool:
+        return self._mapped_file() is not None
+
+    def _mapped_file(self) -> MappedFile | None:
+        return file_behind(self._content)
+
     def text(self, content: bytes | None = None) -> str:
         """The file as text, or some `content` taken from it."""
         text = decode_text(self.view() if content is None else content)
@@ -65,23 +83,17 @@ class Input:
 
 
 class _MappedInput(Input):
-    def __init__(self, name: str, descriptor: int) -> None:
+    def __init__(self, name: str, file: MappedFile) -> None:
         super().__init__(name, b"")
-        self._descriptor = descriptor
-        weakref.finalize(self, os.close, descriptor)
-        self._version = self._current_version()
-        self.size, self.head = self._version[0], bytes(self.view()[:HEAD_BYTES])
+        self._file = file
+        with self.reading():
+            self.size, self.head = file.size, bytes(self.view()[:HEAD_BYTES])
 
-    def _current_version(self) -> tuple[int, int]:
-        status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
+    def _mapped_file(self) -> MappedFile | None:
+        return super()._mapped_file() if self._content else self._file
 
     def view(self) -> memoryview:
-        if self._content:
-            return self._content
-        if self._current_version() != self._version:
-            raise InputError(self.name, "the file has changed since it was loaded; load it again")
-        return map_file(self._descriptor)
+        return self._content or self._file.view()
 
 
 def name_of(source: Openable) -> str:
@@ -114,7 +126,7 @@ def _open(name: str, source: Openable) -> Input:
         status = os.fstat(stream.fileno())
         is_plain = stat.S_ISREG(status.st_mode)
         if is_plain and status.st_size >= _MAP_FROM_BYTES:
-            file: Input = _MappedInput(name, os.dup(stream.fileno()))
+            file: Input = _MappedInput(name, MappedFile(name, os.dup(stream.fileno())))
         else:
             file = Input(name, stream.read())
         file.path = name if is_plain else None

@@ -2,11 +2,11 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from tpext import scratch
 from tpext.decode import Frame
 from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
@@ -75,7 +75,7 @@ def opened(file: Input, options: Options) -> Iterator[Database]:
         raise InputError(file.name, f"the SQLite file is cut off, at {file.size:,} of {whole:,} bytes")
     with ExitStack() as stack:
         if (path := file.path) is None:
-            path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory(prefix="tpext-")), "unpacked")
+            path = os.path.join(stack.enter_context(scratch.folder()), "unpacked")
             Path(path).write_bytes(file.view())
         try:
             address = f"{Path(path).absolute().as_uri()}?mode=ro&immutable=1"

@@ -34,13 +34,14 @@ class _Unpacking:
             file = opened()
             self._name, self._size = self._name or file.name, self._size or file.size
             listing = None
-            while layers and not listing and (unpack := archives.unpacker(file.head)):
-                unpacked = unpack(file.view(), file.name, self._limits)
-                _fill(file, unpacked)
-                listing = containers.listing(file.view(), file.name, self._limits) or containers.joined(unpacked)
-                layers -= 1
-            if layers and not listing:
-                listing = containers.listing(file.view(), file.name, self._limits)
+            with file.reading():
+                while layers and not listing and (unpack := archives.unpacker(file.head)):
+                    unpacked = unpack(file.view(), file.name, self._limits)
+                    _fill(file, unpacked)
+                    listing = containers.listing(file.view(), file.name, self._limits) or containers.joined(unpacked)
+                    layers -= 1
+                if layers and not listing:
+                    listing = containers.listing(file.view(), file.name, self._limits)
             if not file.size:
                 raise NoTraceError(
                     file.name, "the file is empty; a program that is killed leaves one, having written nothing"
@@ -62,7 +63,7 @@ class _Unpacking:
         last = next(reversed(members), None)
         for name in paths.without_lesser_forms(sorted(members)):
             label = archive.name if len(members) == 1 else f"{archive.name}/{name}"
-            yield from self.files(partial(_member, label, members[name]), layers)
+            yield from self.files(partial(archive.reading()(_member), label, members[name]), layers)
         if is_damaged:
             yield InputError(
                 archive.name, f"the archive is cut off or damaged{f', in or after {last}' if last else ''}"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tpext.errors import UsageError
 from tpext.files import atomic_path
 from tpext.formats import BINARY_FORMATS, FORMATS, write_binary, write_text
+from tpext.terminal import has_screen
 
 if TYPE_CHECKING:
     from tpext.traces.result import Result
@@ -42,7 +43,7 @@ def choose_format(args: argparse.Namespace) -> str:
     """Checks the flags before any work is done."""
     args.output = None if args.output == "-" else args.output
     form: str = args.format or format_for(args.output)
-    if form in BINARY_FORMATS and not args.output and sys.stdout.isatty():
+    if form in BINARY_FORMATS and not args.output and has_screen(sys.stdout):
         raise UsageError(f"{form} is binary; give -o FILE or redirect the output")
     refuse_overwriting_input(args.output, getattr(args, "traces", []))
     return form
@@ -67,7 +68,7 @@ def width(is_terminal: bool) -> int:
 
 def write(result: "Result", form: str, path: str | None, is_wide: bool = False) -> None:
     """A table is fitted to a terminal. Elsewhere only an analysis's is, as the rest are the user's own choice."""
-    is_terminal = path is None and sys.stdout.isatty()
+    is_terminal = path is None and has_screen(sys.stdout)
     room = width(is_terminal) if not is_wide and (is_terminal or result.optional) else None
     if path is not None:
         with atomic_path(path) as draft, open(draft, "wb") as file:

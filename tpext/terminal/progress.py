@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tpext.options import Progress
+from tpext.terminal import has_screen
 from tpext.text import printable
 
 _DELAY_S, _FRAME_S, _CELLS = 1.0, 0.1, 20
@@ -25,7 +26,7 @@ def bar_text(progress: Progress, elapsed_s: float) -> str:
 
 @contextmanager
 def progress_bar(progress: Progress) -> Iterator[None]:
-    if not sys.stderr.isatty():
+    if not has_screen(sys.stderr):
         yield
         return
     start, stop = time.monotonic(), threading.Event()

@@ -1,21 +1,21 @@
 """One DuckDB database, whose tables are built when a statement first reads them."""
 
 import re
-import tempfile
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import duckdb
 
+from tpext import scratch
 from tpext.build import contract
-from tpext.build.builder import connect
+from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
 from tpext.decode import Frame
 from tpext.errors import Error, InputError
-from tpext.interrupts import new_cursor
+from tpext.interrupts import lent, new_cursor
 from tpext.options import Options
 from tpext.query import embedding, sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
@@ -74,10 +74,16 @@ class Database(ABC):
     def connection(self) -> duckdb.DuckDBPyConnection:
         return self._model.builder.connection
 
+    def _renew(self, model_on: Callable[[Builder], Model]) -> None:
+        """Builds each table again when it is next read. The user's own tables stay."""
+        with self._lock:
+            self._computed.clear()
+            self._opened = self._opened and model_on(self._opened.builder)
+
     def build(self, names: Iterable[str]) -> None:
         """Builds those of the names that are tables or macros of the model."""
+        model = self._model
         with self._building():
-            model = self._model
             for name in sorted(names):
                 if name in model.steps:
                     model.publish(name)
@@ -124,7 +130,7 @@ class Database(ABC):
 
     def _frame(self, computed: Computed | str, cursor: Cursor) -> Frame:
         """The rows of a native step, or of a part with `-- native:`. The latest of those are kept."""
-        with self._lock:
+        with self._lock, lent(self._model.builder.cursor):
             if isinstance(computed, str):
                 with self._building():
                     return self._model.frame(computed)
@@ -152,7 +158,7 @@ class Database(ABC):
 
     def _read_only_copy(self) -> duckdb.DuckDBPyConnection:
         """DuckDB cannot open a database in memory read-only, but goes on reading a file that has been removed."""
-        with tempfile.TemporaryDirectory(prefix="tpext-", ignore_cleanup_errors=True) as folder:
+        with scratch.folder() as folder:
             path = f"{folder}/memory.duckdb"
             with closing(connect(self._options, path)) as draft:
                 for name in contract.public_tables():
@@ -177,7 +183,8 @@ class Database(ABC):
     def _building(self) -> Iterator[None]:
         with self._lock:
             try:
-                yield
+                with lent(self._opened.builder.cursor) if self._opened else nullcontext():
+                    yield
             except (duckdb.Error, RuntimeError, OverflowError, OSError) as error:
                 raise_if_interrupted(error)
                 raise InputError(self.name, f"cannot be loaded: {one_line(error)}") from error

@@ -1,40 +1,44 @@
 """Opens a dataset. Its files hold each trace's own ids, which are moved apart as they are read."""
 
 import glob
+import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
 
 import duckdb
+import fsspec
 
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
 from tpext.build.notices import describe
 from tpext.build.steps import read_steps
-from tpext.errors import InputError
-from tpext.files import cause_of
+from tpext.errors import Error, InputError
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.query.library import Analysis
 from tpext.query.script import AnalysisScript, Script
 from tpext.sqltext import literal
 from tpext.traces.database import Cursor, Database
-from tpext.traces.fleet import Fleet
-from tpext.traces.layout import Entry, Folder, address
+from tpext.traces.faults import LOST_PART
+from tpext.traces.fleet import Fleet, T
+from tpext.traces.layout import Entry, Folder, storage_errors
 from tpext.traces.result import Result
 from tpext.traces.storage import unique_labels
 from tpext.traces.timeline import Timeline
 
+_MOST_TRIES = 5
+
 
 def open_dataset(name: str, options: Options) -> Fleet:
-    try:
-        folder = Folder(name)
+    folder = Folder(name)
+    with storage_errors(folder.name):
         entries = folder.entries()
-    except OSError as error:
-        raise InputError(name, cause_of(error)) from error
     if not entries:
-        raise InputError(name, "the dataset holds no trace yet")
+        raise InputError(folder.name, "the dataset holds no trace yet")
+    if type(folder.system).modified is fsspec.AbstractFileSystem.modified:
+        raise InputError(folder.name, "DuckDB cannot read this kind of file system; copy the dataset to a disk")
     labels = unique_labels(entry.trace for entry in entries)
     traces = [
         _DatasetTrace(label, folder, entry, number * contract.TRACE_ID_SPAN, options)
@@ -43,17 +47,22 @@ def open_dataset(name: str, options: Options) -> Fleet:
     return _Dataset(folder, traces, options)
 
 
+def _for_duckdb(folder: Folder, *names: str) -> str:
+    """DuckDB hands a URL to the file system that it was given, which knows the host."""
+    return folder.path(*names) if folder.is_local else str(folder.system.unstrip_protocol(folder.path(*names)))
+
+
 def _connect(folder: Folder, options: Options) -> duckdb.DuckDBPyConnection:
     connection = connect(options)
     if not folder.is_local:
         connection.register_filesystem(folder.system)
     if options.sandbox:
-        connection.execute(f"SET allowed_directories = [{literal(address(folder.system, folder.root))}]")
+        connection.execute(f"SET allowed_directories = [{literal(_for_duckdb(folder))}]")
     return connection
 
 
 def _scan(folder: Folder, table: str, entries: Iterable[Entry]) -> str:
-    paths = (address(folder.system, folder.path(table, entry.file_name)) for entry in entries)
+    paths = (_for_duckdb(folder, table, entry.file_name) for entry in entries)
     listed = ", ".join(literal(glob.escape(path)) for path in paths)
     return f"read_parquet([{listed}], hive_partitioning = false)"
 
@@ -66,8 +75,15 @@ class _DatasetTrace(Timeline):
         self._is_warned = False
 
     def _open(self) -> Model:
-        builder = Builder(_connect(self._folder, self._options), self._options)
+        return self._model_on(Builder(_connect(self._folder, self._options), self._options))
+
+    def _model_on(self, builder: Builder) -> Model:
         return stored_model(builder, self._options, self._select)
+
+    def replace(self, entry: Entry) -> None:
+        with self._lock:
+            self.entry, self.is_aligned, self._is_warned = entry, entry.is_aligned, False
+            self._renew(self._model_on)
 
     def _select(self, table: contract.Table) -> str | None:
         if (present := self.entry.columns.get(table.name)) is None:
@@ -94,6 +110,34 @@ class _Dataset(Fleet):
     def __init__(self, folder: Folder, traces: list[_DatasetTrace], options: Options) -> None:
         super().__init__(folder.name, traces, options)
         self._folder, self._traces = folder, traces
+        self._renewals, self._renewing = 0, threading.Lock()
+
+    def steadily(self, work: Callable[[], T]) -> T:
+        for _ in range(_MOST_TRIES - 1):
+            renewals = self._renewals
+            try:
+                result = work()
+            except Error as error:
+                if LOST_PART not in str(error) or not self._catch_up(renewals):
+                    raise
+            else:
+                with self._renewing:
+                    if renewals == self._renewals:  # else it may have read both versions of a trace
+                        return result
+        return work()
+
+    def _catch_up(self, renewals: int) -> bool:
+        """Takes in the traces that an ingest has replaced. Gives whether there were any since `renewals`."""
+        with self._renewing, storage_errors(self.name):
+            if renewals == self._renewals:
+                now = {entry.source: entry for entry in self._folder.entries()}
+                known = (trace for trace in self._traces if trace.entry.source in now)
+                if replaced := [trace for trace in known if now[trace.entry.source].stamp != trace.entry.stamp]:
+                    self._renewals += 1
+                    for trace in replaced:
+                        trace.replace(now[trace.entry.source])
+                    self._forget()
+            return renewals != self._renewals
 
     def _sees_all(self, script: AnalysisScript) -> bool:
         return script.compares_traces or not script.library.holds(script.analysis)

@@ -13,6 +13,8 @@ from tpext.errors import Error, QueryError
 from tpext.text import did_you_mean
 
 _WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
+_PART = re.compile(r"\w+/[\w-]*-[0-9a-f]{16}\.\w+\.parquet")
+LOST_PART = "is missing or damaged; to repair the dataset, run `tpext ingest` on that trace again"
 _MISSING_TABLE = re.compile(r'Table with name "?(\w+)"? does not exist')
 
 
@@ -39,6 +41,8 @@ def raise_if_interrupted(error: Exception) -> None:
 
 def one_line(error: Exception) -> str:
     """DuckDB's message without the excerpt of the query that follows it."""
+    if part := _PART.search(str(error).partition("\nLINE ")[0]):
+        return f"the dataset's file {part[0]} {LOST_PART}"
     message = str(error).removeprefix("Invalid Input Error: ")  # as from an analysis that calls error()
     return " ".join(re.split(r"\n\s*LINE \d+:|\n\s*Candidate functions", message)[0].split())[:500]
 

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import duckdb
 
@@ -22,6 +23,8 @@ from tpext.traces.faults import query_errors
 from tpext.traces.result import Result
 from tpext.traces.timeline import Timeline
 from tpext.traces.transfer import append_rows, columns_of, create_table
+
+T = TypeVar("T")
 
 _MOST_LACKS = 3
 
@@ -44,7 +47,7 @@ class Fleet:
 
     def __init__(self, name: str, timelines: Sequence[Timeline], options: Options) -> None:
         self.name, self.timelines, self._options = name, list(timelines), options
-        self.combined: Database = _Combined(name, options, self._connect, self._union)
+        self.combined = _Combined(name, options, self._connect, self._union)
         self._kept: list[Cursor | None] = [None] * len(self.timelines)
         self.left_out: list[str] = []  # what was wrong with some files of a folder or an archive
         self._arrivals: dict[str, str] | None = None
@@ -56,6 +59,10 @@ class Fleet:
         if isinstance(script, AnalysisScript) and self._sees_all(script):
             return Result(analysis, [self.run_on_all(script, notes)])
         return self._run_on_each(analysis, script, notes)
+
+    def steadily(self, work: Callable[[], T]) -> T:
+        """Does work that reads the traces, again if it fails because one has been replaced."""
+        return work()
 
     def _sees_all(self, script: AnalysisScript) -> bool:
         if script.compares_traces:
@@ -145,6 +152,11 @@ class Fleet:
             raise UsageError("each of several traces has its own database; load one, or pass merge=True")
         return self.timelines[0]
 
+    def _forget(self) -> None:
+        """What was worked out from all traces, as one has changed."""
+        self._arrivals = None
+        self.combined.renew()
+
     def _connect(self) -> duckdb.DuckDBPyConnection:
         return connect(self._options)
 
@@ -184,6 +196,9 @@ class _Combined(Database):
 
     def _open(self) -> Model:
         return _CombinedModel(Builder(self._new_connection(), self._options), self._options, self._union)
+
+    def renew(self) -> None:
+        self._renew(lambda builder: _CombinedModel(builder, self._options, self._union))
 
 
 class _CombinedModel(Model):

@@ -10,18 +10,16 @@ import json
 import os
 import posixpath
 import re
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
-
+from tpext import scratch
 from tpext.errors import Error, InputError
 from tpext.files import atomic_path, cause_of
-from tpext.traces.storage import DATASET_MARKER, check_version, is_url
+from tpext.traces.addresses import Place
+from tpext.traces.storage import DATASET_MARKER, check_version
 
 FORMAT_VERSION = 1
 
@@ -32,12 +30,17 @@ _KEY = re.compile(r"\.?([\w-]*-[0-9a-f]{16})\.")
 @dataclass(frozen=True)
 class Entry:
     trace: str  # its value in the column `trace`
-    source: str  # the absolute path or URL that it was read from; an archive's later traces add `//2` and so on
+    source: str  # the address that it was first read from; an archive's later traces add `//2` and so on
     stamp: str  # changes with that file, and with how it was loaded
     is_aligned: bool
     columns: dict[str, list[str]]  # of each table that has rows
     counts: dict[str, int]  # what `stats` holds, so that a warning need not read it
     empty: list[str]  # the tables that have no rows; one that is in neither list is newer than the entry
+    address: str  # where its file was last found
+    file_stamp: str  # that file's stamp then
+    size: int  # of that file
+    content: str  # its SHA-256, if known
+    part_sizes: dict[str, int]  # of each table's Parquet file, if known
 
     @property
     def file_source(self) -> str:
@@ -66,27 +69,25 @@ def part_name(source: str, stamp: str) -> str:
     return f"{_key(source)}.{stamp}.parquet"
 
 
-def locate(path: str) -> tuple[fsspec.AbstractFileSystem, str]:
-    """The file system of a path or URL, and the absolute path in it."""
-    if not is_url(path):
-        return LocalFileSystem(), os.path.abspath(path).replace(os.sep, "/")
+@contextmanager
+def storage_errors(name: str) -> Iterator[None]:
     try:
-        system, inner = fsspec.url_to_fs(path)
-    except (ImportError, ValueError) as error:
-        raise InputError(path, str(error)) from None
-    return system, inner
+        yield
+    except Error:
+        raise
+    except Exception as error:  # each file system has errors of its own
+        raise InputError(name, _cause(error)) from error
 
 
-def address(system: fsspec.AbstractFileSystem, path: str) -> str:
-    """What `locate` takes, on any machine that sees the same files."""
-    return path if isinstance(system, LocalFileSystem) else str(system.unstrip_protocol(path))
+def _cause(error: Exception) -> str:
+    return cause_of(error) if isinstance(error, OSError) else str(error) or type(error).__name__
 
 
 class Folder:
     def __init__(self, name: str) -> None:
-        self.name = name
-        self.system, self.root = locate(name)
-        self.is_local = isinstance(self.system, LocalFileSystem)
+        self.place = Place(name)
+        self.name, self.system, self.root = self.place.name, self.place.system, self.place.path
+        self.is_local = self.place.is_local
 
     def path(self, *names: str) -> str:
         return posixpath.join(self.root, *names)
@@ -108,17 +109,29 @@ class Folder:
         names = (name for name in self._list(_ENTRIES) if name.endswith(".json") and not name.startswith("."))
         return sorted(map(self._read_entry, names), key=lambda entry: (entry.trace, entry.source))
 
+    def broken(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Those that have a Parquet file missing, or of another size than it was written with."""
+        sizes = {table: self._sizes(table) for table in {table for entry in entries for table in entry.columns}}
+
+        def is_whole(entry: Entry, table: str) -> bool:
+            size = sizes[table].get(entry.file_name)
+            return bool(size) and size == entry.part_sizes.get(table, size)
+
+        return [entry for entry in entries if not all(is_whole(entry, table) for table in entry.columns)]
+
     def commit(self, entry: Entry) -> None:
         self._write_json(asdict(entry), _ENTRIES, entry.own_name)
 
     def sweep(self, sources: list[str]) -> None:
         """Removes what a kill or an older version left of these traces. Others may be being written."""
+        if self.is_local:
+            scratch.clear(self.root)
         entries, files = self.entries(), set(sources)
         keys = {*map(_key, files), *(_key(entry.source) for entry in entries if entry.file_source in files)}
         stamps = {entry.source: entry.stamp for entry in entries}
         kept = (entry for entry in entries if stamps.get(entry.file_source, entry.stamp) == entry.stamp)
         current = {name for entry in kept for name in (entry.file_name, entry.own_name)}
-        for folder in filter(lambda name: self.system.isdir(self.path(name)), self._list()):
+        for folder in filter(lambda name: name[0] != "." and self.system.isdir(self.path(name)), self._list()):
             for name in self._list(folder):
                 if (key := _KEY.match(name)) and key[1] in keys and name not in current:
                     with suppress(FileNotFoundError):
@@ -131,21 +144,25 @@ class Folder:
         try:
             self.system.makedirs(posixpath.dirname(target), exist_ok=True)
             if self.is_local:
-                with atomic_path(target) as draft:
+                with atomic_path(target, within=self.root) as draft:
                     yield draft
             else:
-                with tempfile.TemporaryDirectory(prefix="tpext-") as scratch:
-                    yield (draft := os.path.join(scratch, "draft"))
+                with scratch.folder() as local:
+                    yield (draft := os.path.join(local, "draft"))
                     self.system.put_file(draft, target)
         except OSError as error:
             raise Error(f"{self.name}: cannot be written: {cause_of(error)}") from error
 
     def _list(self, *names: str) -> list[str]:
+        return list(self._sizes(*names))
+
+    def _sizes(self, *names: str) -> dict[str, int]:
         self.system.invalidate_cache()
         try:
-            return [posixpath.basename(path.rstrip("/")) for path in self.system.ls(self.path(*names), detail=False)]
+            listed = self.system.ls(self.path(*names), detail=True)
         except FileNotFoundError:
-            return []
+            return {}
+        return {posixpath.basename(facts["name"].rstrip("/")): facts["size"] for facts in listed}
 
     def _write_json(self, content: dict[str, Any], *names: str) -> None:
         with self.writing(*names) as draft, open(draft, "w", encoding="ascii") as file:
@@ -162,8 +179,10 @@ class Folder:
 
     def _read_entry(self, name: str) -> Entry:
         content = self._read_json(_ENTRIES, name)
+        added = {"empty": [], "size": 0, "content": "", "part_sizes": {}}  # older entries lack these
+        content = added | {"address": content.get("source"), "file_stamp": content.get("stamp")} | content
         values: dict[str, Any] = {field.name: content.get(field.name) for field in fields(Entry)}
-        entry = Entry(**values | {"empty": content.get("empty", [])})
+        entry = Entry(**values)
         if not _is_sound(entry):
             raise self._damaged(_ENTRIES, name)
         return entry
@@ -176,7 +195,9 @@ class Folder:
 def _is_sound(entry: Entry) -> bool:
     """The stamp becomes part of a path, so it may name no other folder."""
     return (
-        all(isinstance(text, str) for text in (entry.trace, entry.source, entry.stamp))
+        all(isinstance(text, str) for text in (entry.trace, entry.source, entry.stamp, entry.address, entry.content))
+        and isinstance(entry.size, int)
+        and isinstance(entry.part_sizes, dict)
         and entry.stamp.isalnum()
         and isinstance(entry.columns, dict)
         and all(isinstance(names, list) and all(isinstance(n, str) for n in names) for names in entry.columns.values())

@@ -2,14 +2,13 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import duckdb
 
-from tpext import sqltext
+from tpext import scratch, sqltext
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
@@ -80,9 +79,9 @@ def _on_disk(name: str, content: Input | None) -> Iterator[str]:
     if content is None:
         yield os.path.abspath(name)
         return
-    with tempfile.TemporaryDirectory(prefix="tpext-", ignore_cleanup_errors=True) as folder:
+    with scratch.folder() as folder:
         path = os.path.join(folder, "saved.duckdb")
-        with open(path, "wb") as copy:
+        with content.reading(), open(path, "wb") as copy:
             copy.write(content.view())
         yield path
 

@@ -1,9 +1,10 @@
 /* The module `tpext.decode._native`. _native.pyi has its signatures. */
 #include "py.h"
 
-#include "routines.h"
+#include "guard.h"
 #include "pack.h"
 #include "pages.h"
+#include "routines.h"
 
 PyObject *py_raise(int status) {
   if (status == ENOMEM) return PyErr_NoMemory();
@@ -167,6 +168,23 @@ static PyObject *py_release_pages(PyObject *module, PyObject *unused) {
   Py_RETURN_NONE;
 }
 
+static PyObject *py_guard(PyObject *module, PyObject *mapping) {
+  (void)module;
+  Py_buffer view;
+  if (PyObject_GetBuffer(mapping, &view, PyBUF_SIMPLE)) return NULL;
+  int slot = guard_add(view.buf, (size_t)view.len);
+  PyBuffer_Release(&view);
+  return PyLong_FromLong(slot);
+}
+
+static PyObject *py_unguard(PyObject *module, PyObject *args) {
+  (void)module;
+  int slot;
+  if (!PyArg_ParseTuple(args, "i", &slot)) return NULL;
+  guard_remove(slot);
+  Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
     {"shred", py_shred, METH_VARARGS, NULL},
     {"tokenize", py_tokenize, METH_VARARGS, NULL},
@@ -190,6 +208,8 @@ static PyMethodDef functions[] = {
     {"frame", py_frame_new, METH_O, NULL},
     {"spill_after", py_spill_after, METH_VARARGS, NULL},
     {"release_pages", py_release_pages, METH_NOARGS, NULL},
+    {"guard", py_guard, METH_O, NULL},
+    {"unguard", py_unguard, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -8,7 +8,7 @@ from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
 from tpext.decode.reference.pack import pack, sort
 from tpext.decode.reference.packets import shred
-from tpext.decode.reference.pages import release_pages, spill_after
+from tpext.decode.reference.pages import guard, release_pages, spill_after, unguard
 from tpext.decode.reference.paths import paths
 from tpext.decode.reference.replay import replay
 from tpext.decode.reference.retime import retime
@@ -23,6 +23,7 @@ __all__ = [
     "follow",
     "frame",
     "gather",
+    "guard",
     "join",
     "lanes",
     "nest",
@@ -40,4 +41,5 @@ __all__ = [
     "tokenize",
     "tokenize_lines",
     "tree",
+    "unguard",
 ]

@@ -1,0 +1,53 @@
+"""Paths and fsspec URLs. A file's address finds it again from any working directory."""
+
+import glob
+import os
+import re
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from tpext.errors import InputError
+from tpext.traces.storage import is_url
+
+_PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
+
+
+def without_password(url: str) -> str:
+    return _PASSWORD.sub(r"\1@", url)
+
+
+class Place:
+    """A path, a pattern or a URL: its file system, and the absolute `path` in that."""
+
+    def __init__(self, given: str) -> None:
+        self.name = without_password(given)
+        self._url, *self._chain = given.split("::") if is_url(given) else [given]
+        if self._chain and not is_url(self._chain[-1]):
+            self._chain[-1] = os.path.abspath(self._chain[-1])
+        if not is_url(given):
+            self.system, self.path = LocalFileSystem(), os.path.abspath(given).replace(os.sep, "/")
+        else:
+            try:
+                self.system, self.path = fsspec.url_to_fs("::".join([self._url, *self._chain]))
+            except Exception as error:  # each file system has errors of its own
+                raise InputError(self.name, str(error)) from None
+        self.is_local = isinstance(self.system, LocalFileSystem)
+
+    def address(self, path: str) -> str:
+        """That of another path in the file system, below this one or matching it. It keeps the host and the chain."""
+        if self.is_local:
+            return path
+        if not self.system.storage_options:
+            return str(self.system.unstrip_protocol(path))
+        links = [self._url, *self._chain]
+        at = next(number for number, link in enumerate(links) if is_url(link))  # after `simplecache::` and its like
+        own, link = self.path.rstrip("/"), re.sub(r"(?<![:/])/+\Z", "", links[at])
+        shared = len(os.path.commonprefix([own, path]))  # noqa: RUF071 (it may end within a name)
+        links[at] = link.removesuffix(own[shared:]) + path[shared:]
+        return "::".join(links)
+
+    def matches(self) -> list[str]:
+        if self.system.exists(self.path):
+            return [self.path]
+        return list(self.system.glob(self.path)) if glob.has_magic(self.path) else []

@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,13 +24,19 @@ class Run(NamedTuple):
     output: str
 
 
-def generated(packets: int) -> Path:
-    """The generated trace of this size, made on first use."""
-    path = CACHE / f"gpu_{packets}.pftrace"
+def made(write: Callable[[Path, int], object], size: int, name: str) -> Path:
+    """An input of this size, written on first use. Another process does that, as a child inherits our peak memory."""
+    path = CACHE / name.format(size)
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
-        generate.write(path.with_suffix(f".{os.getpid()}"), packets).rename(path)
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(write, draft := path.with_suffix(f".{os.getpid()}"), size).result()
+        draft.rename(path)
     return path
+
+
+def generated(packets: int) -> Path:
+    return made(generate.write, packets, "gpu_{}.pftrace")
 
 
 def run_once(command: Command) -> Run:

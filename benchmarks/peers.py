@@ -1,6 +1,6 @@
-"""Times tpext's first answer beside its peers, as whole processes on the same files.
+"""Times tpext's commands beside its peers, as whole processes on the same files.
 
-    python benchmarks/peers.py --trace-processor PATH --hta-python PATH --kineto FILE --chromium FILE
+    python benchmarks/peers.py --trace-processor PATH --kineto FILE --chromium FILE --onnxruntime FILE [GROUP...]
 
 A peer or file that is not given is left out. No time is shown until the answers agree.
 """
@@ -8,17 +8,15 @@ A peer or file that is not given is left out. No time is shown until the answers
 import argparse
 import csv
 import sys
+import tempfile
 from pathlib import Path
 
 import harness
+import inputs
 from harness import Command, Run
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
 PYTHON = (sys.executable, "-c")
 READ = "import sys; f = open(sys.argv[1], 'rb', 0); b = bytearray(1 << 20)\nwhile f.readinto(b): pass"
-UPB = """import sys; from perfetto.protos.perfetto.trace.perfetto_trace_pb2 import Trace
-import os; trace = Trace.FromString(open(sys.argv[1], 'rb').read()); os._exit(0)"""
-JSON = "import json, os, sys; trace = json.load(open(sys.argv[1])); os._exit(0)"
 
 # The peers work out only each name's count, least and greatest latency: less than `latency` does.
 FLOW_LATENCY = """SELECT stage.name, count(*), min(stage.ts - launch.ts), max(stage.ts - launch.ts)
@@ -28,7 +26,22 @@ GENERATED_LATENCY = FLOW_LATENCY.format("launch.name = 'cudaLaunchKernel'")
 KINETO_LATENCY = FLOW_LATENCY.format(
     "stage.category IN ('kernel', 'gpu_memcpy', 'gpu_memset') AND launch.name NOT LIKE '%Synchronize'"
 )
+# trace_processor stores equal sets of arguments once, so the two are compared by what each slice has.
+ARGS = "SELECT count(*), count(DISTINCT key) FROM args"
+SLICE_ARGS = "SELECT key, count(*), min(int_value), max(int_value) FROM slice JOIN args USING (arg_set_id) GROUP BY 1"
 SLICE_TIME = "SELECT name, count(*), min(dur), max(dur) FROM slice WHERE name IS NOT NULL GROUP BY 1"
+
+# These three are Python programs. The first two print each name with its figures.
+JSON_LINES = """import collections, json, os, sys; lines = [json.loads(line) for line in open(sys.argv[1])]
+names = collections.Counter(one.get("label") or one["call"] for one in lines if one["event"] in ("pass", "copy"))
+print(*(f"{name},{count}" for name, count in names.items()), flush=True); os._exit(0)"""
+NSIGHT_KERNELS = """import sqlite3, sys; query = '''SELECT value, count(*), min(kernel.start - call.start),
+max(kernel.start - call.start) FROM CUPTI_ACTIVITY_KIND_KERNEL kernel JOIN StringIds ON id = demangledName
+JOIN CUPTI_ACTIVITY_KIND_RUNTIME call USING (correlationId) GROUP BY 1'''
+for row in sqlite3.connect(sys.argv[1]).execute(query): print(*row, sep=",")"""
+ORT_DISPATCHES = "import json, sys; print(sum(event['cat'] == 'Api' for event in json.load(open(sys.argv[1]))))"
+
+RECORDED_FRAMES, NSIGHT_REPEATS, XPLANE_REPEATS = 36_000, 3000, 1500
 
 # HolisticTraceAnalysis covers fewer kinds of launch, in whole microseconds. It prints each correlation id's delay.
 HTA = """import os, sys; from hta.trace_analysis import TraceAnalysis
@@ -71,57 +84,135 @@ def check_hta(trace: Path, theirs: Run) -> None:
     require(bool(errors) and max(errors) <= HTA_ROUNDING_NS, "HolisticTraceAnalysis")
 
 
-def compare(args: argparse.Namespace, trace: Path, query: str, peer_query: str, others: dict[str, Command]) -> Run:
-    commands = {"tpext": tpext(query, trace)}
-    if args.trace_processor:
-        commands["trace_processor"] = (args.trace_processor, "-Q", peer_query, trace)
-        commands["trace_processor, load only"] = (args.trace_processor, "-Q", "SELECT 1", trace)
-    runs = harness.race(commands | others | {"read the bytes": (*PYTHON, READ, trace)}, args.rounds)
-    if args.trace_processor:
-        check_trace_processor(runs["tpext"], runs["trace_processor"])
-    harness.show(f"{trace.name}, {trace.stat().st_size / 1e6:.1f} MB", runs)
-    return runs["tpext"]
+def latencies(run: Run) -> dict[str, list[int]]:
+    """Each name's count, least and greatest latency."""
+    found = csv.DictReader(run.output.splitlines())
+    return {row["stage_name"]: [int(row[name]) for name in ("count", "min", "max")] for row in found}
 
 
-def compare_hta(args: argparse.Namespace, ours: Run) -> None:
-    theirs = harness.run_once((args.hta_python, "-c", HTA, args.kineto.absolute()))
-    check_hta(args.kineto, theirs)
-    harness.show(f"{args.kineto.name}, one run", {"tpext": ours, "HolisticTraceAnalysis": theirs})
+def title(work: str, trace: Path) -> str:
+    return f"{work}: {trace.name}, {trace.stat().st_size / 1e6:.1f} MB"
+
+
+class Bench:
+    def __init__(self, args: argparse.Namespace, scratch: Path) -> None:
+        self.args, self.scratch = args, scratch
+        self.large = {harness.generated(packets): GENERATED_LATENCY for packets in args.packets}
+        self.large |= {args.kineto: KINETO_LATENCY} if args.kineto else {}
+
+    def race(self, trace: Path, ours: Command, peer_query: str, **others: Command) -> dict[str, Run]:
+        peer = {"trace_processor": self.peer(peer_query, trace)} if self.args.trace_processor else {}
+        return harness.race({"tpext": ours, **peer, **others}, self.args.rounds)
+
+    def peer(self, query: str, trace: Path) -> Command:
+        return self.args.trace_processor, "-Q", query, trace
+
+    def check(self, ours: str, theirs: str, trace: Path) -> None:
+        """Compares two answers whose time is not the point."""
+        if self.args.trace_processor:
+            check_trace_processor(harness.run_once(tpext(ours, trace)), harness.run_once(self.peer(theirs, trace)))
+
+    def compare(self, work: str, trace: Path, query: str, peer_query: str) -> Run:
+        runs = self.race(trace, tpext(query, trace), peer_query, reading=(*PYTHON, READ, trace))
+        if self.args.trace_processor:
+            check_trace_processor(runs["tpext"], runs["trace_processor"])
+        harness.show(title(work, trace), runs)
+        return runs["tpext"]
+
+    def latency(self) -> None:
+        for trace, query in self.large.items():
+            ours = self.compare("latency", trace, "latency", query)
+            if trace == self.args.kineto and self.args.hta_python:
+                theirs = harness.run_once((self.args.hta_python, "-c", HTA, trace.absolute()))
+                check_hta(trace, theirs)
+                harness.show(f"{trace.name}, one run", {"tpext": ours, "HolisticTraceAnalysis": theirs})
+
+    def diagnose(self) -> None:
+        """No peer has findings, so this is timed beside a load, and the launches under it are compared."""
+        for trace, query in self.large.items():
+            self.check("latency", query, trace)
+            runs = self.race(trace, tpext("diagnose", trace), "SELECT 1")
+            if not rows(runs["tpext"]):
+                sys.exit("diagnose gives no row")
+            harness.show(title("diagnose, beside a load", trace), runs)
+
+    def arguments(self) -> None:
+        for trace in self.large:
+            self.check(SLICE_ARGS, SLICE_ARGS, trace)
+            harness.show(title("count and keys of args", trace), self.race(trace, tpext(ARGS, trace), ARGS))
+
+    def writing(self) -> None:
+        for trace in filter(None, [self.args.kineto]):
+            expected = latencies(harness.run_once(tpext("latency", trace)))
+            for command, flags in (("export", ()), ("save", ("--force",))):
+                out = self.scratch / command
+                runs = self.race(trace, (*harness.TPEXT, command, trace, "-o", out, *flags), "SELECT 1")
+                require(latencies(harness.run_once(tpext("latency", out))) == expected, f"its own {command}")
+                harness.show(title(f"{command} ({out.stat().st_size / 1e6:.0f} MB), beside a load", trace), runs)
+
+    def chromium(self) -> None:
+        for trace in self.args.chromium:
+            self.compare("slices by name", trace, SLICE_TIME, SLICE_TIME)
+
+    def recording(self) -> None:
+        trace = harness.made(inputs.recording, RECORDED_FRAMES, "recording_{}.jsonl")
+        commands = {"tpext": tpext("latency", trace), "json.loads": (*PYTHON, JSON_LINES, trace)}
+        runs = harness.race(commands, self.args.rounds)
+        counts = {f"{name},{count}" for name, (count, *_) in latencies(runs["tpext"]).items()}
+        require(counts == set(runs["json.loads"].output.split()), "json.loads")
+        harness.show(title("latency", trace), runs)
+
+    def nsight(self) -> None:
+        trace = harness.made(inputs.nsight, NSIGHT_REPEATS, "nsight_{}.sqlite")
+        commands = {"tpext": tpext("latency", trace), "SQLite, kernels only": (*PYTHON, NSIGHT_KERNELS, trace)}
+        runs = harness.race(commands, self.args.rounds)
+        ours = {",".join([name, *map(str, figures)]) for name, figures in latencies(runs["tpext"]).items()}
+        require(bool(theirs := set(runs["SQLite, kernels only"].output.splitlines())) and theirs <= ours, "SQLite")
+        harness.show(title("latency", trace), runs)
+
+    def xplane(self) -> None:
+        """No peer is at hand. The file repeats a fixture, so its answer is that one's, so many times over."""
+        trace = harness.made(inputs.xplane, XPLANE_REPEATS, "xplane_{}.pb")
+        once = latencies(harness.run_once(tpext("latency", inputs.FIXTURES / "jax_mlp.xplane.pb.gz")))
+        expected = {name: [XPLANE_REPEATS * count, *bounds] for name, (count, *bounds) in once.items()}
+        runs = harness.race({"tpext": tpext("latency", trace), "reading": (*PYTHON, READ, trace)}, self.args.rounds)
+        require(bool(once) and latencies(runs["tpext"]) == expected, "its fixture")
+        harness.show(title("latency", trace), runs)
+
+    def small(self) -> None:
+        for trace in filter(None, [self.args.onnxruntime]):
+            commands = {
+                "import duckdb": (*PYTHON, "import duckdb"),
+                "latency": tpext("latency", trace),
+                "info": (*harness.TPEXT, "info", trace),
+            }
+            runs = harness.race(commands, 5 * self.args.rounds)
+            dispatches = int(harness.run_once((*PYTHON, ORT_DISPATCHES, trace)).output)
+            require(sum(count for count, *_ in latencies(runs["latency"]).values()) == dispatches, "json.load")
+            require(f" stages {dispatches:,} " in " ".join(runs["info"].output.split()), "json.load")
+            harness.show(title("a small file", trace), runs)
+
+
+GROUPS = ("latency", "diagnose", "arguments", "writing", "chromium", "recording", "nsight", "xplane", "small")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"some of {', '.join(GROUPS)}; by default all")
     parser.add_argument("--trace-processor", type=Path, help="Perfetto's trace_processor_shell")
     parser.add_argument("--hta-python", type=Path, help="a Python that has HolisticTraceAnalysis")
-    parser.add_argument("--packets", type=int, nargs="*", default=[2_000_000, 20_000_000])
+    parser.add_argument("--packets", type=int, nargs="*", default=[2_000_000], help="sizes of the generated trace")
     parser.add_argument("--kineto", type=Path, help="a large PyTorch trace, unpacked")
-    parser.add_argument("--chromium", type=Path, help="a Chromium protobuf trace")
-    parser.add_argument("--onnxruntime", type=Path, help="an onnxruntime profile")
-    parser.add_argument("--memory-limit", metavar="SIZE", help="also answer a generated trace of 2 GB under this limit")
+    parser.add_argument("--chromium", type=Path, action="append", default=[], help="a Chromium protobuf trace")
+    parser.add_argument("--onnxruntime", type=Path, help="a small profile of onnxruntime on WebGPU")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-
-    small = FIXTURES / "perfetto_multistream.pftrace"
-    start = {"import duckdb": (*PYTHON, "import duckdb"), "tpext": tpext("latency", small)}
-    harness.show(small.name, harness.race(start, 5 * args.rounds))
-    for packets in args.packets:
-        trace = harness.generated(packets)
-        # upb takes 20 times the file's size in memory.
-        parse: dict[str, Command] = {"protobuf (upb), parse only": (*PYTHON, UPB, trace)} if packets < 10**7 else {}
-        compare(args, trace, "latency.sql", GENERATED_LATENCY, parse)
-    if args.kineto:
-        ours = compare(args, args.kineto, "latency.sql", KINETO_LATENCY, {"json.load": (*PYTHON, JSON, args.kineto)})
-        if args.hta_python:
-            compare_hta(args, ours)
-    for trace in filter(None, (args.chromium, args.onnxruntime)):
-        compare(args, trace, SLICE_TIME, SLICE_TIME, {})
-    if args.memory_limit:
-        trace = harness.generated(84_000_000)
-        limited = {"tpext": (*tpext("latency", trace), "--memory-limit", args.memory_limit)}
-        harness.show(
-            f"{trace.name}, {trace.stat().st_size / 1e6:.0f} MB, limit {args.memory_limit}",
-            harness.race(limited, 1),
-        )
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"there is no group {min(unknown)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(args, Path(scratch))
+        for group in args.groups or GROUPS:
+            getattr(bench, group)()
 
 
 if __name__ == "__main__":

@@ -173,6 +173,7 @@ TARGETS: list[Callable[[bytes], None]] = [
     _routine("paths", "packet parent name is_root is_repeated"),
     _sets,
     _pack,
+    _routine("number", "ts depth id"),
 ]
 
 

@@ -135,6 +135,15 @@ def test_paths(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_sort_and_number(seed):
+    rng = random.Random(seed)
+    makers = {"a": lambda: maybe(rng, number(rng, 4)), "b": lambda: number(rng, 4), "name": lambda: rng.choice("xy")}
+    table = random_table(rng, dict(list(makers.items())[: seed % 4]))
+    assert cells(core.sort(table)) == cells(reference.sort(table))
+    assert cells(core.number(table)) == cells(reference.number(table))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_sets(seed):
     rng = random.Random(seed)
     makers = {

@@ -2,7 +2,8 @@
 
 DuckDB gets a share and spills the rest by itself. Decoded columns get a share, and past it live in
 temporary files that are mapped into memory, like a large trace itself. Whenever the process nears the
-limit, a thread drops the mapped pages, which come back from their files when they are next read.
+limit, a thread drops the mapped pages, which come back from their files when they are next read. If that
+is not enough, it has DuckDB move its tables to disk.
 """
 
 import mmap
@@ -12,18 +13,22 @@ import tempfile
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Self
 
 from tpext.decode import core
 from tpext.errors import UsageError
+from tpext.text import format_bytes
 
-DUCKDB_SHARE, COLUMN_SHARE, UNPACKED_SHARE, _RELEASE_SHARE = 0.4, 0.15, 0.1, 0.7
+DUCKDB_SHARE, COLUMN_SHARE, UNPACKED_SHARE, _RELEASE_SHARE, _LAST_SHARE = 0.4, 0.15, 0.1, 0.7, 0.88
+# Python, the libraries and DuckDB take all of this, so columns have their share only of what is over.
 LEAST_LIMIT = 250_000_000
 _POLL_S = 0.005
 # With no limit set, a small archive must still not be able to fill memory.
 _MOST_HELD_BYTES = 2 << 30
 
+last_resorts: set[Callable[[], None]] = set()
 _mapped: "weakref.WeakSet[mmap.mmap]" = weakref.WeakSet()
 _lock = threading.Lock()
 _limit = 0
@@ -49,7 +54,9 @@ def set_limit(limit: int) -> None:
         if limit == _limit and (_watcher or not limit):
             return
         _limit = limit
-        core.spill_after(int(limit * COLUMN_SHARE) or sys.maxsize, os.fsencode(tempfile.gettempdir()))
+        core.spill_after(
+            int((limit - LEAST_LIMIT) * COLUMN_SHARE) if limit else sys.maxsize, os.fsencode(tempfile.gettempdir())
+        )
         if limit and not _watcher:
             _watcher = threading.Thread(target=_watch, daemon=True)
             _watcher.start()
@@ -61,19 +68,42 @@ def _resident_bytes() -> int | None:
     return None
 
 
+def has_room() -> bool:
+    """Whether the process could take on DuckDB's whole share, and still be well under the limit."""
+    return not _limit or (_resident_bytes() or _limit) < _limit * (_RELEASE_SHARE - DUCKDB_SHARE)
+
+
+def release() -> None:
+    core.release_pages()
+    with _lock:
+        for mapping in _mapped if hasattr(mmap, "MADV_DONTNEED") else ():
+            mapping.madvise(mmap.MADV_DONTNEED)
+
+
 def _watch() -> None:
     global _watcher
+    floor = 0.0  # what the last resort came down to, so that it is not tried over and over in vain
     while True:
         resident = _resident_bytes()
         with _lock:
-            if not _limit:
+            if not (limit := _limit):
                 _watcher = None
                 return
-            if resident is None or resident > _limit * _RELEASE_SHARE:
-                core.release_pages()
-                for mapping in _mapped if hasattr(mmap, "MADV_DONTNEED") else ():
-                    mapping.madvise(mmap.MADV_DONTNEED)
+        if resident is None or resident > limit * _RELEASE_SHARE:
+            release()
+        floor = min(floor, resident := _resident_bytes() or 0)
+        if resident > max(limit * _LAST_SHARE, floor + limit * (1 - _LAST_SHARE)):
+            for spill_tables in last_resorts:
+                spill_tables()
+            floor = _resident_bytes() or 0
         time.sleep(_POLL_S if resident else 100 * _POLL_S)
+
+
+def shortage() -> str:
+    """What to say when memory has run out."""
+    if _limit:
+        return f"this needs more memory than the limit of {format_bytes(_limit)}; raise --memory-limit"
+    return "out of memory; try --memory-limit"
 
 
 def _after_fork() -> None:
@@ -97,7 +127,7 @@ class Spool:
     def append(self, piece: bytes | memoryview) -> None:
         self.size += len(piece)
         self._held += piece
-        if len(self._held) > (_limit * UNPACKED_SHARE or _MOST_HELD_BYTES):
+        if len(self._held) > ((_limit - LEAST_LIMIT) * UNPACKED_SHARE if _limit else _MOST_HELD_BYTES):
             self._flush()
 
     def _flush(self) -> None:

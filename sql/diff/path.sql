@@ -1,27 +1,16 @@
 -- Each run's critical path, by what a user would change: a stage, a wait, a pipeline, an outermost operator, or else
 -- the innermost host slice that is no API call. `count` is how often a run holds that, on its path or not.
 -- The kind `held` counts the waits on the path, and `calls` the launches and the submits.
-WITH link AS MATERIALIZED (
-  SELECT run.id AS run_id, link.* FROM _path_link AS link JOIN run ON run.ts = window_ts OR run.kind = 'trace'
-),
-on_host AS (
-  SELECT slice_id AS id FROM link WHERE kind = 'host'
-),
-owner AS (
-  SELECT id, coalesce(
-    arg_max({'kind': 'pipeline', 'name': 'pipeline builds', 'id': frame_id}, depth) FILTER (role = 'compile'),
-    arg_min({'kind': 'operator', 'name': name, 'id': frame_id}, depth) FILTER (_is_operator(role)),
-    arg_max({'kind': 'host', 'name': name, 'id': frame_id}, (role IS DISTINCT FROM 'api_call', depth))
-  ) AS frame
-  FROM _stacks_of('on_host')
-  WHERE frame_id NOT IN (SELECT id FROM phase WHERE kind <> 'mark')
-  GROUP BY id
-),
-next_call AS (
-  SELECT ts, arg_min(id, id) AS id, arg_min(name, id) AS name FROM _host_call GROUP BY ts
+WITH owner AS (
+  SELECT path_owner.id, CASE
+    WHEN pipeline_id IS NOT NULL THEN {'kind': 'pipeline', 'name': 'pipeline builds', 'id': slice.id}
+    ELSE {'kind': CASE WHEN operator_id IS NULL THEN 'host' ELSE 'operator' END, 'name': name, 'id': slice.id}
+  END AS frame
+  FROM path_owner
+  JOIN slice ON slice.id = coalesce(pipeline_id, operator_id, host_id)
 ),
 named AS (
-  SELECT run_id, link.end_ts - link.ts AS dur, link.kind AS link_kind, CASE
+  SELECT run_id, link.dur, link.kind AS link_kind, CASE
     WHEN wait.id IS NOT NULL AND link.kind IN ('wake_up', 'sync_delay', 'host')
       THEN {'kind': 'wait', 'name': wait.name, 'id': wait.id}
     WHEN link.kind = 'gpu' THEN {'kind': 'stage', 'name': stage.name, 'id': launch_id}
@@ -31,12 +20,12 @@ named AS (
         'id': next_call.id}
     ELSE {'kind': 'gap', 'name': replace(link.kind, '_', ' '), 'id': NULL}
   END AS part
-  FROM link
+  FROM run_link AS link
   LEFT JOIN wait_name AS wait ON wait.id = slice_id
   LEFT JOIN owner ON owner.id = slice_id
   LEFT JOIN gpu_render_stage AS stage ON stage.id = slice_id
   LEFT JOIN launch_latency ON stage_id = stage.id
-  ASOF LEFT JOIN next_call ON next_call.ts >= link.end_ts
+  LEFT JOIN _host_call AS next_call ON next_call.id = next_id
 ),
 counted AS (
   SELECT 'wait' AS kind, name, ts, location FROM wait_name

@@ -21,10 +21,6 @@ added AS (
   WHERE NOT $flows AND number IN (SELECT unnest([from_number, to_number]) FROM arrow WHERE form = 'flow')
   UNION ALL BY NAME
   SELECT number, ts, dur, name, 'tpext' AS category, 'Phases: ' || kind AS track_name FROM kept_phase WHERE NOT is_slice
-  UNION ALL BY NAME
-  SELECT ts, dur, concat_ws(': ', kind, name) AS name, 'tpext' AS category, 'Critical path' AS track_name
-  FROM critical_path
-  WHERE dur > 0 AND EXISTS (SELECT 1 FROM gpu_render_stage)
 ),
 laned AS (
   SELECT
@@ -35,6 +31,13 @@ laned AS (
   WINDOW onward AS (PARTITION BY track_name, queue_id, upid ORDER BY ts, dur <> 0, dur DESC, number)
 )
 SELECT
-  * EXCLUDE (queue_id, place, is_overlapping), 0 AS depth,
+  * EXCLUDE (queue_id, place, is_overlapping),
   concat_ws('/', track_name, 'q' || queue_id, 'p' || upid, CASE WHEN is_overlapping THEN place END) AS track_key
-FROM laned;
+FROM laned
+UNION ALL BY NAME
+SELECT
+  link.ts, end_ts - link.ts AS dur, concat_ws(': ', kind, name) AS name, 'tpext' AS category,
+  'Critical path' AS track_name, track_name AS track_key
+FROM _path_link AS link
+LEFT JOIN slice ON slice.id = link.slice_id
+WHERE end_ts > link.ts AND EXISTS (SELECT 1 FROM gpu_render_stage);

@@ -30,6 +30,14 @@ waits AS (
   LEFT JOIN kept_slice AS via ON via.id = via_id
   GROUP BY wait_id
 ),
+named AS (
+  SELECT id FROM gpu_render_stage
+  UNION ALL SELECT id FROM host_launch
+  UNION ALL SELECT id FROM gpu_submit
+  UNION ALL SELECT id FROM kept_phase
+  UNION ALL SELECT unnest([wait_id, signal_id, via_id]) FROM kept_wait
+  UNION ALL SELECT unnest([launch_id, pipeline_id]) FROM gpu_command
+),
 described AS (
   SELECT
     slice.number AS _number, 0 AS _part, slice.number AS id,
@@ -44,7 +52,7 @@ described AS (
     host_call_dur AS host_call_ns, queued_dur AS queued_ns, sync_wait_dur AS sync_wait_ns, residual_dur AS residual_ns,
     stage.clock_id AS clock, clock.status AS clock_status, nullif(clock.offset_ns, 0) AS clock_offset_ns,
     links.* EXCLUDE (id), waits.* EXCLUDE (id)
-  FROM kept_slice AS slice
+  FROM (SELECT id, number, is_stage, dur FROM kept_slice SEMI JOIN named USING (id)) AS slice
   LEFT JOIN gpu_render_stage AS stage ON stage.id = slice.id
   LEFT JOIN host_launch AS launch ON launch.id = slice.id
   LEFT JOIN gpu_submit AS submit ON submit.id = slice.id
@@ -53,9 +61,6 @@ described AS (
   LEFT JOIN waits ON waits.id = slice.id
   LEFT JOIN launch_latency AS latency ON latency.stage_id = links.id
   LEFT JOIN clock_alignment AS clock ON clock.id = stage.clock_id
-  WHERE role IS NOT NULL OR waits.id IS NOT NULL OR phase.id IS NOT NULL
-    OR slice.id IN (SELECT unnest([signal_id, via_id]) FROM kept_wait)
-    OR slice.id IN (SELECT unnest([launch_id, pipeline_id]) FROM gpu_command)
   UNION ALL BY NAME
   SELECT
     own.number AS _number, 1 AS _part, own.kind, parent.number AS parent, own.begin_seq, own.end_seq,

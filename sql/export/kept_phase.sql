@@ -5,7 +5,8 @@ SELECT
   phase.*, slice.number AS slice_number,
   (slice.ts, slice.dur, slice.name) IS NOT DISTINCT FROM (phase.ts, phase.dur, phase.name) AND NOT slice.is_stage
     AND launch.id IS NULL AND submit.id IS NULL AS is_slice,
-  CASE WHEN is_slice THEN slice.number ELSE -row_number() OVER (ORDER BY phase.ts, phase.dur DESC, phase.id) END AS number
+  CASE WHEN is_slice THEN slice.number ELSE -row_number() OVER (ORDER BY phase.ts, phase.dur DESC, phase.id) END
+    AS number
 FROM phase
 CROSS JOIN bound
 LEFT JOIN kept_slice AS slice ON slice.id = phase.id

@@ -12,22 +12,22 @@ SELECT * FROM (
 -- tpext/build/args.py makes `_arg` of those and of the sources' `arg`.
 CREATE VIEW args AS
 SELECT
-  id, set_id AS arg_set_id, key, int_value, string_value, real AS real_value,
+  id, set_id AS arg_set_id, key, int_value, string_value, real AS real_value, value_type,
   coalesce(flat_key, CASE WHEN contains(key, '[') THEN regexp_replace(key, '\[\d+\]', '', 'g') ELSE key END)
     AS flat_key,
-  coalesce(value_type, CASE
-    WHEN int_value IS NOT NULL THEN 'int'
-    WHEN real IS NOT NULL THEN 'real'
-    WHEN string_value IS NOT NULL THEN 'string'
-    ELSE 'null'
-  END) AS value_type,
-  CASE
-    WHEN value_type = 'bool' THEN (int_value <> 0)::VARCHAR
-    WHEN value_type = 'uint' AND int_value < 0 THEN _unsigned(int_value)::VARCHAR
-    WHEN value_type = 'pointer' THEN printf('0x%x', _unsigned(int_value))
-    ELSE coalesce(string_value, int_value::VARCHAR, real::VARCHAR)
-  END AS display_value
+  _display_value(value_type, int_value, real, string_value) AS display_value
 FROM (SELECT *, coalesce(real_value, try_cast(real_text AS DOUBLE)) AS real FROM _arg);
+
+CREATE MACRO _value_type(given, whole, real, text) AS coalesce(given::VARCHAR, CASE
+  WHEN whole IS NOT NULL THEN 'int' WHEN real IS NOT NULL THEN 'real' WHEN text IS NOT NULL THEN 'string' ELSE 'null'
+END);
+
+CREATE MACRO _display_value(type, whole, real, text) AS CASE
+  WHEN type = 'bool' THEN (whole <> 0)::VARCHAR
+  WHEN type = 'uint' AND whole < 0 THEN _unsigned(whole)::VARCHAR
+  WHEN type = 'pointer' THEN printf('0x%x', _unsigned(whole))
+  ELSE coalesce(text, whole::VARCHAR, real::VARCHAR)
+END;
 
 -- The number that a 64-bit id had before it was stored with the same bits in a BIGINT.
 CREATE MACRO _unsigned(value) AS (value::HUGEINT + CASE WHEN value < 0 THEN 18446744073709551616 ELSE 0 END)::UBIGINT;

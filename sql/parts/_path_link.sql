@@ -1,5 +1,6 @@
 -- question: Which links make up the critical path of each window?
 -- row: one link, with the start of its window
+-- native: gather
 WITH path_end AS (
   SELECT * FROM _path_end
 ),

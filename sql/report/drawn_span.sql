@@ -1,6 +1,7 @@
 -- The slices that are drawn one by one. Where there are too many: an unbroken stretch from the middle,
 -- the longest ones, the stages that left a queue idle longest, the tables' examples, and the far ends of their arrows.
 -- param stages: how many stages to draw, about; the host gets three times as many slices
+-- native: gather
 WITH candidate AS (
   SELECT * FROM shown_span SEMI JOIN shown_row USING (is_stage, row_id)
 ),

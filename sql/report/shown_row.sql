@@ -1,7 +1,7 @@
 -- The timeline's rows, from the top: a few busy tracks for context, those that drive the GPU, and the queues.
 WITH used AS (
   SELECT
-    is_stage, row_id, count(*) AS slices, bool_or(is_linked) AS is_linked, min(ts) AS ts,
+    is_stage, row_id, count(*) AS slices, bool_or(is_linked = 1) AS is_linked, min(ts) AS ts,
     max(ts + greatest(dur, 0)) AS end_ts
   FROM shown_span
   GROUP BY is_stage, row_id

@@ -1,5 +1,6 @@
 -- Every slice that the timeline could draw: GPU work by queue, and the host's slices by thread or track.
 -- JavaScript counts exactly only to 2^53, so a slice that lies weeks from the others is left out.
+-- native: gather
 WITH linked AS (
   SELECT id FROM host_launch
   UNION ALL SELECT id FROM gpu_submit

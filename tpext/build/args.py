@@ -51,14 +51,12 @@ def _of_part(namespace: Namespace, part: str, first_set: int) -> Iterator[Piece]
     if step := namespace.step(part):
         check_columns(table, step, given)
     spread = [name for name in given if " " in name]
+    cell = {c.name: f"{c.name if c.name in given else 'NULL'}::{c.sql_type}" for c in table.columns}
+    cell["value_type"] = "_value_type({value_type}, {int_value}, {real_value}, {string_value})".format_map(cell)
+    plain = [] if spread else ["value_type", *(given.keys() & {"key", *_VALUES} - {"value_type"})]
     selected = [
-        "_arg_set(owner, owner_id::BIGINT) AS set_id",
-        f"{'position' if 'position' in given else 'NULL'}::BIGINT AS position",
-        *(
-            f'"{c.name}"::{c.sql_type} AS "{c.name}"'
-            for c in table.columns
-            if c.name in given.keys() & {"key", *_VALUES}
-        ),
+        f"_arg_set(owner, {cell['owner_id']}) AS set_id",
+        *(f"{cell[name]} AS {name}" for name in ("position", *plain)),
         *map(identifier, spread),
     ]
     frame = namespace.builder.gather("args", namespace.resolve(f"SELECT {', '.join(selected)} FROM {part}"))

@@ -9,12 +9,11 @@ from typing import Any
 import duckdb
 
 from tpext import scratch
-from tpext.build import arrow
+from tpext.build import arrow, budget
 from tpext.build.steps import read_steps
 from tpext.decode import Frame, core
 from tpext.interrupts import new_cursor
 from tpext.options import Options
-from tpext.spill import DUCKDB_SHARE
 from tpext.sqltext import literal
 
 _connections: "set[weakref.ref[duckdb.DuckDBPyConnection]]" = set()
@@ -28,11 +27,8 @@ def connect(options: Options, path: str = ":memory:", read_only: bool = False) -
         "python_enable_replacements": False,
         "temp_directory": scratch.lasting_path(),
     }
-    if options.memory_limit:
-        config["memory_limit"] = f"{int(options.memory_limit * DUCKDB_SHARE)}B"
-    if options.threads:
-        config["threads"] = options.threads
-    connection = duckdb.connect(path, read_only, config)
+    connection = duckdb.connect(path, read_only, config | budget.settings(options))
+    budget.enrol(connection, options)
     _connections.add(weakref.ref(connection, _connections.discard))
     return connection
 

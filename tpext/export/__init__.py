@@ -31,8 +31,7 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
         [bound] = one.records("bound", **window)
         write_packet(out, timestamp=bound["from_ts"] + shift["ns"], service_event={"tracing_started": True})
         write_packet(out, timestamp=bound["to_ts"] + shift["ns"], service_event={"tracing_disabled": True})
-    # Every link of the critical path, and every change of memory and of queue depth.
-    arguments = {"flows": flows, "by": "link", "bins": 0, **shared}
+    arguments = {"flows": flows, "bins": 0, **shared}  # every change of memory and of queue depth
     tables = one.timelines[0].frames(AnalysisScript(one.library.get("event"), one.library, arguments), events.TABLES)
     del arguments["shift_ns"]
     for head in one.run("head_packet", arguments).records():

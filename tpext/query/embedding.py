@@ -1,5 +1,6 @@
 """Finds the query inside a statement of any kind, and puts CTEs in front of it."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from tpext import sqltext
 _CHANGES = frozenset({"insert", "update", "delete", "merge"})
 _DESCRIPTIONS = frozenset({"describe", "desc", "summarize", "show"})
 _QUERIES = frozenset({"with", "select", "from", "values", "pivot", "unpivot", "table", "("})
+# DuckDB would copy a CTE that is read twice, even one that only names a table.
+_PLAIN_READ = re.compile(r"FROM private\.\w+")
 
 
 class Embedded(NamedTuple):
@@ -23,7 +26,10 @@ class Embedded(NamedTuple):
 
         Where a name is in both, the query becomes a subquery. It does not always, as that renames repeated columns.
         """
-        listed = ",\n".join(f"{sqltext.identifier(name)} AS (\n{sql}\n)" for name, sql in ctes.items())
+        listed = ",\n".join(
+            f"{sqltext.identifier(name)} AS {'NOT MATERIALIZED ' * bool(_PLAIN_READ.fullmatch(sql))}(\n{sql}\n)"
+            for name, sql in ctes.items()
+        )
         query, tokens = self.query, sqltext.tokens(self.query)
         opening = next(tokens)
         first = opening if opening.keyword != "(" else next((one for one in tokens if one.keyword != "("), opening)

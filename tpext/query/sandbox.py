@@ -39,10 +39,10 @@ _BINDS_TEXT = "json_serialize_plan"
 _functions: set[str] = set()  # the same in every database, and slow to list
 
 
-def lock(connection: "duckdb.DuckDBPyConnection") -> None:
+def lock(connection: "duckdb.DuckDBPyConnection", *settable: str) -> None:
     """Cannot be undone. Attached databases and `allowed_directories` stay readable."""
     connection.execute(
-        "SET allowed_configs = ['preserve_insertion_order'];"  # the builder switches it for each native step
+        f"SET allowed_configs = {['preserve_insertion_order', *settable]};"  # the builder switches it for native steps
         "SET allow_persistent_secrets = false; SET autoload_known_extensions = false;"
         "SET enable_external_access = false; SET lock_configuration = true"
     )

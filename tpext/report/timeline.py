@@ -1,5 +1,7 @@
 """The timeline of one trace, in columns that compress well. web/data.js describes them."""
 
+import sys
+from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import pairwise
@@ -7,7 +9,7 @@ from typing import Any
 
 from tpext.report.panels import text_of
 from tpext.session import Session
-from tpext.traces.result import Record
+from tpext.traces.result import Record, Result
 
 _LATENCY = (
     "latency",
@@ -23,7 +25,7 @@ _LATENCY = (
 def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str, Any]:
     """About `stages` stages are drawn one by one. Times count from `shift` after the trace's start."""
     rows = session.records("shown_row", **window)
-    spans = session.records("timeline", stages=stages, **window)
+    spans = _compact(session.run("timeline", {"stages": stages, **window}))
     phases = session.records("timeline_phases", **window)
     is_whole = len(spans) == sum(row["slices"] for row in rows)
     rest = [] if is_whole else session.records("timeline_rest", stages=stages, **window)
@@ -31,7 +33,7 @@ def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str
     first = min((part["ts"] for part in rows or phases), default=bounds["start_ts"])
     zero = bounds["start_ts"] if first - bounds["start_ts"] < 2**51 else first
     row_of = {(row["is_stage"], row["row_id"]): index for index, row in enumerate(rows)}
-    stretch = [span["ts"] - zero for span in spans if span["in_stretch"]]
+    stretch = [span.ts - zero for span in spans if span.in_stretch]
     return {
         "shift": zero - bounds["start_ts"],
         "rows": [{"name": text_of(row["name"]), "kind": _kind(row)} for row in rows],
@@ -46,20 +48,26 @@ def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str
             for part in rest
         ],
         "stretch": [stretch[0], stretch[-1]] if stretch and not is_whole else None,
-        "row": [row_of[span["is_stage"], span["row_id"]] for span in spans],
-        "step": [later - earlier for earlier, later in pairwise([zero, *(span["ts"] for span in spans)])],
+        "row": [row_of[span.is_stage, span.row_id] for span in spans],
+        "step": [later - earlier for earlier, later in pairwise([zero, *(span.ts for span in spans)])],
         **_columns(spans),
     }
+
+
+def _compact(result: Result) -> list[Any]:
+    """Tuples that share their text. As dicts, tens of thousands of rows would take 100 MB."""
+    span = namedtuple("span", result.names)  # type: ignore[misc]
+    return [span(*(sys.intern(cell) if isinstance(cell, str) else cell for cell in row)) for row in result.rows()]
 
 
 def _kind(row: Record) -> str:
     return "queue" if row["is_stage"] else "context" if row["is_context"] else "host"
 
 
-def _columns(spans: Sequence[Record]) -> dict[str, Any]:
+def _columns(spans: Sequence[Any]) -> dict[str, Any]:
     """Text becomes a place in `texts`, and another slice its distance in the list, which is mostly small."""
     texts: list[str] = []
-    place_of = {span["id"]: place for place, span in enumerate(spans)}
+    place_of = {span.id: place for place, span in enumerate(spans)}
 
     @cache
     def text(value: str | None) -> int:
@@ -69,7 +77,7 @@ def _columns(spans: Sequence[Record]) -> dict[str, Any]:
     def distance(place: int, other_id: int | None) -> int | None:
         return place_of[other_id] - place if other_id in place_of else None
 
-    def edges(place: int, span: Record) -> list[list[int | None]]:
+    def edges(place: int, span: Any) -> list[list[int | None]]:
         return [
             [
                 distance(place, source),
@@ -79,17 +87,17 @@ def _columns(spans: Sequence[Record]) -> dict[str, Any]:
                 text(evidence),
                 stall,
             ]
-            for source, kind, method, evidence, stall in span["edges"] or ()
+            for source, kind, method, evidence, stall in span.edges or ()
         ]
 
     return {
-        "depth": [span["depth"] for span in spans],
-        "dur": [span["dur"] for span in spans],
-        "name": [text(span["name"]) for span in spans],
-        "op": [None if span["op"] is None else text(span["op"]) for span in spans],
-        "blocker": [distance(place, span["blocker_id"]) for place, span in enumerate(spans)],
+        "depth": [span.depth for span in spans],
+        "dur": [span.dur for span in spans],
+        "name": [text(span.name) for span in spans],
+        "op": [None if span.op is None else text(span.op) for span in spans],
+        "blocker": [distance(place, span.blocker_id) for place, span in enumerate(spans)],
         "edges": [edges(place, span) for place, span in enumerate(spans)],
-        "edgeCount": [span["edge_count"] or 0 for span in spans],
-        **{column: [span[column] for span in spans] for column in _LATENCY},
+        "edgeCount": [span.edge_count or 0 for span in spans],
+        **{column: [getattr(span, column) for span in spans] for column in _LATENCY},
         "texts": texts,
     }

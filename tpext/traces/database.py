@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from tpext import scratch
-from tpext.build import contract
+from tpext.build import budget, contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
 from tpext.decode import Frame
@@ -19,6 +19,7 @@ from tpext.interrupts import lent, new_cursor
 from tpext.options import Options
 from tpext.query import embedding, sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
+from tpext.spill import shortage
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
@@ -66,7 +67,7 @@ class Database(ABC):
             if self._opened is None:
                 model = self._open()
                 if self._options.sandbox:
-                    sandbox.lock(model.builder.connection)
+                    sandbox.lock(model.builder.connection, "memory_limit")  # for `make_room`
                 self._opened = model
             return self._opened
 
@@ -84,6 +85,7 @@ class Database(ABC):
         """Builds those of the names that are tables or macros of the model."""
         model = self._model
         with self._building():
+            budget.make_room(model.builder.connection)
             for name in sorted(names):
                 if name in model.steps:
                     model.publish(name)
@@ -189,4 +191,4 @@ class Database(ABC):
                 raise_if_interrupted(error)
                 raise InputError(self.name, f"cannot be loaded: {one_line(error)}") from error
             except MemoryError:
-                raise InputError(self.name, "out of memory; try --memory-limit") from None
+                raise InputError(self.name, shortage()) from None

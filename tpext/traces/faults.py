@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,11 +11,13 @@ import duckdb
 
 from tpext.build import contract
 from tpext.errors import Error, QueryError
+from tpext.spill import shortage
 from tpext.text import did_you_mean
 
 _WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 _PART = re.compile(r"\w+/[\w-]*-[0-9a-f]{16}\.\w+\.parquet")
 LOST_PART = "is missing or damaged; to repair the dataset, run `tpext ingest` on that trace again"
+_OUT_OF_MEMORY = re.compile(r".*Out of Memory Error: |.*(could not|failed to) (allocate|pin) (block|data) of size")
 _MISSING_TABLE = re.compile(r'Table with name "?(\w+)"? does not exist')
 
 
@@ -23,7 +26,7 @@ def query_errors() -> Iterator[None]:
     """Turns what DuckDB raises for a query into a one-line error of ours."""
     try:
         yield
-    except RuntimeError as error:  # from the native core, which was reading the query's rows
+    except (RuntimeError, MemoryError) as error:  # from the native core, which was reading the query's rows
         raise_if_interrupted(error)
         raise QueryError(one_line(error)) from error
     except duckdb.Error as error:
@@ -40,7 +43,11 @@ def raise_if_interrupted(error: Exception) -> None:
 
 
 def one_line(error: Exception) -> str:
-    """DuckDB's message without the excerpt of the query that follows it."""
+    """DuckDB's message without the excerpt of the query that follows it. Its advice on memory names its settings."""
+    if "max_temp_directory_size" in str(error) and "offload" in str(error):
+        return f"the temporary folder {tempfile.gettempdir()} is full; name another in TMPDIR, or raise --memory-limit"
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.match(str(error)):
+        return shortage()
     if part := _PART.search(str(error).partition("\nLINE ")[0]):
         return f"the dataset's file {part[0]} {LOST_PART}"
     message = str(error).removeprefix("Invalid Input Error: ")  # as from an analysis that calls error()

@@ -140,7 +140,7 @@ def _decode_all(source: Openable, options: Options, left_out: list[str]) -> list
                 traces.append(found)
                 options.limits.check("traces", len(traces), name)
     except MemoryError:
-        raise InputError(name, "out of memory; try --memory-limit") from None
+        raise InputError(name, spill.shortage()) from None
     except (OSError, OverflowError) as error:
         raise InputError(name, str(error)) from error
     notable = [one for one in faults if not isinstance(one, NoTraceError) or is_named_like_a_trace(one.file)]

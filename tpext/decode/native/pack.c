@@ -9,20 +9,35 @@
 /* A tag, and a varint or a number in decimal with its length. */
 enum { MOST_FIELD_BYTES = 10 + 21 };
 
-int sort(Frame *frame) {
+static int order_of(const Frame *frame, Buffer *order) {
   const Column *keys[3] = {0};
-  for (size_t i = 0; i < 3 && i < frame_width(frame) && frame_column(frame, i)->name[0] == '_'; i++)
+  for (size_t i = 0; i < 3 && i < frame_width(frame) && frame_column(frame, i)->type == COLUMN_INT; i++)
     keys[i] = frame_column(frame, i);
-  Column *column;
-  TRY(frame_add_column(frame, "_row", COLUMN_INT, &column));
+  return sort_rows(order, frame->rows, keys[0], keys[1], keys[2]);
+}
+
+int sort(Frame *frame) {
   Buffer order = {0};
-  int status = sort_rows(&order, frame->rows, keys[0], keys[1], keys[2]);
-  for (int64_t row = 0; !status && order.data && row < frame->rows; row++) {
-    int64_t moved = BUFFER_ITEMS(order, uint32_t)[row];
-    if (moved != row) status = column_set_int(column, row, moved);
+  Column *column;
+  int status = order_of(frame, &order);
+  if (!status) status = frame_add_column(frame, "_row", COLUMN_INT, &column);
+  for (int64_t place = 0; !status && order.data && place < frame->rows; place++) {
+    int64_t row = BUFFER_ITEMS(order, uint32_t)[place];
+    if (row != place) status = column_set_int(column, place, row);
   }
   buffer_free(&order);
   return status ? status : frame_finish(frame);
+}
+
+int number(Frame *frame) {
+  Buffer order = {0};
+  Column *column;
+  int status = order_of(frame, &order);
+  if (!status) status = frame_add_column(frame, "number", COLUMN_INT, &column);
+  for (int64_t place = 0; !status && place < frame->rows; place++)
+    status = column_set_int(column, order.data ? BUFFER_ITEMS(order, uint32_t)[place] : place, place + 1);
+  buffer_free(&order);
+  return status;
 }
 
 /* The row that is nth in order. */

@@ -20,6 +20,7 @@ typedef struct {
 } Op;
 
 int sort(Frame *frame);
+int number(Frame *frame);
 int pack(Buffer *out, const Frame *frame, Op *ops, size_t count, int64_t first, int64_t end);
 
 #endif

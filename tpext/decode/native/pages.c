@@ -6,6 +6,10 @@
 
 #include "pages_system.h"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 typedef struct Spilled {
   void *data;
   size_t size;
@@ -99,4 +103,7 @@ void pages_release(void) {
   lock();
   for (Spilled *block = spilled; block; block = block->next) file_drop_pages(block->data, block->size);
   unlock();
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }

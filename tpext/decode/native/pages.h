@@ -11,7 +11,7 @@ void pages_free(void *data, size_t size);
 
 /* For the whole process: once `budget` bytes are held, further pages are files in `folder`. */
 int pages_spill_after(size_t budget, const char *folder);
-/* Drops the file-backed pages from memory. Their content stays. */
+/* Drops the file-backed pages from memory. Their content stays. So too what `malloc` has kept of freed blocks. */
 void pages_release(void);
 
 #endif

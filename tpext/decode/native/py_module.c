@@ -102,6 +102,11 @@ static PyObject *py_sort(PyObject *module, PyObject *rows) {
   return run_routine(sort, rows);
 }
 
+static PyObject *py_number(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_routine(number, rows);
+}
+
 static PyObject *py_sets(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *model_rows, *pieces, *rows[2];
@@ -202,6 +207,7 @@ static PyMethodDef functions[] = {
     {"paths", py_paths, METH_O, NULL},
     {"sets", py_sets, METH_VARARGS, NULL},
     {"sort", py_sort, METH_O, NULL},
+    {"number", py_number, METH_O, NULL},
     {"pack", py_pack, METH_VARARGS, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"replay", py_replay, METH_VARARGS, NULL},

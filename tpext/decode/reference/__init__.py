@@ -6,7 +6,7 @@ from tpext.decode.reference.follow import follow
 from tpext.decode.reference.join import gather, join, select, shapes
 from tpext.decode.reference.lanes import lanes
 from tpext.decode.reference.nest import nest
-from tpext.decode.reference.pack import pack, sort
+from tpext.decode.reference.pack import number, pack, sort
 from tpext.decode.reference.packets import shred
 from tpext.decode.reference.pages import guard, release_pages, spill_after, unguard
 from tpext.decode.reference.paths import paths
@@ -27,6 +27,7 @@ __all__ = [
     "join",
     "lanes",
     "nest",
+    "number",
     "pack",
     "paths",
     "release_pages",

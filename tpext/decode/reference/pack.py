@@ -3,6 +3,7 @@
 import struct
 from bisect import bisect_left
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from tpext.decode.frame import ArrowStream, ColumnType
@@ -10,22 +11,30 @@ from tpext.decode.packing import Kind, Op
 from tpext.decode.reference.table import Row, Table
 
 
+def _order(table: Table) -> list[int]:
+    keys = list(takewhile(lambda name: table.columns[name] == ColumnType.INT, table.columns))[:3]
+    return sorted(range(len(table)), key=lambda row: [table.rows[row].get(key, 0) for key in keys])
+
+
 def sort(rows: ArrowStream, /) -> Table:
-    """Orders by up to three leading integer columns whose names start with `_`, and then by row. A null is 0.
+    """Orders by up to three leading integer columns, and then by row. A null is 0.
 
     No row moves. The added column `_row` has, at each place, the row that belongs there, unless that is its own.
     """
     table = Table.read(rows)
-    keys: list[str] = []
-    for name in list(table.columns)[:3]:
-        if not name.startswith("_"):
-            break
-        keys.append(name)
-    order = sorted(range(len(table)), key=lambda number: [table.rows[number].get(key, 0) for key in keys])
+    for place, row in enumerate(_order(table)):
+        if place != row:
+            table.rows[place]["_row"] = row
     table.columns["_row"] = ColumnType.INT
-    for place, number in enumerate(order):
-        if place != number:
-            table.rows[place]["_row"] = number
+    return table
+
+
+def number(rows: ArrowStream, /) -> Table:
+    """Adds `number`, which counts the rows from 1 in the order of `sort`."""
+    table = Table.read(rows)
+    for place, row in enumerate(_order(table), 1):
+        table.rows[row]["number"] = place
+    table.columns["number"] = ColumnType.INT
     return table
 
 

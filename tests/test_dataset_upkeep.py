@@ -77,15 +77,20 @@ def test_a_file_may_take_the_content_of_one_that_changes(moved):
     assert held() == [("runs/rank0.json", 0), ("runs/previous.json", 1), ("runs/rank1.json", 5)]
 
 
-def test_entries_without_a_content_are_known_after_a_move_too(tmp_path, monkeypatch):
+def test_a_trace_from_the_first_release_is_known_after_a_move_and_renewed(tmp_path, monkeypatch):
     write_ranks(tmp_path / "a" / "runs", 1)
     monkeypatch.chdir(tmp_path / "a")
     ingest_here(["runs"], "fleet")
     [path] = Path("fleet/_traces").iterdir()
-    first_fields = ("trace", "source", "stamp", "is_aligned", "columns", "counts")
-    path.write_text(json.dumps({name: json.loads(path.read_text())[name] for name in first_fields}))
+    entry = json.loads(path.read_text())
+    early = {name: entry[name] for name in ("trace", "source", "is_aligned", "columns", "counts")}
+    path.write_text(json.dumps(early | {"stamp": entry["file_stamp"]}))
+    for part in Path("fleet").glob("*/*.parquet"):
+        part.rename(str(part).replace(entry["stamp"], entry["file_stamp"]))
     (tmp_path / "a").rename(tmp_path / "b")
-    assert ingest_here(["runs"], "fleet") == []
+    assert ingest_here(["runs"], "fleet") == ["runs/rank0.json"]
+    assert held() == [("runs/rank0.json", 0)]
+    assert len(os.listdir("fleet/slice")) == 1
     os.utime("runs/rank0.json", (1, 1))
     assert ingest_here(["runs"], "fleet") == []
 

@@ -1,12 +1,15 @@
 """The samples of each stored format, written by the release that introduced it, must always open whole."""
 
 import gzip
+import re
+import warnings
 
 import duckdb
 import pyarrow.parquet as pq
 import pytest
 from helpers import FIXTURES, load, rows
 
+import tpext
 from tpext.build import contract
 
 pytestmark = pytest.mark.filterwarnings("ignore::tpext.TraceWarning")
@@ -47,6 +50,29 @@ def test_tables_newer_than_a_store_are_worked_out(sample):
     with load(FIXTURES / sample) as stored, load(FIXTURES / "perfetto_multistream.pftrace") as fresh:
         assert rows(stored, copies) == rows(fresh, copies.replace("trace LIKE '%multistream%'", "true")) != []
         assert rows(stored, "SELECT count(*) FROM slice_role WHERE trace IS NOT NULL AND role = 'api_call'") != [(0,)]
+
+
+@pytest.mark.parametrize("sample", ["recording_v1.jsonl", "export_v1.pftrace", "database_v1.duckdb.gz", "dataset_v1"])
+def test_every_analysis_runs_on_version_1_or_says_what_it_lacks(sample):
+    said, empty = {}, set()
+    with load(FIXTURES / sample) as trace:
+        for name in trace.analyses():
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always")
+                try:
+                    empty |= set() if len(trace.query(name)) else {name}
+                    said[name] = " ".join(str(warning.message) for warning in caught)
+                except tpext.QueryError as error:
+                    said[name] = str(error)
+                    assert re.search("shows no buffers of onnxruntime|not ranks of one job", said[name]), said[name]
+    assert not empty & {"latency", "kernels", "critical_path", "what_if", "diagnose"}
+    if sample != "recording_v1.jsonl":
+        assert "no buffers" in said["memory"] or "memory" not in empty
+        with (
+            load(FIXTURES / sample) as trace,
+            pytest.warns(tpext.TraceWarning, match="0.1 stored it without.*pipelines"),
+        ):
+            trace.query("pipelines")
 
 
 def test_recording_version_2():

@@ -4,6 +4,6 @@ from tpext.errors import Error, InputError, QueryError, TraceWarning
 from tpext.pytorch import capture
 from tpext.trace import Trace, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = ["Error", "InputError", "QueryError", "Trace", "TraceWarning", "capture", "load"]

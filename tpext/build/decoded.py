@@ -28,6 +28,8 @@ class Decoded:
     has_host_clock: bool = True
     # What to add to its times, where the format made the writer move them.
     shift_ns: int = 0
+    # True for an export of tpext 0.1, which lacks the later tables.
+    is_early: bool = False
     # More rows of `arg`, as `flatten` gives them, with each one's set as its `id`.
     args: "Callable[[Namespace], list[Frame]] | None" = None
 

@@ -7,12 +7,13 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from tpext import __version__
 from tpext.errors import Error, InputError, QueryError
 from tpext.ingest.plan import File, Plan, content_of, find_files
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.traces.addresses import Place, without_password
-from tpext.traces.layout import Entry, Folder, part_name, storage_errors
+from tpext.traces.layout import Entry, Folder, digest, part_name, storage_errors
 from tpext.traces.storage import is_url
 
 if TYPE_CHECKING:
@@ -24,11 +25,16 @@ class Job(NamedTuple):
     trace: str
     source: str
     url: str  # to read it from
-    stamp: str
+    file_stamp: str
     size: int
     dataset: str
     options: Options
     content: str = ""
+
+    @property
+    def stamp(self) -> str:
+        """Another release may give other rows, which an open dataset must not find under the same names."""
+        return digest(f"{self.file_stamp} {__version__}")[:8]
 
 
 # Runs `add_trace` on each job, and gives its result or why it gave none, in any order.
@@ -149,5 +155,5 @@ def _write(timeline: "Timeline", job: Job) -> None:
     columns = {table.name: [column.name for column in table.columns] for table in filled}
     empty = [name for name in tables if name not in columns]
     tells = (timeline.is_aligned, columns, timeline.counts(), empty)
-    file = (without_password(job.url), job.stamp, job.size, job.content)
+    file = (without_password(job.url), job.file_stamp, job.size, job.content)
     folder.commit(Entry(job.trace, job.source, job.stamp, *tells, *file, sizes))

@@ -81,7 +81,8 @@ class Plan:
         self.sources: list[str] = []  # of the files' traces, whether read now or before
         self._folder, self._align = folder, align
         entries = folder.entries()
-        self._broken = {entry.file_source for entry in folder.broken(entries)}
+        early = [entry for entry in entries if entry.is_early]
+        self._broken = {entry.file_source for entry in (*folder.broken(entries), *early)}
         self._archives = {entry.file_source for entry in entries if entry.source != entry.file_source}
         self._names, self._keys = {entry.trace for entry in entries}, {entry.source for entry in entries}
         self._given = {file.address for file in files}
@@ -92,7 +93,7 @@ class Plan:
         for entry in folder.entries():
             if entry.source == entry.file_source and entry.address not in outdated and entry.is_aligned == align:
                 # An entry of release 0.1 lacks `content`. A move keeps a file's name, size and time.
-                self._by_mark.setdefault(entry.content or (posixpath.basename(entry.address), entry.stamp), entry)
+                self._by_mark.setdefault(entry.content or (posixpath.basename(entry.address), entry.file_stamp), entry)
         new = [file for file in files if file.address not in at]
         # Only a file that has the size of another needs to be read here.
         self._sizes = Counter([*(entry.size for entry in at.values()), *(file.size for file in files)])

@@ -72,6 +72,7 @@ class _DatasetTrace(Timeline):
         super().__init__(name, options)
         self._folder, self.entry = folder, entry
         self.is_aligned, self.first_id = entry.is_aligned, first_id
+        self.is_early = entry.is_early
         self._is_warned = False
 
     def _open(self) -> Model:
@@ -83,6 +84,7 @@ class _DatasetTrace(Timeline):
     def replace(self, entry: Entry) -> None:
         with self._lock:
             self.entry, self.is_aligned, self._is_warned = entry, entry.is_aligned, False
+            self.is_early = entry.is_early
             self._renew(self._model_on)
 
     def _select(self, table: contract.Table) -> str | None:
@@ -94,7 +96,9 @@ class _DatasetTrace(Timeline):
     def borrowed(self) -> AbstractContextManager[Timeline]:
         if self._opened:
             return nullcontext(self)
-        return closing(_DatasetTrace(self.name, self._folder, self.entry, self.first_id, self._options))
+        visit = _DatasetTrace(self.name, self._folder, self.entry, self.first_id, self._options)
+        visit._told_gaps = self._told_gaps
+        return closing(visit)
 
     def warnings(self) -> list[str]:
         with self._lock:

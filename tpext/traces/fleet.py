@@ -87,7 +87,7 @@ class Fleet:
         lacks = [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
         each = zip(self.timelines, self._scripts(script), self._kept, strict=True)
         relations = [timeline.execute(own, cursor) for timeline, own, cursor in each]
-        notes += lacks
+        notes += lacks + [line for timeline in self.timelines for line in timeline.gaps()]
         labels = [timeline.name for timeline in self.timelines]
         return Result(analysis, relations, labels if len(labels) > 1 else ())
 
@@ -133,7 +133,7 @@ class Fleet:
                     append_rows(cursor, table, moved, member.name)
                 except QueryError as error:
                     on_error(timeline, error)
-                lacks += timeline.lacks(script.needs)
+                lacks += timeline.lacks(script.needs) + timeline.gaps()
         if len(lacks) > _MOST_LACKS:
             lacks[1:] = [f"{self.name}: {len(lacks) - 1:,} more traces lack what this analysis needs"]
         return lacks

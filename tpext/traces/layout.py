@@ -31,7 +31,7 @@ _KEY = re.compile(r"\.?([\w-]*-[0-9a-f]{16})\.")
 class Entry:
     trace: str  # its value in the column `trace`
     source: str  # the address that it was first read from; an archive's later traces add `//2` and so on
-    stamp: str  # changes with that file, and with how it was loaded
+    stamp: str  # changes with that file, with how it was loaded, and with the release
     is_aligned: bool
     columns: dict[str, list[str]]  # of each table that has rows
     counts: dict[str, int]  # what `stats` holds, so that a warning need not read it
@@ -46,6 +46,11 @@ class Entry:
     def file_source(self) -> str:
         """Its `source` without the number that tells the traces of one archive apart."""
         return re.sub(r"//\d+\Z", "", self.source)
+
+    @property
+    def is_early(self) -> bool:
+        """Whether tpext 0.1 wrote its tables. Every trace has some that are empty."""
+        return not self.empty
 
     @property
     def own_name(self) -> str:

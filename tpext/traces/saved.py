@@ -122,6 +122,7 @@ class _SavedTrace(Timeline):
         super().__init__(name, options)
         self._file, self._label = file, entry.trace
         self.is_aligned, self.first_id = entry.is_aligned, entry.first_id
+        self.is_early = "slice_role" not in file.columns
         self._is_warned = False
 
     def _open(self) -> Model:

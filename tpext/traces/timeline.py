@@ -13,12 +13,25 @@ from tpext.build.notices import Notices
 from tpext.options import Options
 from tpext.traces.database import Database
 
+# The tables that tpext 0.1 did not store and that cannot be worked out, with what they hold.
+_LATER_TABLES = {
+    "call_site": "lines of code",
+    "gpu_collective": "process groups",
+    "gpu_command": "draws and dispatches",
+    "gpu_error": "errors",
+    "gpu_grid": "kernels' grids",
+    "gpu_pipeline": "pipelines",
+    "gpu_upload": "uploads",
+}
+
 
 class Timeline(Database):
     def __init__(self, name: str, options: Options) -> None:
         super().__init__(name, options)
         self.is_aligned = options.align
         self.first_id = 0  # what was added to its ids, if it is stored with other traces
+        self.is_early = False  # whether tpext 0.1 stored it
+        self._told_gaps: set[str] = set()
 
     @abstractmethod
     def warnings(self) -> list[str]:
@@ -35,6 +48,15 @@ class Timeline(Database):
         notes = dict(rows)
         return [f"{self.name}: no {need.replace('_', ' ')}: {notes[need]}" for need in needs if need in notes][:1]
 
+    def gaps(self) -> list[str]:
+        """What the queries so far have looked for that was not stored, of all that is not yet reported."""
+        with self._building():
+            asked = [name for name in _LATER_TABLES if self.is_early and self._model.is_built(name)]
+            new = [_LATER_TABLES[name] for name in asked if name not in self._told_gaps]
+            self._told_gaps.update(asked)
+        remedy = "if the original has any, store that again"
+        return [f"{self.name}: tpext 0.1 stored it without {', '.join(new)}; {remedy}"] if new else []
+
     def counts(self) -> dict[str, int]:
         """The counts in `stats`, by name."""
         return dict(self.rows("SELECT name, sum(value) FROM stats WHERE value <> 0 GROUP BY name ORDER BY name"))
@@ -46,6 +68,7 @@ class DecodedTimeline(Timeline):
     def __init__(self, connection: duckdb.DuckDBPyConnection, files: Sequence[Decoded], options: Options) -> None:
         super().__init__(" + ".join(file.name for file in files), options)
         self._connection, self._files = connection, files
+        self.is_early = any(file.is_early for file in files)
         self._notices: Notices | None = Notices(files, self._model)
 
     def _open(self) -> Model:

@@ -24,6 +24,6 @@ def adapt(decoded: Decoded, attributes: Frame) -> bool:
     if abs(shift := dict(values).get(SHIFT_KEY) or 0) > LARGEST_TIME:
         raise InputError(decoded.name, f"is a damaged export: its {SHIFT_KEY} is out of range")
     decoded.folders = ("export", *decoded.folders)
-    decoded.shift_ns = -shift
+    decoded.shift_ns, decoded.is_early = -shift, "tpext.bounds" not in dict(values)
     del decoded.tables["capability"]
     return True

@@ -1,13 +1,11 @@
 """Coverage-guided fuzzing of the native core. An input's first byte picks the target."""
 
 import ctypes
-import sys
 import zlib
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -84,7 +82,7 @@ def _tokenize(data: bytes) -> None:
         _assert_equal(records, twin)
 
 
-def _read(data: bytes) -> None:
+def read(data: bytes) -> None:
     """Everything that a load does before SQL: unpacking, recognising, decoding, clocks."""
     options = Options(limits=Limits(unpacked_bytes=1 << 24))
     with suppress(InputError):
@@ -150,7 +148,7 @@ def _assert_equal(frame: Frame, twin: Frame) -> None:
 
 
 TARGETS: list[Callable[[bytes], None]] = [
-    _read,
+    read,
     lambda data: _shred(data, late=False),
     lambda data: _shred(data, late=True),
     _tokenize,
@@ -191,18 +189,3 @@ def seeds() -> Iterator[bytes]:
             yield bytes([target]) + data[max(data.find(b'{"ph"'), 0) if target == 3 else 0 :]
     for target in range(4, len(TARGETS)):
         yield bytes([target]) + bytes(zlib.crc32(bytes([target, i])) % 256 for i in range(200))
-
-
-def main() -> None:
-    import atheris
-
-    folder = Path(sys.argv[1])
-    folder.mkdir(exist_ok=True)
-    for index, seed in enumerate(seeds()):
-        (folder / f"seed{index}").write_bytes(seed)
-    atheris.Setup(sys.argv, run)
-    atheris.Fuzz()
-
-
-if __name__ == "__main__":
-    main()

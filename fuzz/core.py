@@ -125,7 +125,8 @@ def _sets(data: bytes) -> None:
     def pieces() -> list[Any]:
         long = _table(data, "set_id position name category").rename_columns(["set_id", "position", "key", "category"])
         shared = pa.table({"set_id": [1], "position": [-1], "key": ["3"], "value": [7]})
-        return [(long, shared), (_table(data[::-1], "set_id value"), shared)]
+        wide = core.gather(_table(data[::-1], "set_id value"))
+        return [(long, shared), (wide, shared), (wide, shared)]
 
     _export(core.sets(frame_of({"category": str, "value": int}), pieces()), data)
 
@@ -171,6 +172,7 @@ TARGETS: list[Callable[[bytes], None]] = [
     _routine("paths", "packet parent name is_root is_repeated"),
     _sets,
     _pack,
+    _routine("flows", "track ts position move slice_id slice_ts"),
     _routine("number", "ts depth id"),
 ]
 

@@ -144,6 +144,13 @@ def test_sort_and_number(seed):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_flows(seed):
+    rng = random.Random(seed)
+    mentions = random_table(rng, {name: lambda: maybe(rng, number(rng, 5)) for name in ("track", "ts", "position", "move", "slice_id", "slice_ts")})
+    assert cells(core.flows(mentions)) == cells(reference.flows(mentions))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_sets(seed):
     rng = random.Random(seed)
     makers = {
@@ -161,8 +168,10 @@ def test_sets(seed):
         pieces.append(
             (table.rename_columns([name.replace("label", "key") for name in table.column_names]), pa.table(shared))
         )
+    pieces += pieces[-1:] * (seed % 3)  # as a table with a column for each key does
     model = pa.table({"name": pa.array([], pa.string()), "size": pa.array([], pa.int64())})
-    assert cells(core.sets(model, pieces)) == cells(reference.sets(model, pieces))
+    frames = {id(own): core.gather(own) for own, _ in pieces}
+    assert cells(core.sets(model, [(frames[id(own)], shared) for own, shared in pieces])) == cells(reference.sets(model, pieces))
 
 
 RICH = """

@@ -40,7 +40,8 @@ SELECT
   END AS render_stage_category,
   stage_description AS description, 'rp:#' || _unsigned_text(nullif(render_pass_instance_id, 0)) AS correlation_id
 FROM render_stage AS stage
-LEFT JOIN stage_process AS process ON process.id = stage.id
+LEFT JOIN graphics_context AS owner ON owner.generation = stage.generation AND owner.iid = stage.context
+LEFT JOIN process_by_pid AS process ON process.pid = _on_machine(stage.machine, coalesce(owner.pid, context_spec_pid))
 LEFT JOIN stage_object_names AS names ON names.id = stage.id
 LEFT JOIN stage_subpasses ON stage_subpasses.packet = stage.id;
 

@@ -96,14 +96,14 @@ SELECT *, coalesce(duration, 0) AS dur
 FROM shaped_stage
 WHERE event_id IS NOT NULL AND queue_id IS NOT NULL AND _is_stage(raw_ts, duration);
 
--- With the rest of its packet.
+-- The same with the rest of its packet. A join of the two would hold every stage in memory.
 CREATE VIEW render_stage AS
 SELECT
-  stage.*, event.* EXCLUDE (name, duration, event_id, submission_id, machine, shape),
-  shape.queue_number, shape.stage_description, shape.category
-FROM valid_stage AS stage
-JOIN stage_event AS event ON event.packet = stage.id
-JOIN stage_shape AS shape ON shape.shape = stage.shape;
+  event.packet AS id, event.ts AS raw_ts, coalesce(duration, 0) AS dur, event.* EXCLUDE (name),
+  shape.name, shape.queue_id, shape.queue_number, shape.stage_description, shape.category
+FROM stage_event AS event
+JOIN stage_shape AS shape ON shape.shape = event.shape
+WHERE event_id IS NOT NULL AND queue_id IS NOT NULL AND _is_stage(event.ts, duration);
 
 -- when: render_event.event_id
 CREATE VIEW stage AS

@@ -30,11 +30,26 @@ static inline int64_t integer_at(const void *values, char format, int64_t index)
   }
 }
 
+/* Whole columns of 64-bit integers are the commonest, and need no test for each cell. */
+static int copy_whole(Column *column, int64_t first_row, const int64_t *values, int64_t count) {
+  int64_t bits = 0, row = first_row, end = first_row + count;
+  for (int64_t i = 0; i < count; i++) bits |= values[i] < 0 ? ~values[i] : values[i];
+  TRY(column_make_room(column, end - 1, bits));
+  Column copy = *column; /* so that the compiler knows that no store changes its width */
+  for (int64_t i = 0; i < count; i++) column_store(&copy, first_row + i, values[i]);
+  for (; row < end && row & 7; row++) copy.validity.data[row >> 3] |= (uint8_t)(1 << (row & 7));
+  memset(copy.validity.data + (row >> 3), 0xFF, (size_t)(end - row) >> 3);
+  for (row += (end - row) & ~7; row < end; row++) copy.validity.data[row >> 3] |= (uint8_t)(1 << (row & 7));
+  return 0;
+}
+
 static int copy_cells(Column *column, int64_t first_row, const ArrowArray *array, char format,
                       const ArrowArray *batch) {
   if (format == 'n' || array->null_count == array->length) return 0;
   const void *validity = array->null_count ? array->buffers[0] : NULL, *values = array->buffers[1];
   int64_t offset = array->offset + batch->offset;
+  if (!validity && batch->length && (format == 'l' || format == 'L'))
+    return copy_whole(column, first_row, (const int64_t *)values + offset, batch->length);
   for (int64_t i = 0; i < batch->length; i++) {
     if (validity && !bit(validity, offset + i)) continue;
     int64_t value = integer_at(values, format, offset + i);

@@ -107,6 +107,11 @@ static PyObject *py_number(PyObject *module, PyObject *rows) {
   return run_routine(number, rows);
 }
 
+static PyObject *py_flows(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_routine(flows, rows);
+}
+
 static PyObject *py_sets(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *model_rows, *pieces, *rows[2];
@@ -204,6 +209,7 @@ static PyMethodDef functions[] = {
     {"accumulate", py_accumulate, METH_O, NULL},
     {"follow", py_follow, METH_O, NULL},
     {"tree", py_tree, METH_O, NULL},
+    {"flows", py_flows, METH_O, NULL},
     {"paths", py_paths, METH_O, NULL},
     {"sets", py_sets, METH_VARARGS, NULL},
     {"sort", py_sort, METH_O, NULL},

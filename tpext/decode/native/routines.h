@@ -13,6 +13,7 @@ int lanes(Frame *frame);
 int accumulate(Frame *frame);
 int follow(Frame *frame);
 int tree(Frame *frame);
+int flows(Frame *frame);
 int paths(Frame *frame);
 /* Fills `result`, an empty frame. `frames` has two for each of `count` pieces. */
 int sets(const Frame *model, Frame *const *frames, size_t count, Frame *result);

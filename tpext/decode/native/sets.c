@@ -19,6 +19,7 @@ typedef struct {
   Buffer others; /* Source */
   Buffer order;  /* uint32_t; empty where the rows are in order */
   int64_t next, rows, next_set;
+  uint32_t followers; /* the next pieces, which have the same sets and are read with this one */
 } Piece;
 
 typedef struct {
@@ -87,7 +88,12 @@ static int piece_init(Merger *self, Piece *piece, const Frame *own, const Frame 
     TRY(source_init((Source *)(void *)(piece->others.data + piece->others.size) - 1, target, column, constant));
   }
   piece->rows = own->rows;
-  return sort_rows(&piece->order, own->rows, piece->set.own, NULL, NULL);
+  return 0;
+}
+
+static bool have_same_sets(const Piece *a, const Piece *b) {
+  const Column *x = a->set.own, *y = b->set.own;
+  return x && y && x->values.data == y->values.data && a->rows == b->rows && a->set.shared == b->set.shared;
 }
 
 static void piece_free(Piece *piece) {
@@ -127,6 +133,7 @@ static int compare_entries(const void *left, const void *right) {
 /* Most sets are small and nearly in order, which `qsort` gains nothing from. */
 static void sort_entries(Entry *entries, size_t count) {
   for (size_t i = 1, moves = 0; i < count; i++) {
+    if (entries[i - 1].position < entries[i].position && !entries[i - 1].is_unplaced) continue;
     for (size_t at = i; at && compare_entries(&entries[at], &entries[at - 1]) < 0; at--) {
       if (++moves > 4 * count) {
         qsort(entries, count, sizeof *entries, compare_entries);
@@ -138,20 +145,26 @@ static void sort_entries(Entry *entries, size_t count) {
   }
 }
 
+static inline void add_entry(Merger *self, uint32_t index, int64_t row) {
+  const Piece *piece = &self->pieces[index];
+  if (!source_has(&piece->key, row)) return;
+  bool is_unplaced = !source_has(&piece->position, row);
+  *(Entry *)(void *)(self->entries.data + self->entries.size) =
+      (Entry){is_unplaced ? 0 : source_value(&piece->position, row), source_value(&piece->key, row), &self->key->pool,
+              index, (uint32_t)row, is_unplaced};
+  self->entries.size += sizeof(Entry);
+}
+
 /* Takes the first piece's rows of its next set. */
 static int take_rows(Merger *self) {
   Piece *piece = &self->pieces[self->heap[0]];
   for (int64_t set = piece->next_set; piece->next < piece->rows; piece->next++) {
     int64_t row = piece_row(piece);
     if ((piece->next_set = source_value(&piece->set, row)) != set) break;
-    if (!source_has(&piece->set, row) || !source_has(&piece->key, row)) continue;
-    if (self->entries.size + sizeof(Entry) > self->entries.capacity)
-      TRY(buffer_reserve(&self->entries, self->entries.size + sizeof(Entry)));
-    bool is_unplaced = !source_has(&piece->position, row);
-    *(Entry *)(void *)(self->entries.data + self->entries.size) =
-        (Entry){is_unplaced ? 0 : source_value(&piece->position, row), source_value(&piece->key, row),
-                &self->key->pool, self->heap[0], (uint32_t)row, is_unplaced};
-    self->entries.size += sizeof(Entry);
+    if (!source_has(&piece->set, row)) continue;
+    size_t needed = self->entries.size + (piece->followers + (size_t)1) * sizeof(Entry);
+    if (needed > self->entries.capacity) TRY(buffer_reserve(&self->entries, needed));
+    for (uint32_t i = 0; i <= piece->followers; i++) add_entry(self, self->heap[0] + i, row);
   }
   if (piece->next == piece->rows) self->heap[0] = self->heap[--self->waiting];
   sift_down(self, 0);
@@ -190,7 +203,13 @@ static int merge(Merger *self, const Frame *model, Frame *const *frames, size_t 
   for (size_t i = 0; i < count; i++) {
     Piece *piece = &self->pieces[i];
     TRY(piece_init(self, piece, frames[2 * i], frames[2 * i + 1]));
+    Piece *leader = self->waiting ? &self->pieces[self->heap[self->waiting - 1]] : NULL;
+    if (leader && leader + leader->followers + 1 == piece && have_same_sets(leader, piece)) {
+      leader->followers++;
+      continue;
+    }
     if (!piece->rows) continue;
+    TRY(sort_rows(&piece->order, piece->rows, piece->set.own, NULL, NULL));
     piece->next_set = source_value(&piece->set, piece_row(piece));
     self->heap[self->waiting++] = (uint32_t)i;
   }

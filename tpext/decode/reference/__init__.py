@@ -2,6 +2,7 @@
 
 from tpext.decode.reference.accumulate import accumulate
 from tpext.decode.reference.flatten import flatten
+from tpext.decode.reference.flows import flows
 from tpext.decode.reference.follow import follow
 from tpext.decode.reference.join import gather, join, select, shapes
 from tpext.decode.reference.lanes import lanes
@@ -20,6 +21,7 @@ from tpext.decode.reference.tree import tree
 __all__ = [
     "accumulate",
     "flatten",
+    "flows",
     "follow",
     "frame",
     "gather",

@@ -22,14 +22,18 @@ SELECT
     ELSE 'step'
   END AS role
 FROM nested
-JOIN record USING (id)
+JOIN (
+  SELECT id, ref_number, ref_text, bind_number, bind_text, flow_in, flow_out
+  FROM record
+  WHERE ph[1] IN ('s', 't', 'f') OR coalesce(flow_in, flow_out) IS NOT NULL
+) USING (id)
 WHERE kind >= 3 OR (letter IN ('B', 'X', 'b', 'n') AND coalesce(flow_in, flow_out) IS NOT NULL);
 
 CREATE VIEW flow_mark AS
 SELECT
   role, mention.ts, mention.slice_id, bound.ts AS slice_ts, mention.name, mention.category,
   row_number() OVER (ORDER BY mention.ts, coalesce(mention.tie, 0), mention.id) AS position,
-  dense_rank() OVER (ORDER BY flow_id, is_event, mention.category, mention.name) AS key,
+  (hash(flow_id, is_event, mention.category, mention.name) >> 1)::BIGINT AS key,
   try_cast(flow_id AS BIGINT) AS trace_id
 FROM flow_mention AS mention
 LEFT JOIN nested AS bound ON bound.id = mention.slice_id

@@ -4,6 +4,8 @@ import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from tpext import scratch
@@ -16,12 +18,12 @@ from tpext.sources.json.records import Reader
 from tpext.spill import Spool
 
 MAGIC = b"SQLite format 3\0"
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE, _MOST_THREADS = 100_000, 4
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, file: Input, options: Options) -> None:
-        self._connection, self._file, self._options = connection, file, options
+    def __init__(self, connection: sqlite3.Connection, address: str, file: Input, options: Options) -> None:
+        self._connection, self._address, self._file, self._options = connection, address, file, options
         # A view or a virtual table would run what the file's author chose.
         listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
         self.tables = {name for (name,) in connection.execute(listed)}
@@ -48,23 +50,37 @@ class Database:
         self._file.counts.update(reader.counts)
         return frame
 
+    def _text_of(self, query: str, bounds: tuple[int, int]) -> bytes:
+        with closing(sqlite3.connect(self._address, uri=True)) as connection:
+            return connection.execute(query, bounds).fetchone()[0] or b""
+
     def _as_json(self, table: str, label: str, columns: list[str]) -> Iterator[bytes]:
         present = {name for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")}
         members = "".join(f", '{key}', \"{column}\"" for key, column in enumerate(columns) if column in present)
-        piece_end = f"SELECT rowid FROM {table} WHERE rowid >= :first ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}"
         query = (
-            f"SELECT max(rowid), CAST(group_concat(json_object('o', '{label}'{members}), '') AS BLOB) "
-            f"FROM {table} WHERE rowid >= :first AND rowid <= coalesce(({piece_end}), {2**63 - 1})"
+            f"SELECT CAST(group_concat(json_object('o', '{label}'{members}), '') AS BLOB) "
+            f"FROM {table} WHERE rowid BETWEEN ? AND ?"
         )
+        from concurrent.futures import ThreadPoolExecutor  # every text file is offered to this source first
+
+        pieces, threads = self._pieces(table), min(self._options.threads or os.cpu_count() or 1, _MOST_THREADS)
+        with ThreadPoolExecutor(threads) as pool:
+            while some := list(islice(pieces, threads)):
+                if len(some) == 1:
+                    yield self._connection.execute(query, some[0]).fetchone()[0] or b""
+                else:
+                    yield from pool.map(partial(self._text_of, query), some)
+
+    def _pieces(self, table: str) -> Iterator[tuple[int, int]]:
+        """The first and last rowid of each run of rows."""
+        query = f"SELECT rowid FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}"
         first = -(2**63)
-        while first < 2**63:
-            last, text = self._connection.execute(query, {"first": first}).fetchone()
-            if last is None:
-                return
-            if last < first:
+        while following := self._connection.execute(query, (first,)).fetchone():
+            if following[0] <= first:
                 raise sqlite3.DatabaseError(f"the rows of {table} are out of order")
-            yield text
-            first = last + 1
+            yield first, following[0] - 1
+            first = following[0]
+        yield first, 2**63 - 1
 
 
 @contextmanager
@@ -80,6 +96,6 @@ def opened(file: Input, options: Options) -> Iterator[Database]:
         try:
             address = f"{Path(path).absolute().as_uri()}?mode=ro&immutable=1"
             connection = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
-            yield Database(connection, file, options)
+            yield Database(connection, address, file, options)
         except (sqlite3.Error, UnicodeDecodeError) as error:
             raise InputError(file.name, f"the SQLite file is damaged: {error}") from None

@@ -55,6 +55,10 @@ WITH known AS (
     max(int_value) FILTER (name = 'allocation_bytes') AS allocation_bytes,
     max(int_value) FILTER (name = 'bytes_allocated') AS bytes_allocated
   FROM named_stat
+  WHERE name IN (
+    'correlation_id', 'step_num', 'kernel_details', 'memcpy_details', 'memset_details', 'name', 'tf_op', 'hlo_op',
+    'hlo_module', 'allocator_name', 'addr', 'allocation_bytes', 'bytes_allocated'
+  )
   GROUP BY id
 )
 SELECT id, ts, dur, name, utid, known.* EXCLUDE (id)

@@ -26,9 +26,12 @@ GENERATED_LATENCY = FLOW_LATENCY.format("launch.name = 'cudaLaunchKernel'")
 KINETO_LATENCY = FLOW_LATENCY.format(
     "stage.category IN ('kernel', 'gpu_memcpy', 'gpu_memset') AND launch.name NOT LIKE '%Synchronize'"
 )
-# trace_processor stores equal sets of arguments once, so the two are compared by what each slice has.
+# trace_processor stores equal sets of arguments once, and keys without a value too. So the two are compared by the
+# values that each slice has.
 ARGS = "SELECT count(*), count(DISTINCT key) FROM args"
-SLICE_ARGS = "SELECT key, count(*), min(int_value), max(int_value) FROM slice JOIN args USING (arg_set_id) GROUP BY 1"
+SLICE_ARGS = """SELECT key, count(*), coalesce(min(int_value), 0), coalesce(max(int_value), 0)
+FROM slice JOIN args USING (arg_set_id)
+WHERE int_value IS NOT NULL OR real_value IS NOT NULL OR string_value IS NOT NULL GROUP BY 1"""
 SLICE_TIME = "SELECT name, count(*), min(dur), max(dur) FROM slice WHERE name IS NOT NULL GROUP BY 1"
 
 # These three are Python programs. The first two print each name with its figures.

@@ -36,7 +36,8 @@ CREATE MACRO _stray_ns() AS 10_000_000;
 
 -- A queue runs work in the order of its launches. A stage that starts long before the two ahead of it, or long after
 -- the two behind it, has a wrong time. Its bound is not used where it lies far beyond those of the others.
-CREATE VIEW _trusted_limit AS
+-- native: gather
+CREATE TABLE _trusted_limit AS
 WITH placed AS (
   SELECT *,
     not_before IS NOT NULL AND raw_ts + _stray_ns() < lag(raw_ts) OVER launches
@@ -55,23 +56,23 @@ SELECT
 FROM placed
 WINDOW clock AS (PARTITION BY clock_id);
 
+-- when: _clock.is_open
+CREATE TABLE _crossed_clock AS
+SELECT clock_id
+FROM _trusted_limit AS stage
+JOIN _open_clock AS clock ON clock.id = stage.clock_id
+GROUP BY clock_id, clock.resolution_ns, clock.lower_ns
+HAVING greatest(max(stage.lower_ns), clock.lower_ns) > min(stage.upper_ns) + 2 * clock.resolution_ns;
+
 -- A clock is one segment, unless its bounds cross. Then each piece holds the stages that one host wait
 -- is the first to cover.
--- when: _clock.is_open
+-- when: _crossed_clock
 CREATE TABLE _stage_segment AS
-WITH stage AS MATERIALIZED (SELECT * FROM _trusted_limit),
-crossed AS (
-  SELECT clock_id
-  FROM stage
-  JOIN _open_clock AS clock ON clock.id = stage.clock_id
-  GROUP BY clock_id, clock.resolution_ns, clock.lower_ns
-  HAVING greatest(max(stage.lower_ns), clock.lower_ns) > min(stage.upper_ns) + 2 * clock.resolution_ns
-),
-piece AS (
-  SELECT *, CASE WHEN clock_id IN (SELECT clock_id FROM crossed) THEN
+WITH piece AS (
+  SELECT *, CASE WHEN clock_id IN (SELECT clock_id FROM _crossed_clock) THEN
     min(not_after) OVER (PARTITION BY clock_id ORDER BY raw_ts DESC)
   END AS wait_end
-  FROM stage
+  FROM _trusted_limit
 ),
 numbered AS (
   SELECT *,
@@ -83,6 +84,10 @@ SELECT
   stage_id, clock_id, piece, raw_ts, lower_ns, upper_ns,
   CASE piece WHEN 1 THEN clock_id ELSE (SELECT max(id) FROM _clock) + serial END AS segment_id
 FROM numbered;
+
+-- when: _clock.is_open
+CREATE VIEW _stage_segment AS
+SELECT *, 1 AS piece, clock_id AS segment_id FROM _trusted_limit;
 
 CREATE TABLE _shifted_segment AS
 WITH bound AS (

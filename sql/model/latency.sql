@@ -54,11 +54,18 @@ LEFT JOIN _stage_sync AS sync ON sync.stage_id = stage.id;
 
 -- Stages that a later one on their queue starts and ends inside. On a hardware queue that is a parent. A stream runs
 -- one stage at a time: there an overlap of a microsecond is rounding, and several stages inside show a late end stamp.
+-- when: _enclosed_stage
 CREATE TABLE _enclosing_stage AS
 SELECT free_id AS id, count(*) > 1 AND NOT bool_or(is_hardware) AS is_inflated
-FROM (SELECT *, track IN (SELECT id FROM staged.queue WHERE kind = 'hardware') AS is_hardware FROM _timeline)
-WHERE free_ts > ts AND free_ts >= ts + dur AND dur >= 0 AND (free_ts > ts + 1000 OR is_hardware)
+FROM (SELECT *, track IN (SELECT id FROM staged.queue WHERE kind = 'hardware') AS is_hardware FROM _enclosed_stage)
+WHERE overlap > 1000 OR is_hardware
 GROUP BY free_id;
+
+CREATE VIEW _enclosing_stage AS
+SELECT free_id AS id, false AS is_inflated FROM _enclosed_stage;
+
+CREATE TABLE _enclosed_stage AS
+SELECT free_id, track, free_ts - ts AS overlap FROM _timeline WHERE free_ts > ts AND free_ts >= ts + dur AND dur >= 0;
 
 -- Such a stage holds up none that starts inside it, and an inflated one none at all. Those follow the last other stage
 -- that had ended by their start.

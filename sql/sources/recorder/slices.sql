@@ -9,7 +9,7 @@ SELECT work.seq
 FROM work
 JOIN resource AS source ON source.utid = work.utid AND source.id = work.src
 WHERE stage_kind = 'copy' AND source.is_buffer AND source.usage & 512 <> 0 AND (
-  work.utid IN (SELECT utid FROM timed_work WHERE borrowed)
+  work.utid IN (SELECT utid FROM timed_work WHERE borrowed = 1)
   OR work.utid NOT IN (SELECT utid FROM work WHERE stage_kind = 'render')
 );
 
@@ -139,7 +139,7 @@ SELECT 'slice' AS owner, seq AS owner_id, key, int_value, string_value
 FROM fact
 WHERE coalesce(int_value::VARCHAR, string_value) IS NOT NULL
 UNION ALL
-SELECT 'slice', stage_id, 'borrowed', borrowed::INTEGER, NULL FROM timed_work;
+SELECT 'slice', stage_id, 'borrowed', borrowed, NULL FROM timed_work;
 
 -- The recorder's own time in the calls that it wraps, which it samples. It is shared among the passes, copies and
 -- submits, as far as their lengths allow.

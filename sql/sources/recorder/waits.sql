@@ -1,6 +1,7 @@
 -- WebGPU names no waits. These follow from its rules.
 
 -- Where work has no GPU time, `last_timed_id` is the last that has, of those that run no later.
+-- native: gather
 CREATE TABLE run_work AS
 SELECT seq, utid, submit, submit_seq, position, stage_id, stage_id AS last_timed_id FROM measured_work
 UNION ALL
@@ -8,6 +9,7 @@ SELECT work.seq, work.utid, work.submit, work.submit_seq, work.position, NULL, e
 FROM (SELECT * FROM work ANTI JOIN measured_work USING (seq) WHERE position IS NOT NULL) AS work
 ASOF LEFT JOIN measured_work AS earlier ON earlier.submit_seq = work.submit_seq AND earlier.position < work.position;
 
+-- native: gather
 CREATE TABLE resource_use AS
 WITH used AS (
   SELECT
@@ -26,13 +28,18 @@ SELECT * FROM (
 WHERE resource IS NOT NULL;
 
 -- Work that uses a buffer or texture waits for the last work that wrote it.
-CREATE VIEW wait__barrier AS
-WITH write AS MATERIALIZED (SELECT * FROM resource_use WHERE is_write)
-SELECT DISTINCT
-  write.stage_id AS signal_id, used.stage_id AS wait_id, 'barrier' AS primitive, 'gpu_to_gpu' AS direction,
-  'written_then_used' AS method, 'derived' AS evidence
+-- native: gather
+CREATE TABLE barrier AS
+WITH write AS NOT MATERIALIZED (SELECT * FROM resource_use WHERE is_write = 1)
+SELECT DISTINCT write.stage_id AS signal_id, used.stage_id AS wait_id
 FROM (SELECT * FROM resource_use SEMI JOIN write USING (utid, resource) WHERE stage_id IS NOT NULL) AS used
 ASOF JOIN write ON write.utid = used.utid AND write.resource = used.resource AND write.position < used.position;
+
+CREATE VIEW wait__barrier AS
+SELECT
+  signal_id, wait_id, 'barrier' AS primitive, 'gpu_to_gpu' AS direction, 'written_then_used' AS method,
+  'derived' AS evidence
+FROM barrier;
 
 -- mapAsync is settled by the last submitted work that uses its buffer, and onSubmittedWorkDone by all that its queue
 -- was given. So, by a guess, is a map that names no buffer.

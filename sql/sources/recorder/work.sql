@@ -25,13 +25,14 @@ WHERE submit < last_timed AND len(passes) > 0 AND utid IN (SELECT utid FROM line
 
 -- `position` is the order in which work runs: by submit, and then as the submit lists it. Work that was never
 -- submitted, or was rejected, has none.
+-- native: gather
 CREATE TABLE work AS
 WITH listed AS (
   SELECT utid, unnest(passes) AS id, (seq << 32) + generate_subscripts(passes, 1) AS position
   FROM handover
   ANTI JOIN rejected USING (utid, submit)
 ),
-encoded AS (
+encoded AS NOT MATERIALIZED (
   SELECT seq, utid, id, event, ts, dur, calls, size, kind, call, label, encoder, src, dst
   FROM line
   WHERE event IN ('pass', 'copy') AND id IS NOT NULL
@@ -62,18 +63,27 @@ LEFT JOIN pass_name ON pass_name.utid = encoded.utid AND pass_name.id = encoded.
 LEFT JOIN handover ON handover.seq = position >> 32;
 
 -- A driver that could not take a timestamp gives 0.
-CREATE TABLE measured_work AS
-WITH timing AS (
+-- native: gather
+CREATE TABLE work_time AS
+WITH timing AS NOT MATERIALIZED (
   SELECT seq, utid, pass, begin_ns, end_ns - begin_ns AS gpu_dur, ts, borrowed
   FROM line
   WHERE event = 'gpu_time' AND begin_ns > 0 AND _is_time(begin_ns) AND end_ns >= begin_ns
 )
 SELECT
-  timing.seq AS stage_id, begin_ns AS raw_ts, gpu_dur, timing.ts AS seen_ts, borrowed IS NOT NULL AS borrowed, work.*
+  timing.seq AS stage_id, begin_ns AS raw_ts, gpu_dur, timing.ts AS seen_ts, borrowed IS NOT NULL AS borrowed, work.seq
 FROM work
 JOIN timing ON timing.utid = work.utid AND timing.pass = work.id
 WHERE work.queue_id IS NOT NULL
   AND timing.seq IN (SELECT min(seq) FROM timing WHERE _is_duration(gpu_dur) GROUP BY utid, pass);
+
+-- native: join
+CREATE TABLE measured_work AS
+SELECT
+  time.*, work.utid, work.id, work.ts, work.bytes, work.submit_seq, work.queue_id, work.submit, work.position, work.src,
+  work.dst, work.stage_kind, work.stage_name
+FROM work_time AS time
+LEFT JOIN work AS work ON work.seq = time.seq;
 
 -- A counter that falls back by over a second, for more than one stage, has started again. It is a new clock, which has
 -- the id of its first stage.
@@ -141,7 +151,7 @@ SELECT signal_id, end_ts FROM promise WHERE signal_id IS NOT NULL;
 
 CREATE VIEW encoded_pass AS
 SELECT stage_id AS id, seq AS launch_id, work.submit_seq AS submit_id,
-  CASE work.stage_kind WHEN 'compute' THEN work.calls END AS calls, coalesce(borrowed, false) AS is_borrowed
+  CASE work.stage_kind WHEN 'compute' THEN work.calls END AS calls, coalesce(borrowed = 1, false) AS is_borrowed
 FROM work
 LEFT JOIN timed_work USING (seq)
 WHERE work.stage_kind IN ('compute', 'render') AND work.submit_seq IS NOT NULL;

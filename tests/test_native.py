@@ -146,7 +146,13 @@ def test_sort_and_number(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_flows(seed):
     rng = random.Random(seed)
-    mentions = random_table(rng, {name: lambda: maybe(rng, number(rng, 5)) for name in ("track", "ts", "position", "move", "slice_id", "slice_ts")})
+    mentions = random_table(
+        rng,
+        {
+            name: lambda: maybe(rng, number(rng, 5))
+            for name in ("track", "ts", "position", "move", "slice_id", "slice_ts")
+        },
+    )
     assert cells(core.flows(mentions)) == cells(reference.flows(mentions))
 
 
@@ -171,7 +177,9 @@ def test_sets(seed):
     pieces += pieces[-1:] * (seed % 3)  # as a table with a column for each key does
     model = pa.table({"name": pa.array([], pa.string()), "size": pa.array([], pa.int64())})
     frames = {id(own): core.gather(own) for own, _ in pieces}
-    assert cells(core.sets(model, [(frames[id(own)], shared) for own, shared in pieces])) == cells(reference.sets(model, pieces))
+    assert cells(core.sets(model, [(frames[id(own)], shared) for own, shared in pieces])) == cells(
+        reference.sets(model, pieces)
+    )
 
 
 RICH = """
@@ -215,6 +223,16 @@ def test_shred(seed, monkeypatch):
     native = run()
     monkeypatch.setattr(tpext.decode, "core", reference)
     assert native == run()
+
+
+def test_a_sparse_column_that_widens_late_is_null_elsewhere():
+    values = [None] * 1_200_000
+    values[3], values[600_000], values[600_001], values[-2] = -1, 300, 0, 2**40
+    frame = frame_of({"track": int}, [(value,) for value in values])
+    assert frame.values("track") == values
+    # `sort` reads a null's cell, which must be 0.
+    assert core.number(frame).values("number")[:5] == [2, 3, 4, 1, 5]
+    assert frame.values("number")[600_000:600_003] == [1_199_999, 600_001, 600_002]
 
 
 def test_a_frame_of_many_batches_outlives_its_python_object():

@@ -42,6 +42,14 @@ int buffer_resize(Buffer *buffer, size_t size) {
   return 0;
 }
 
+int buffer_extend(Buffer *buffer, size_t size) {
+  TRY(buffer_reserve(buffer, size));
+  size_t unclean = size < PAGES_FROM ? size : PAGES_FROM; /* what may have come from `realloc` */
+  if (unclean > buffer->size) memset(buffer->data + buffer->size, 0, unclean - buffer->size);
+  buffer->size = size;
+  return 0;
+}
+
 int buffer_append(Buffer *buffer, const void *bytes, size_t size) {
   if (!size) return 0;
   TRY(buffer_reserve(buffer, buffer->size + size));

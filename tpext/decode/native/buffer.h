@@ -23,6 +23,8 @@ typedef struct {
 int buffer_reserve(Buffer *buffer, size_t capacity);
 /* Sets the size; new bytes are zero. */
 int buffer_resize(Buffer *buffer, size_t size);
+/* The same for a buffer that never shrinks. Pages that are never written take no memory. */
+int buffer_extend(Buffer *buffer, size_t size);
 int buffer_append(Buffer *buffer, const void *bytes, size_t size);
 void buffer_free(Buffer *buffer);
 

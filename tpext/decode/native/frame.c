@@ -91,11 +91,14 @@ int frame_finish(Frame *frame) {
 /* Rewrites the values in place, last first, so that none is overwritten before it is read. */
 static int widen(Column *column, int64_t magnitude) {
   int width = magnitude <= INT16_MAX ? 2 : magnitude <= INT32_MAX ? 4 : 8;
-  TRY(buffer_resize(&column->values, (size_t)column->ready * (size_t)width));
+  TRY(buffer_extend(&column->values, (size_t)column->ready * (size_t)width));
   Column narrow = *column;
   column->width = width;
   column->limit = INT64_MAX >> (64 - 8 * width);
-  for (int64_t row = column->ready - 1; row >= 0; row--) column_store(column, row, column_int(&narrow, row));
+  for (int64_t row = column->ready - 1; row >= 0; row--) {
+    int64_t value = column_int(&narrow, row);
+    if (value || row * width < narrow.ready * narrow.width) column_store(column, row, value); /* the rest is zero */
+  }
   return 0;
 }
 
@@ -104,8 +107,8 @@ int column_make_room(Column *column, int64_t row, int64_t value) {
   if (magnitude > column->limit) TRY(widen(column, magnitude));
   if (row < column->ready) return 0;
   size_t ready = ((size_t)row / ROWS_AT_A_TIME + 1) * ROWS_AT_A_TIME;
-  TRY(buffer_resize(&column->values, ready * (size_t)column->width));
-  TRY(buffer_resize(&column->validity, ready / 8));
+  TRY(buffer_extend(&column->values, ready * (size_t)column->width));
+  TRY(buffer_extend(&column->validity, ready / 8));
   column->ready = (int64_t)ready;
   return 0;
 }

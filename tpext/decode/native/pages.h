@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-/* Like realloc, and gives an errno value. `*data` is NULL if `size` is 0. */
+/* Like realloc, but new bytes are zero, and it gives an errno value. `*data` is NULL if `size` is 0. */
 int pages_grow(void **data, size_t size, size_t new_size);
 void pages_free(void *data, size_t size);
 

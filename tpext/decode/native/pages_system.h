@@ -49,7 +49,12 @@ static void file_close(File file) { CloseHandle(file); }
 /* On pages that are not locked, this takes them out of the working set. */
 static void file_drop_pages(void *data, size_t size) { VirtualUnlock(data, size); }
 
-static void *memory_grow(void *data, size_t size, size_t new_size) { return (void)size, realloc(data, new_size); }
+static void *memory_grow(void *data, size_t size, size_t new_size) {
+  char *grown = realloc(data, new_size);
+  if (grown) memset(grown + size, 0, new_size - size);
+  return grown;
+}
+
 static void memory_free(void *data, size_t size) { (void)size, free(data); }
 
 #else

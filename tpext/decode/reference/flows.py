@@ -22,7 +22,9 @@ def flows(mentions: ArrowStream, /) -> Table:
         for row in rows:
             row |= origin
             if row.get("move") in (CHAIN, STEP if origin else START):
-                origin = {"origin_id": row.get("slice_id", 0)} | ({"origin_ts": row["slice_ts"]} if "slice_ts" in row else {})
+                origin = {"origin_id": row.get("slice_id", 0)} | (
+                    {"origin_ts": row["slice_ts"]} if "slice_ts" in row else {}
+                )
             elif row.get("move") == TERMINATE:
                 origin = {}
     return table

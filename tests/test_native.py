@@ -235,6 +235,15 @@ def test_a_sparse_column_that_widens_late_is_null_elsewhere():
     assert frame.values("number")[600_000:600_003] == [1_199_999, 600_001, 600_002]
 
 
+def test_many_distinct_strings_come_in_few_batches():
+    count = 400_000
+    frame = frame_of({"text": str, "unset": float}, ((str(i), None) for i in range(count)))
+    table = pa.table(frame)
+    table.validate(full=True)
+    assert table["text"].num_chunks == 2
+    assert (table["text"][count - 1].as_py(), table["unset"].null_count) == (str(count - 1), count)
+
+
 def test_a_frame_of_many_batches_outlives_its_python_object():
     count = 200_000
     values = [None if i % 1000 == 7 else i**2 for i in range(count)]

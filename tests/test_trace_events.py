@@ -7,6 +7,7 @@ import pytest
 from helpers import SHARED, load, needs_shared, rows
 
 import tpext
+from tpext.sources.json import records
 
 COUNTS = """
 WITH host AS (SELECT * FROM slice WHERE id NOT IN (SELECT id FROM gpu_slice))
@@ -49,3 +50,15 @@ def test_reported_faults(case):
     else:
         with load(path) as trace:
             assert [list(row) for row in rows(trace, case["sql"])] == case["rows"]
+
+
+@pytest.mark.parametrize("key_bytes", [1000, 20], ids=["in parts", "in one, as a part's share of the limit is passed"])
+def test_an_ends_args_win_though_another_thread_read_them(key_bytes, monkeypatch):
+    monkeypatch.setattr(records, "_LEAST_SPANS", 1)
+    events = [
+        {"ph": "B", "name": "s", "pid": 1, "tid": 1, "ts": 1, "args": {"z": 1, "a": 2, "b": 3}},
+        {"ph": "E", "pid": 1, "tid": 1, "ts": 2, "args": {"z": 0.5}},
+    ]
+    with load(json.dumps(events).encode(), limits={"key_bytes": key_bytes}) as trace:
+        found = rows(trace, "SELECT key, display_value FROM slice JOIN args USING (arg_set_id) ORDER BY args.id")
+    assert found == [("args.a", "2"), ("args.b", "3"), ("args.z", "0.5")]

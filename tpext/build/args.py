@@ -28,16 +28,18 @@ _SETS_PER_ID = 8  # as in the macro `_arg_set`
 
 
 def arg_rows(model: Namespace, files: Sequence[Decoded]) -> Frame:
-    pieces = list(_of_part(model, "_dimension_arg", 0))
+    pieces: list[Piece] = []
     for index, file in enumerate(files):
         namespace, first_set = model.others[f"file{index}"], index * ID_SPAN * _SETS_PER_ID
+        flattened = file.args(namespace) if file.args else ()  # under way while the SQL runs
         for part in namespace.active_parts("arg"):
             pieces += _of_part(namespace, part, first_set)
         position = 0
-        for frame in file.args(namespace) if file.args else ():
+        for frame in flattened:
             columns = [("id", "set_id"), *((name, name) for name, _, _ in frame.describe() if name != "id")]
             pieces.append((core.select(frame, columns), {"set_id": first_set, "position": position}))
             position += len(frame)
+    pieces += _of_part(model, "_dimension_arg", 0)
     return core.sets(frame_of(_VALUES), [(frame, _row(shared)) for frame, shared in pieces])
 
 

@@ -1,6 +1,6 @@
 """What a source makes of one file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -31,7 +31,7 @@ class Decoded:
     # True for an export of tpext 0.1, which lacks the later tables.
     is_early: bool = False
     # More rows of `arg`, as `flatten` gives them, with each one's set as its `id`.
-    args: "Callable[[Namespace], list[Frame]] | None" = None
+    args: "Callable[[Namespace], Iterable[Frame]] | None" = None
 
 
 def mixins(*names: str) -> tuple[str, ...]:

@@ -11,13 +11,14 @@ static int64_t zeros[BATCH_ROWS];
 
 typedef struct {
   Frame *frame;
-  int64_t next_row;
+  int64_t next_row, batch_rows;
 } Cursor;
 
 /* Each schema and array owns one block: its buffer list, then its children and dictionary. */
 typedef struct {
   Frame *frame;
   const void *buffers[3];
+  void *zeros; /* for a batch that is longer than the shared ones */
 } Owner;
 
 static Owner *owner_new(Frame *frame, size_t children, size_t child_size) {
@@ -28,6 +29,7 @@ static Owner *owner_new(Frame *frame, size_t children, size_t child_size) {
 
 static void owner_free(Owner *owner) {
   frame_release(owner->frame);
+  free(owner->zeros);
   free(owner);
 }
 
@@ -93,8 +95,13 @@ static int64_t count_nulls(const uint8_t *validity, int64_t length) {
 
 static int export_column(ArrowArray *array, Frame *frame, const Column *column, int64_t start, int64_t length) {
   TRY(array_init(array, frame, length, 2, 0, is_string(column)));
-  array->buffers[0] = column->ready ? column->validity.data + start / 8 : (const void *)zeros;
-  array->buffers[1] = column->ready ? column->values.data + start * column->width : (const void *)zeros;
+  const void *unset = zeros;
+  if (!column->ready && length > BATCH_ROWS) {
+    unset = ((Owner *)array->private_data)->zeros = calloc((size_t)length, (size_t)column->width);
+    if (!unset) return ENOMEM;
+  }
+  array->buffers[0] = column->ready ? column->validity.data + start / 8 : unset;
+  array->buffers[1] = column->ready ? column->values.data + start * column->width : unset;
   array->null_count = column->ready ? count_nulls(array->buffers[0], length) : length;
   if (!is_string(column)) return 0;
   const Pool *pool = &column->pool; /* an empty pool reads as one empty string, so index 0 is in range */
@@ -120,7 +127,7 @@ static int get_next(ArrowArrayStream *stream, ArrowArray *array) {
   int64_t start = cursor->next_row, length = frame->rows - start;
   array->release = NULL;
   if (length <= 0) return 0;
-  if (length > BATCH_ROWS) length = BATCH_ROWS;
+  if (length > cursor->batch_rows) length = cursor->batch_rows;
   cursor->next_row += length;
   TRY(array_init(array, frame, length, 1, frame_width(frame), false));
   int status = 0;
@@ -145,6 +152,10 @@ int frame_export(Frame *frame, ArrowArrayStream *stream) {
   Cursor *cursor = calloc(1, sizeof *cursor);
   if (!cursor) return ENOMEM;
   frame_retain(cursor->frame = frame);
+  /* DuckDB reads a whole dictionary for each batch, so short batches of many distinct strings take quadratic time. */
+  cursor->batch_rows = BATCH_ROWS;
+  for (size_t i = 0; i < frame_width(frame); i++)
+    while (cursor->batch_rows * 2 < frame_column(frame, i)->pool.count) cursor->batch_rows += BATCH_ROWS;
   *stream = (ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, cursor};
   return 0;
 }

@@ -3,8 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from tpext.decode import Frame, core
@@ -93,8 +92,10 @@ class Reader:
 
         return lambda namespace: self._flatten(namespace.stream(f"SELECT * FROM {spans}"))
 
-    def args(self, namespace: "Namespace") -> list[Frame]:
-        """The same for `arg_span`, in parts that are read side by side. Each maps only its own stretch of the file."""
+    def args(self, namespace: "Namespace") -> Iterator[Frame]:
+        """The same for `arg_span`, in parts that threads start on at once. Each maps only its stretch of the file."""
+        from concurrent.futures import ThreadPoolExecutor
+
         spans = core.gather(namespace.stream("SELECT * FROM arg_span"))
         size = max(_LEAST_SPANS, len(spans) // _MOST_PARTS + 1)
         share = self.options.limits.key_bytes // _MOST_PARTS
@@ -102,9 +103,14 @@ class Reader:
         def part(first: int) -> Frame | None:
             return core.flatten(self.content(), spans, share, first, first + size)
 
-        with ThreadPoolExecutor(self.options.threads or os.cpu_count()) as pool:
-            parts = list(pool.map(part, range(0, len(spans), size)))
-        return [self._flatten(spans)] if None in parts else list(filter(None, parts))
+        def finish() -> Iterator[Frame]:
+            parts = list(started)
+            yield from [self._flatten(spans)] if None in parts else filter(None, parts)
+
+        pool = ThreadPoolExecutor(self.options.threads or os.cpu_count())
+        started = pool.map(part, range(0, len(spans), size))
+        pool.shutdown(wait=False)
+        return finish()
 
     def _flatten(self, spans: ArrowStream) -> Frame:
         limits = self.options.limits

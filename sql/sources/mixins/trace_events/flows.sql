@@ -25,7 +25,7 @@ FROM nested
 JOIN (
   SELECT id, ref_number, ref_text, bind_number, bind_text, flow_in, flow_out
   FROM record
-  WHERE ph[1] IN ('s', 't', 'f') OR coalesce(flow_in, flow_out) IS NOT NULL
+  WHERE prefix(ph, 's') OR prefix(ph, 't') OR prefix(ph, 'f') OR coalesce(flow_in, flow_out) IS NOT NULL
 ) USING (id)
 WHERE kind >= 3 OR (letter IN ('B', 'X', 'b', 'n') AND coalesce(flow_in, flow_out) IS NOT NULL);
 

@@ -47,6 +47,7 @@ def capture(
 
     options.setdefault("activities", torch.profiler.supported_activities())
     options.setdefault("experimental_config", torch._C._profiler._ExperimentalConfig(enable_cuda_sync_events=True))
+    warnings.filterwarnings("ignore", "Warning: Profiler clears events at the end of each cycle")  # there is only one
     is_cuda = bool(torch.version.cuda) and torch.profiler.ProfilerActivity.CUDA in options["activities"]
     with (
         torch.profiler.profile(schedule=schedule, on_trace_ready=save, **options) as profiler,

@@ -46,6 +46,12 @@ def test_a_program_that_runs_a_graph_is_not_told_to_capture_one():
     assert savings(program) == {"tiny_kernels": 295_000}
 
 
+def test_a_trace_without_gpu_times_is_promised_no_saving():
+    with load(FIXTURES / "wide_lazyRelease.jsonl") as trace:
+        assert rows(trace, "SELECT finding FROM diagnose") == [("cache_mode",)]
+        assert rows(trace, "what_if") == []
+
+
 def test_queue_bound():
     assert savings(loop(20, 100)) == {"queue_bound": 20 * 50_000}
 

@@ -190,6 +190,12 @@ def test_an_awaited_read_back_is_named(diff, runtime):
     assert "Likely cause: waiting in mapAsync" in diff(*pair)[1]
 
 
+def test_a_sync_that_exposes_host_work_is_the_cause_though_the_host_is_slower_too(diff):
+    text = diff(FIXTURES / "train_after.json.gz", FIXTURES / "train_before.json.gz", "--format", "json")[1]
+    assert json.loads(text)["cause"]["name"] == "cudaStreamSynchronize in aten::item"
+    assert "run_backward" in text and " at 0x" not in text
+
+
 def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
     base, new = (
         [steps([100] + [start, start + 80, start + 20, start + 60] * 5) for _ in range(2)] for start in (60, 80)

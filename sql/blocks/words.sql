@@ -29,3 +29,6 @@ CREATE MACRO _counted(number, noun) AS _count_text(number) || ' ' || noun || CAS
 
 -- A name as one word of a command line. What a shell would obey becomes a wildcard of `--phase`.
 CREATE MACRO _shell_word(name) AS '''' || regexp_replace(name, '[^\w .#:/()-]', '?', 'g') || '''';
+
+-- Python names a method by its object's address, which differs from process to process.
+CREATE MACRO _without_address(name) AS regexp_replace(name, ' at 0x[0-9a-f]+>', '>');

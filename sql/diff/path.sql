@@ -4,7 +4,8 @@
 WITH owner AS (
   SELECT path_owner.id, CASE
     WHEN pipeline_id IS NOT NULL THEN {'kind': 'pipeline', 'name': 'pipeline builds', 'id': slice.id}
-    ELSE {'kind': CASE WHEN operator_id IS NULL THEN 'host' ELSE 'operator' END, 'name': name, 'id': slice.id}
+    ELSE {'kind': CASE WHEN operator_id IS NULL THEN 'host' ELSE 'operator' END, 'name': _without_address(name),
+      'id': slice.id}
   END AS frame
   FROM path_owner
   JOIN slice ON slice.id = coalesce(pipeline_id, operator_id, host_id)

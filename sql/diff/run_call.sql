@@ -1,7 +1,7 @@
 -- The host's slices in each run, with their time outside their children.
 WITH host AS (
   SELECT
-    slice.id, slice.ts, slice.dur, slice.name, slice.parent_id,
+    slice.id, slice.ts, slice.dur, _without_address(slice.name) AS name, slice.parent_id,
     (slice.ts, slice.dur) IN (SELECT (ts, dur) FROM phase) AS is_phase,
     slice.id IN (SELECT wait_id FROM sync_edge WHERE direction = 'gpu_to_host') AS is_wait,
     slice.track_id IN (SELECT id FROM _host_track) AS is_on_thread

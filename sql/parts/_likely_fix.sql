@@ -56,3 +56,5 @@ tried AS (
 )
 SELECT row_number() OVER (ORDER BY finding, fix, target) AS part, part AS scenario, * REPLACE (scale::DOUBLE AS scale)
 FROM tried
+-- Without the GPU's times, nothing tells idle time from work.
+SEMI JOIN (FROM gpu_render_stage LIMIT 1) AS timed ON true

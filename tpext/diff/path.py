@@ -31,6 +31,8 @@ def gains(base: Side, new: Side) -> list[Gain]:
     found = {link: Gain(link, before.get(link, 0), after.get(link, 0), locations.get(link)) for link in before | after}
     for causes, kinds in _changed_counts(base, new, direction):
         moved = [gain for gain in found.values() if gain.link.kind in kinds and not _changed_itself(gain, base, new)]
+        if "wait" in kinds and "host" not in kinds:
+            moved += [gain for gain in found.values() if _is_only_exposed(gain, base, new)]
         pooled = sum(gain.base for gain in moved), sum(gain.new for gain in moved)
         if (pooled[1] - pooled[0]) * direction <= 0:
             continue
@@ -53,6 +55,14 @@ def _changed_itself(gain: Gain, base: Side, new: Side) -> bool:
         return False
     before, after = (side.typical(Key("gpu_time", "stage", gain.link.name)) for side in (base, new))
     return (after - before) / gain.delta >= 0.5
+
+
+def _is_only_exposed(gain: Gain, base: Side, new: Side) -> bool:
+    """Host work that both sides do in about the same time, and that one of them hides behind the GPU."""
+    if gain.link.kind not in _ON_THE_HOST or min(gain.base, gain.new) >= 0.1 * max(gain.base, gain.new):
+        return False
+    before, after = (side.typical(Key("host_time", "call", gain.link.name)) for side in (base, new))
+    return min(before, after) > 0 and (after - before) / gain.delta < 0.5
 
 
 def _changed_counts(

@@ -59,17 +59,17 @@ JOIN part USING (part);
 -- may also hold up a launch, and one beside the thread can explain only a pause.
 CREATE MACRO _span_edits(spans) AS TABLE
 WITH reach AS (
-  SELECT {'part': part, 'lane': lane, 'kind': kind} AS lane, ts, end_ts, scale
+  SELECT hash(part, spanned.lane, kind) AS lane, part, spanned.lane AS own_lane, kind, ts, end_ts, scale
   FROM (
     SELECT *, unnest(['pause', CASE WHEN is_on_lane THEN 'host' END, CASE WHEN is_compile THEN 'launch' END]) AS kind
     FROM query_table(spans)
-  )
+  ) AS spanned
   WHERE kind IS NOT NULL
 ),
 piece AS MATERIALIZED (SELECT * FROM _union_of('reach')),
 reached AS MATERIALIZED (
-  SELECT {'part': used.lane.part, 'edge': edge.id, 'scale': scale, 'dur': end_ts - ts} AS id, used.lane, ts, end_ts
-  FROM (SELECT DISTINCT lane, scale FROM reach) AS used
+  SELECT {'part': part, 'edge': edge.id, 'scale': scale, 'dur': end_ts - ts} AS id, used.lane, ts, end_ts
+  FROM (SELECT DISTINCT lane, part, own_lane, kind, scale FROM reach) AS used
   JOIN (
     SELECT id, lane, ts, end_ts, CASE WHEN is_pause THEN 'pause' ELSE 'host' END AS kind FROM _host_edge
     UNION ALL
@@ -77,7 +77,7 @@ reached AS MATERIALIZED (
     FROM _edge
     JOIN _placed_point AS point ON point.node = from_node
     WHERE kind = 'launch' AND to_ts > from_ts
-  ) AS edge ON edge.lane = used.lane.lane AND edge.kind = used.lane.kind
+  ) AS edge ON edge.lane = own_lane AND edge.kind = used.kind
 )
 SELECT id.part AS part, id.edge AS edge, 1 + (id.scale - 1) * dur / id.dur AS scale
 FROM _covered('reached', 'piece')

@@ -26,7 +26,7 @@ CREATE MACRO _frames_from(depth) AS CASE WHEN depth < 2048 THEN _most_frames() E
 -- For each of `slices` (id): itself and the slices that enclose it.
 CREATE MACRO _stacks_of(slices) AS TABLE
 WITH RECURSIVE climb(id, frame_id, frames_left) AS (
-  SELECT id, id, _frames_from(depth) FROM slice WHERE id IN (SELECT id FROM query_table(slices))
+  SELECT DISTINCT id, id, _frames_from(depth) FROM (SELECT id FROM query_table(slices)) JOIN slice USING (id)
   UNION ALL
   SELECT climb.id, slice.parent_id, frames_left - 1
   FROM climb

@@ -1,5 +1,5 @@
 -- Begins, ends, instants, counter values and stages, one a packet. Of those with one time, ends come first, innermost
--- first. Columns are named for Perfetto's fields, or are keys into `argument`, `fact`, `detail` and `tip`.
+-- first. Columns are named for Perfetto's fields, or are keys into `argument`, `tip` and the facts.
 -- param with_args = true: write the source's own arguments
 -- native: sort
 WITH wait_primitive AS (

@@ -10,7 +10,8 @@ from tpext.decode import Frame
 from tpext.decode.packing import Kind, Op
 from tpext.export.messages import trace_class
 
-TABLES = ("event", "tip", "fact", "detail", "argument", "argument_key")
+_FACTS = ("fact", "stage_fact", "latency_fact", "link_fact", "wait_fact", "detail")
+TABLES = ("event", "tip", *_FACTS, "argument", "argument_key")
 
 _WIRE_TYPES = {Kind.VARINT: 0, Kind.FIXED64: 1, Kind.TEXT: 2, Kind.MESSAGE: 2}
 _KINDS = {
@@ -57,7 +58,7 @@ def _own_columns(table: Frame) -> list[str]:
 
 def own_names(tables: Mapping[str, Frame]) -> dict[str, int]:
     """The names of tpext's own arguments, with their interned ids, which follow those of the source's."""
-    names = [f"tpext_{column}" for table in ("fact", "detail") for column in _own_columns(tables[table])]
+    names = dict.fromkeys(f"tpext_{column}" for table in _FACTS for column in _own_columns(tables[table]))
     return {name: iid for iid, name in enumerate(names, len(tables["argument_key"]) + 1)}
 
 
@@ -83,7 +84,7 @@ def _track_event(event: Field, tables: Mapping[str, Frame]) -> Op:
     return event.message(
         *event.cells("type", "track_uuid", "name_iid", "category_iids", "double_counter_value"),
         each(tables["argument"], "arg_set_id", given),
-        *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in ("fact", "detail")),
+        *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in _FACTS),
         *event.cells("correlation_id_str", "gpu_api"),
         each(tables["tip"], "starts_of", event["flow_ids"].cell("flow_id")),
         correlation.message(
@@ -111,8 +112,7 @@ def _stage(stage: Field, tables: Mapping[str, Frame]) -> Op:
         each(tables["tip"], "waits_of", stage["event_wait_ids"].cell("awaited")),
         each(tables["argument"], "arg_set_id", given),
         named("correlation_id", "correlation_id_str"),
-        own(tables["fact"]),
-        own(tables["detail"]),
+        *(own(tables[name]) for name in _FACTS),
         named("wait_primitive", "primitives"),
         where="event_id",
     )

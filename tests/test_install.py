@@ -35,7 +35,7 @@ def test_a_wheel_runs_the_main_job(compiler, decoder, tmp_path):
             command, cwd=tmp_path, env=environment | {"PYTHONPATH": paths}, capture_output=True, text=True
         )
 
-    done = run("query", "latency.sql")
+    done = run("query", "latency.sql", "--wide")
     assert "6.36 us" in done.stdout
     assert ("Python reference" in done.stderr) == (decoder == "reference")
     assert f"read by the {decoder} decoder" in run("info").stdout

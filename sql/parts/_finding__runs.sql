@@ -9,18 +9,22 @@ WITH first_run AS (
   ORDER BY dur - steady_dur DESC, run.ts, id
   LIMIT 1
 ),
+-- Lane 0 has the compiles, and lane 1 also the delays that they cause after their calls.
 compile AS (
-  SELECT span.id, 0 AS lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
+  SELECT span.id, lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
   FROM (
-    SELECT id, ts, ts + dur AS end_ts FROM slice JOIN slice_role USING (id) WHERE role = 'compile' AND dur > 0
+    SELECT id, unnest([0, 1]) AS lane, ts, ts + dur AS end_ts
+    FROM slice JOIN slice_role USING (id) WHERE role = 'compile' AND dur > 0
     UNION
-    SELECT id, ts, end_ts FROM _pipeline_stall
+    SELECT id, 1, ts, end_ts FROM _pipeline_stall
   ) AS span
   JOIN first_run AS run ON span.ts < run.end_ts AND span.end_ts > run.ts
 ),
 compiled AS (
   SELECT
-    (SELECT count(DISTINCT id) FROM compile) AS compiles, coalesce(sum(end_ts - ts), 0) AS compile_dur,
+    (SELECT count(DISTINCT id) FROM compile) AS compiles,
+    coalesce(sum(end_ts - ts) FILTER (lane = 0), 0) AS call_dur,
+    coalesce(sum(end_ts - ts) FILTER (lane = 1), 0) AS compile_dur,
     (SELECT arg_max(location, (end_ts - ts, id)) FROM compile JOIN call_site USING (id)) AS location
   FROM _union_of('compile')
 ),
@@ -36,7 +40,12 @@ SELECT
   END AS summary,
   format('{} took {}; the median of the rest is {}{}', _name_text(name), _duration_text(dur),
     _duration_text(steady_dur),
-    CASE WHEN compile_dur >= 0.05 * dur THEN format('; {} cover {} of it', _counted(compiles, 'compile'),
-      _duration_text(compile_dur)) ELSE '' END) AS evidence,
+    CASE
+      WHEN compile_dur < 0.05 * dur THEN ''
+      WHEN compile_dur <= 1.05 * call_dur
+        THEN format('; {} cover {} of it', _counted(compiles, 'compile'), _duration_text(call_dur))
+      ELSE format('; {} and the delays that follow cover {} of it', _counted(compiles, 'compile'),
+        _duration_text(compile_dur))
+    END) AS evidence,
   'critical_path --phase ' || _shell_word(name || CASE WHEN is_shared_name THEN '#1' ELSE '' END) AS next_query
 FROM judged

@@ -43,7 +43,7 @@ class Place:
         links = [self._url, *self._chain]
         at = next(number for number, link in enumerate(links) if is_url(link))  # after `simplecache::` and its like
         own, link = self.path.rstrip("/"), re.sub(r"(?<![:/])/+\Z", "", links[at])
-        shared = len(os.path.commonprefix([own, path]))  # noqa: RUF071 (it may end within a name)
+        shared = next((n for n, (a, b) in enumerate(zip(own, path, strict=False)) if a != b), min(len(own), len(path)))
         links[at] = link.removesuffix(own[shared:]) + path[shared:]
         return "::".join(links)
 

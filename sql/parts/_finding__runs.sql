@@ -1,7 +1,7 @@
 -- question: Is the first run slow?
 -- when: _slow_first
 WITH first_run AS (
-  SELECT run.*, 0 AS lane, EXISTS (SELECT 1 FROM phase
+  SELECT run.*, EXISTS (SELECT 1 FROM phase
     WHERE phase.name = run.name AND phase.id <> run.id) AS is_shared_name
   FROM _slow_first AS run
   ASOF JOIN _window ON _window.ts <= run.ts
@@ -11,7 +11,7 @@ WITH first_run AS (
 ),
 -- Lane 0 has the compiles, and lane 1 also the delays that they cause after their calls.
 compile AS (
-  SELECT span.id, lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
+  SELECT span.id, span.lane, greatest(span.ts, run.ts) AS ts, least(span.end_ts, run.end_ts) AS end_ts
   FROM (
     SELECT id, unnest([0, 1]) AS lane, ts, ts + dur AS end_ts
     FROM slice JOIN slice_role USING (id) WHERE role = 'compile' AND dur > 0

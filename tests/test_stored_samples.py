@@ -65,7 +65,7 @@ def test_every_analysis_runs_on_version_1_or_says_what_it_lacks(sample):
                 except tpext.QueryError as error:
                     said[name] = str(error)
                     assert re.search(
-                        "marks no runs|shows no buffers of onnxruntime|not ranks of one job", said[name]
+                        "marks no runs|shows no buffers of onnxruntime|are not (ranks of )?one job", said[name]
                     ), said[name]
     assert not empty & {"latency", "kernels", "critical_path", "what_if", "diagnose"}
     if sample != "recording_v1.jsonl":

@@ -159,7 +159,7 @@ def start_ingest(folder):
     return process
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_it_resumes_after_ctrl_c_or_a_kill(tmp_path, stop):
     with start_ingest(tmp_path) as process:
         os.killpg(process.pid, stop)
@@ -167,8 +167,8 @@ def test_it_resumes_after_ctrl_c_or_a_kill(tmp_path, stop):
     with load(tmp_path / "set") as traces:
         whole = len(rows(traces, RANKS))
         assert rows(traces, "SELECT count(*) FROM slice") == [(5 * whole,)]
-    if stop == signal.SIGINT:
-        assert (process.returncode, said) == (130, "")
+    if stop != signal.SIGKILL:
+        assert (process.returncode, said) == (130 if stop == signal.SIGINT else -stop, "")
         assert {len(os.listdir(folder)) for folder in tmp_path.glob("set/*/")} == {whole}
     assert len(ingest_here([tmp_path / "in"], tmp_path / "set")) == 3 - whole > 0
     assert {len(os.listdir(folder)) for folder in tmp_path.glob("set/*/")} == {3}

@@ -188,14 +188,15 @@ def test_module_nested_and_blob_workers_are_reached(workers):
     assert Counter(line["context"] for line in workers.events("gpu_time")) == dict.fromkeys(contexts, 4)
 
 
-def test_ctrl_c_ends_the_command_and_keeps_the_recording(tmp_path):
+@pytest.mark.parametrize(("send", "stop"), [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM)])
+def test_ctrl_c_or_sigterm_ends_the_command_and_keeps_the_recording(tmp_path, send, stop):
     page = page_with(tmp_path, "device.createBuffer({size: 48, usage: 64});")
     output = tmp_path / "out.jsonl"
     command = [sys.executable, "-m", "tpext", "record", page, "-o", output, "--software", "--timeout", "60"]
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True, process_group=0) as process:
         while process.poll() is None and not (output.exists() and '"create"' in output.read_text()):
             time.sleep(0.05)
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        send(process.pid, stop)  # a terminal sends Ctrl-C to the whole group
         assert "recorded: 1 buffers" in process.communicate(timeout=30)[1]
     assert process.returncode == 0
     assert json.loads(output.read_text().splitlines()[-1])["reason"] == "driver"

@@ -9,7 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tpext import scratch
 from tpext.interrupts import interrupt_all
@@ -17,16 +17,17 @@ from tpext.interrupts import interrupt_all
 ENDING = () if sys.platform == "win32" else (signal.SIGTERM, signal.SIGHUP)
 
 
-def _listen(signals: socket.socket, ending: list[signal.Signals]) -> None:
+def _listen(signals: socket.socket) -> None:
     with signals:
         while numbers := signals.recv(64):
-            for number in set(ending) & set(numbers):
-                _end(number)
+            for number in set(ENDING) & set(numbers):
+                if signal.getsignal(number) is _end:  # a command may have a handler of its own
+                    _end(number)
             if signal.SIGINT in numbers:
                 interrupt_all()
 
 
-def _end(number: int) -> None:
+def _end(number: int, frame: object = None) -> None:
     """The process ends by that signal, as its parent expects."""
     import ctypes
 
@@ -43,10 +44,10 @@ def handled() -> Iterator[None]:
     ending = [number for number in ENDING if signal.getsignal(number) == signal.SIG_DFL]  # `nohup` ignores one
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
-    threading.Thread(target=_listen, args=(signals, ending), daemon=True).start()
+    threading.Thread(target=_listen, args=(signals,), daemon=True).start()
     before = signal.set_wakeup_fd(wakeup.fileno())
     for number in ending:  # an event loop may take the listener's place, which leaves this handler
-        signal.signal(number, lambda number, _: _end(number))
+        signal.signal(number, _end)
     try:
         yield
     finally:
@@ -54,3 +55,28 @@ def handled() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
         signal.set_wakeup_fd(before)
         wakeup.close()
+
+
+@contextmanager
+def after_unwinding() -> Iterator[None]:
+    """Within `handled`: a request to end first stops the block as Ctrl-C does, so that it can clean up."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    is_main = threading.current_thread() is threading.main_thread()
+    ending = [number for number in ENDING if is_main and signal.getsignal(number) is _end]
+    for number in ending:
+        signal.signal(number, stop)
+    try:
+        with suppress(KeyboardInterrupt):
+            yield
+            return
+        if received:
+            _end(received[0])
+        raise KeyboardInterrupt
+    finally:
+        for number in ending:
+            signal.signal(number, _end)

@@ -5,6 +5,7 @@ import os
 import sys
 from functools import partial
 
+from tpext import signals
 from tpext.cli import EXIT_FAILED
 from tpext.errors import UsageError
 from tpext.terminal import flags, has_screen, say
@@ -40,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         runner = partial(runners.in_processes, workers=args.workers or os.cpu_count() or 1)
     options = flags.load_options(args)
-    with progress_bar(options.progress):
+    with signals.after_unwinding(), progress_bar(options.progress):
         summary = ingest(args.traces, args.output, options, runner, _warn)
     counts = f"{summary.added:,} added, {summary.unchanged:,} unchanged, {summary.skipped:,} skipped"
     print(f"{printable(without_password(args.output))}: {counts}", file=sys.stderr)

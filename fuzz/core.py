@@ -72,7 +72,7 @@ def _tokenize(data: bytes) -> None:
     with _alone(data) as content:
         records, tally = core.tokenize(content, 0, _FIELDS, 200, array("q", [0]))
         spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
-        values = core.flatten(content, spans, 1 << 20)
+        values = core.flatten(content, spans, 1 << 20, *((len(data) % 3, len(data) % 7) if len(data) % 5 == 0 else ()))
         lines, _ = core.tokenize_lines(content, 0, _FIELDS, 200, array("q", [0]))
     for frame in filter(None, (records, values, lines)):
         _export(frame, data)

@@ -21,10 +21,15 @@ def _listen(signals: socket.socket) -> None:
     with signals:
         while numbers := signals.recv(64):
             for number in set(ENDING) & set(numbers):
-                if signal.getsignal(number) is _end:  # a command may have a handler of its own
+                if _is_ours(number):
                     _end(number)
             if signal.SIGINT in numbers:
                 interrupt_all()
+
+
+def _is_ours(number: int) -> bool:
+    """A command may have a handler of its own."""
+    return signal.getsignal(number) is _end
 
 
 def _end(number: int, frame: object = None) -> None:
@@ -67,7 +72,7 @@ def after_unwinding() -> Iterator[None]:
         raise KeyboardInterrupt
 
     is_main = threading.current_thread() is threading.main_thread()
-    ending = [number for number in ENDING if is_main and signal.getsignal(number) is _end]
+    ending = [number for number in ENDING if is_main and _is_ours(number)]
     for number in ending:
         signal.signal(number, stop)
     try:

@@ -1,11 +1,12 @@
 """Checks that ten times the input costs each command at most 12 times the time and the memory.
 
-python benchmarks/growth.py [--packets N] [--frames N] [--files SMALL LARGE] [COMMAND...]
+python benchmarks/growth.py [--packets N] [--frames N] [--kineto FILE] [COMMAND...]
 """
 
 import argparse
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import harness
@@ -38,10 +39,13 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="COMMAND", help=f"some of {', '.join(COMMANDS)}; by default all")
     parser.add_argument("--packets", type=int, default=2_000_000, help="of the larger generated trace; 0 for none")
     parser.add_argument("--frames", type=int, default=36_000, help="of the larger recording; 0 for none")
-    parser.add_argument("--files", type=Path, nargs=2, help="a trace, and one that is ten times as large")
+    parser.add_argument("--kineto", type=Path, help="a PyTorch trace, unpacked; the larger one repeats it")
     parser.add_argument("--memory-limit", metavar="SIZE", help="for every run")
     args = parser.parse_args()
-    pairs = [args.files] if args.files else []
+    pairs = []
+    if args.kineto:
+        repeated = harness.made(partial(inputs.kineto, args.kineto), 10, f"{args.kineto.stem}_{{}}.json")
+        pairs.append([args.kineto, repeated])
     if args.packets:
         pairs.append([harness.generated(size) for size in (args.packets // 10, args.packets)])
     if args.frames:

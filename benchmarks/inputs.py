@@ -1,8 +1,9 @@
-"""Large inputs of other kinds than generate.py's: a seeded recording, and two fixtures repeated in time."""
+"""Large inputs of other kinds than generate.py's: a seeded recording, and real traces repeated in time."""
 
 import gzip
 import json
 import random
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -117,3 +118,20 @@ def _plane(plane: bytes, repeats: int) -> bytes:
         return b"".join([*(field(*one) for one in own if one[0] != 4), *(field(4, event) for event in repeated)])
 
     return b"".join(field(number, line(value) if number == 3 else value) for number, value in members)
+
+
+def kineto(source: Path, path: Path, repeats: int) -> None:
+    """The events of a PyTorch trace, over and over, each time with later times and ids."""
+    head, opening, rest = source.read_bytes().partition(b'"traceEvents": [')
+    events, tail = rest[: rest.rindex(b"]")].rstrip(b", \n"), rest[rest.rindex(b"]") :]
+    pieces = re.split(rb'("(?:ts|id|correlation|External id|wait_on_cuda_event_record_corr_id)": )(\d+)', events)
+    times = [int(value) for key, value in zip(pieces[1::3], pieces[2::3], strict=True) if key == b'"ts": ']
+    span = max(times) - min(times) + 1000
+    steps = [span if key == b'"ts": ' else 10**7 for key in pieces[1::3]]
+    values = list(map(int, pieces[2::3]))
+    with path.open("wb") as out:
+        out.write(head + opening)
+        for turn in range(repeats):
+            pieces[2::3] = [b"%d" % (value and value + turn * step) for value, step in zip(values, steps, strict=True)]
+            out.write(b"," * bool(turn) + b"".join(pieces))
+        out.write(tail)

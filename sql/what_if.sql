@@ -21,7 +21,7 @@ replayed AS (SELECT * FROM _asked_replay),
 -- else
 WITH fixes AS (SELECT * FROM _likely_fix),
 edits AS (SELECT * FROM _likely_edit),
-replayed AS (SELECT * FROM _likely_replay),
+replayed AS (SELECT * FROM _ranged_replay),
 -- end
 steps AS (SELECT * FROM _chosen_step),
 costs AS (SELECT * FROM _event_cost),

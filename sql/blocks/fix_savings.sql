@@ -1,13 +1,13 @@
 -- From edits to scenarios for the native `replay`, and from its marks to savings.
 --
 -- Scenario s is run as 4s, as 4s + 1 with the other reading of what the trace leaves open, and as 4s + 2 with twice the
--- assumed costs. Scenario 0 has no edits, and its run 3 keeps the profiler's cost.
+-- assumed costs. Those two only give a saving's range. Scenario 0 has no edits, and its run 3 keeps the profiler's cost.
 
-CREATE MACRO _runs_of(fixes, edits, costs) AS TABLE
+CREATE MACRO _runs_of(fixes, edits, costs, with_range) AS TABLE
 WITH run AS (
   SELECT scenario, unnest([
-    0, CASE WHEN EXISTS (SELECT 1 FROM _edge WHERE other_typical IS DISTINCT FROM typical) THEN 1 END,
-    CASE WHEN scenario = 0 OR bool_or(fix IN ('graph', 'pinned_copies')) THEN 2 END
+    0, CASE WHEN with_range AND EXISTS (SELECT 1 FROM _edge WHERE other_typical IS DISTINCT FROM typical) THEN 1 END,
+    CASE WHEN with_range AND (scenario = 0 OR bool_or(fix IN ('graph', 'pinned_copies'))) THEN 2 END
   ]) AS reading
   FROM (SELECT scenario, fix FROM query_table(fixes) UNION ALL SELECT 0, NULL)
   GROUP BY scenario

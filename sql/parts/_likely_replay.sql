@@ -1,7 +1,7 @@
 -- question: When does each iteration begin and end under the likely fixes?
 -- native: replay _edge _bound_mark
 WITH fixes AS (SELECT * FROM _likely_fix), edits AS (SELECT * FROM _likely_edit), costs AS (SELECT * FROM _event_cost)
-SELECT * FROM _runs_of('fixes', 'edits', 'costs')
+SELECT * FROM _runs_of('fixes', 'edits', 'costs', false)
 -- if $real_step
 UNION ALL BY NAME
 SELECT * FROM _edge_events

@@ -10,7 +10,7 @@ enum { NONE = -1, KEPT_SHARE = 5, NEAR_IDS_PER_EDGE = 16 };
 
 typedef struct {
   int32_t from, to, row;
-  int32_t next; /* the next edge into the same node */
+  int32_t next; /* the next edge into the same node, until `lay_out` puts those side by side */
   int32_t edit; /* its latest row in `edits`, which links to the others of that scenario */
   bool is_dormant;
   int64_t lag[2]; /* by `typical` and by `other_typical` */
@@ -18,9 +18,10 @@ typedef struct {
 } Edge;
 
 typedef struct {
-  int64_t was, now;
+  int64_t was;
   int32_t first, last; /* the edges into it */
   int32_t pending;     /* the next of those that the search will follow */
+  int32_t place;       /* in the order of `sort_nodes` */
   bool is_seen;
 } Node;
 
@@ -42,7 +43,7 @@ typedef struct {
   Pool mark_ids;
   Buffer node_list, edge_list, edit_list;
   Buffer edge_of_id, first_edit, order, stack, mark_links; /* int32_t */
-  Buffer mark_times;                                       /* int64_t */
+  Buffer old_times, new_times, mark_times;                 /* int64_t; the first two by a node's `place` */
   Node *node;
   Edge *edge;
   Edit *edit;
@@ -127,7 +128,7 @@ static int sort_nodes(Replay *replay, int32_t count) {
   TRY(buffer_resize(&replay->order, (size_t)count * sizeof(int32_t)));
   TRY(buffer_resize(&replay->stack, (size_t)count * sizeof(int32_t)));
   int32_t *order = BUFFER_ITEMS(replay->order, int32_t), *stack = BUFFER_ITEMS(replay->stack, int32_t);
-  for (int32_t root = 0, depth = 0; root < count; root++)
+  for (int32_t root = 0, depth = 0, placed = 0; root < count; root++)
     for (int32_t visit = root; depth || visit == root;) {
       if (visit != NONE && !replay->node[visit].is_seen) {
         replay->node[visit].is_seen = true;
@@ -138,12 +139,39 @@ static int sort_nodes(Replay *replay, int32_t count) {
       if (!depth) break;
       Node *top = &replay->node[stack[depth - 1]];
       if (top->pending == NONE) {
-        *order++ = stack[--depth];
+        top->place = placed;
+        order[placed++] = stack[--depth];
       } else {
         visit = replay->edge[top->pending].from;
         top->pending = replay->edge[top->pending].next;
       }
     }
+  return 0;
+}
+
+/* Puts the edges in the order of their nodes, and makes their ends places. A pass then reads memory from start to end,
+ * which is several times quicker than following links. */
+static int lay_out(Replay *replay, int32_t count) {
+  Buffer laid = {0};
+  TRY(buffer_resize(&replay->old_times, (size_t)count * sizeof(int64_t)));
+  TRY(buffer_resize(&replay->new_times, replay->old_times.size));
+  TRY(buffer_extend(&laid, replay->edge_list.size));
+  Edge *edge = BUFFER_ITEMS(laid, Edge);
+  for (int32_t place = 0, index = 0; place < count; place++) {
+    const Node *node = &replay->node[BUFFER_ITEMS(replay->order, int32_t)[place]];
+    BUFFER_ITEMS(replay->old_times, int64_t)[place] = node->was;
+    for (int32_t at = node->first; at != NONE; at = edge[index++].next) {
+      edge[index] = replay->edge[at];
+      edge[index].from = replay->node[edge[index].from].place;
+      edge[index].to = place;
+      replay->edge[at].next = index;
+    }
+  }
+  int32_t *edge_of_id = BUFFER_ITEMS(replay->edge_of_id, int32_t);
+  for (size_t i = 0; i < BUFFER_COUNT(replay->edge_of_id, int32_t); i++) edge_of_id[i] = replay->edge[edge_of_id[i]].next;
+  buffer_free(&replay->edge_list);
+  replay->edge_list = laid;
+  replay->edge = edge;
   return 0;
 }
 
@@ -194,29 +222,27 @@ static int64_t edited_lag(const Replay *replay, const Edge *edge, int side, cons
 }
 
 static void run_scenario(Replay *replay, int32_t first_edit, int side, const double *cost) {
-  size_t nodes = BUFFER_COUNT(replay->node_list, Node);
+  size_t edges = BUFFER_COUNT(replay->edge_list, Edge);
+  if (!edges) return;
   for (int32_t row = first_edit - 1; row != NONE; row = replay->edit[row].next_of_scenario - 1) {
     Edge *edge = &replay->edge[replay->edit[row].edge];
     replay->edit[row].next_of_edge = edge->edit;
     edge->edit = row;
   }
-  for (size_t i = 0; i < nodes; i++) replay->node[i].now = replay->node[i].was;
-  for (size_t i = 0; i < nodes; i++) {
-    Node *node = &replay->node[BUFFER_ITEMS(replay->order, int32_t)[i]];
-    int64_t latest = NO_LAG;
-    for (int32_t at = node->first; at != NONE; at = replay->edge[at].next) {
-      Edge *edge = &replay->edge[at];
-      int64_t lag = edited_lag(replay, edge, side, cost);
-      edge->edit = NONE;
-      if (lag == NO_LAG) continue;
-      int64_t arrival = bounded(replay->node[edge->from].now + lag);
-      if (arrival > latest) latest = arrival;
-    }
-    if (latest != NO_LAG) node->now = latest;
+  int64_t *now = memcpy(replay->new_times.data, replay->old_times.data, replay->old_times.size), latest = NO_LAG;
+  for (size_t i = 0; i < edges; i++) {
+    Edge *edge = &replay->edge[i];
+    int64_t lag = edited_lag(replay, edge, side, cost);
+    int64_t arrival = lag == NO_LAG ? NO_LAG : bounded(now[edge->from] + lag);
+    if (arrival > latest) latest = arrival;
+    edge->edit = NONE;
+    if (i + 1 < edges && edge[1].to == edge->to) continue;
+    if (latest != NO_LAG) now[edge->to] = latest;
+    latest = NO_LAG;
   }
 }
 
-/* Pairs of a node and the number of its mark. */
+/* Pairs of a node's place and the number of its mark. */
 static int read_marks(Replay *replay) {
   const Column *mark = frame_find(replay->marks, "mark"), *node = frame_find(replay->marks, "node");
   for (int64_t row = 0; row < replay->marks->rows; row++) {
@@ -226,6 +252,7 @@ static int read_marks(Replay *replay) {
     if ((size_t)link[0] >= BUFFER_COUNT(replay->node_list, Node)) continue;
     int64_t key = column_int(mark, row), code;
     TRY(pool_intern(&replay->mark_ids, &key, sizeof key, &code));
+    link[0] = replay->node[link[0]].place;
     link[1] = (int32_t)code;
     TRY(buffer_append(&replay->mark_links, link, sizeof link));
   }
@@ -234,10 +261,11 @@ static int read_marks(Replay *replay) {
 
 static int write_marks(Replay *replay, int64_t scenario, Frame *result) {
   int64_t *times = BUFFER_ITEMS(replay->mark_times, int64_t);
+  const int64_t *now = BUFFER_ITEMS(replay->new_times, int64_t);
   const int32_t *links = BUFFER_ITEMS(replay->mark_links, int32_t);
   for (int64_t code = 0; code < replay->mark_ids.count; code++) times[code] = -LARGEST_TIME;
   for (size_t i = 0; i < BUFFER_COUNT(replay->mark_links, int32_t); i += 2)
-    if (replay->node[links[i]].now > times[links[i + 1]]) times[links[i + 1]] = replay->node[links[i]].now;
+    if (now[links[i]] > times[links[i + 1]]) times[links[i + 1]] = now[links[i]];
   for (int64_t code = 0, row; code < replay->mark_ids.count; code++) {
     size_t size;
     int64_t cells[3] = {scenario, 0, times[code]};
@@ -260,6 +288,7 @@ static int run_all(Replay *replay, Frame *result) {
   for (int32_t i = 0; i < nodes; i++)
     for (int side = 0; side < 2; side++) set_lags(replay, &replay->node[i], side);
   TRY(sort_nodes(replay, nodes));
+  TRY(lay_out(replay, nodes));
   TRY(read_edits(replay));
   TRY(read_marks(replay));
 
@@ -291,8 +320,9 @@ int replay(const Frame *edits, const Frame *edges, const Frame *marks, Frame *re
   Numbering *numberings[] = {&state.node_ids, &state.edge_ids, &state.scenario_ids};
   for (size_t i = 0; i < 3; i++) numberings[i]->most_near = NEAR_IDS_PER_EDGE * (uint64_t)edges->rows;
   int status = run_all(&state, result);
-  Buffer *buffers[] = {&state.node_list, &state.edge_list, &state.edit_list,  &state.edge_of_id, &state.first_edit,
-                       &state.order,     &state.stack,     &state.mark_links, &state.mark_times};
+  Buffer *buffers[] = {&state.node_list, &state.edge_list, &state.edit_list,  &state.edge_of_id,
+                       &state.first_edit, &state.order,    &state.stack,      &state.mark_links,
+                       &state.old_times, &state.new_times, &state.mark_times};
   for (size_t i = 0; i < 3; i++) numbering_free(numberings[i]);
   pool_free(&state.mark_ids);
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) buffer_free(buffers[i]);

@@ -37,35 +37,42 @@ SELECT
 FROM line_event
 JOIN xla_line ON utid = parent + 1;
 
-CREATE TABLE xla_event AS
-WITH known AS (
-  SELECT
-    id,
-    max(int_value) FILTER (name = 'correlation_id') AS correlation_id,
-    max(int_value) FILTER (name = 'step_num') AS step_num,
-    max(text) FILTER (name = 'kernel_details') AS kernel_details,
-    max(text) FILTER (name = 'memcpy_details') AS memcpy_details,
-    max(text) FILTER (name = 'memset_details') AS memset_details,
-    max(text) FILTER (name = 'name') AS given_name,
-    max(text) FILTER (name = 'tf_op') AS tf_op,
-    max(text) FILTER (name = 'hlo_op') AS hlo_op,
-    max(text) FILTER (name = 'hlo_module') AS hlo_module,
-    max(text) FILTER (name = 'allocator_name') AS allocator_name,
-    max(int_value) FILTER (name = 'addr') AS addr,
-    max(int_value) FILTER (name = 'allocation_bytes') AS allocation_bytes,
-    max(int_value) FILTER (name = 'bytes_allocated') AS bytes_allocated
-  FROM named_stat
-  WHERE name IN (
-    'correlation_id', 'step_num', 'kernel_details', 'memcpy_details', 'memset_details', 'name', 'tf_op', 'hlo_op',
-    'hlo_module', 'allocator_name', 'addr', 'allocation_bytes', 'bytes_allocated'
-  )
-  GROUP BY id
+-- native: gather
+CREATE TABLE named_event AS
+SELECT id, ts, dur, name, utid FROM timed_event LEFT JOIN event_name USING (packet, type_id) WHERE is_sane;
+
+-- native: gather
+CREATE TABLE known_stats AS
+SELECT
+  id,
+  max(CASE WHEN name = 'correlation_id' THEN int_value END) AS correlation_id,
+  max(CASE WHEN name = 'step_num' THEN int_value END) AS step_num,
+  max(CASE WHEN name = 'kernel_details' THEN text END) AS kernel_details,
+  max(CASE WHEN name = 'memcpy_details' THEN text END) AS memcpy_details,
+  max(CASE WHEN name = 'memset_details' THEN text END) AS memset_details,
+  max(CASE WHEN name = 'name' THEN text END) AS given_name,
+  max(CASE WHEN name = 'tf_op' THEN text END) AS tf_op,
+  max(CASE WHEN name = 'hlo_op' THEN text END) AS hlo_op,
+  max(CASE WHEN name = 'hlo_module' THEN text END) AS hlo_module,
+  max(CASE WHEN name = 'allocator_name' THEN text END) AS allocator_name,
+  max(CASE WHEN name = 'addr' THEN int_value END) AS addr,
+  max(CASE WHEN name = 'allocation_bytes' THEN int_value END) AS allocation_bytes,
+  max(CASE WHEN name = 'bytes_allocated' THEN int_value END) AS bytes_allocated
+FROM named_stat
+WHERE name IN (
+  'correlation_id', 'step_num', 'kernel_details', 'memcpy_details', 'memset_details', 'name', 'tf_op', 'hlo_op',
+  'hlo_module', 'allocator_name', 'addr', 'allocation_bytes', 'bytes_allocated'
 )
-SELECT id, ts, dur, name, utid, known.* EXCLUDE (id)
-FROM timed_event
-LEFT JOIN event_name USING (packet, type_id)
-LEFT JOIN known USING (id)
-WHERE is_sane;
+GROUP BY id;
+
+-- native: join
+CREATE TABLE xla_event AS
+SELECT
+  event.*, known.correlation_id, known.step_num, known.kernel_details, known.memcpy_details, known.memset_details,
+  known.given_name, known.tf_op, known.hlo_op, known.hlo_module, known.allocator_name, known.addr,
+  known.allocation_bytes, known.bytes_allocated
+FROM named_event AS event
+LEFT JOIN known_stats AS known ON known.id = event.id;
 
 CREATE VIEW stats__times AS
 SELECT 'tpext_time_out_of_range' AS name, (SELECT count(*) FROM line_event) - count(*) AS value FROM xla_event;

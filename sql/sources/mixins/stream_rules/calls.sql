@@ -42,10 +42,12 @@ WHERE false;
 -- The flags let the other steps tell at no cost whether they apply.
 -- native: gather
 CREATE TABLE api_wait AS
-WITH named AS (
-  SELECT *
-  FROM api_call
-  JOIN (SELECT name, _call_meaning(name) AS meaning FROM api_call GROUP BY name HAVING meaning IS NOT NULL) USING (name)
+WITH known AS (
+  -- `min` keeps the planner from matching the patterns against every call.
+  SELECT name, _call_meaning(min(name)) AS meaning FROM api_call GROUP BY name HAVING meaning IS NOT NULL
+),
+named AS (
+  SELECT * FROM api_call JOIN known USING (name)
 ),
 -- A runtime's call may wait inside a driver's.
 outermost AS (

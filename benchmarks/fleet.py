@@ -99,7 +99,6 @@ def time_commands(traces: Path, dataset: Path) -> None:
             dataset,
         ],
         "latency, on each trace": ["query", "latency", dataset],
-        "stragglers": ["query", "stragglers", dataset],
     }
     for title, arguments in commands.items():
         print(f"  {title:32} {run_once([*TPEXT, *arguments]).seconds:8.2f} s", flush=True)

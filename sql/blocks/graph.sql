@@ -138,10 +138,10 @@ JOIN _handed_work AS work ON work.call_id = submit.id
 JOIN _typical_launch AS typical ON typical.id = submit.id
 WHERE last_node <> _start_node(submit.id);
 
--- tpext/decode/reference/replay.py explains the columns. Only the host's edges have a `lane`. `via_id` is the call that
--- set a wait up, or the one whose change wakes a dormant edge.
--- native: gather
-CREATE TABLE _edge AS
+-- Numbered natively, as DuckDB cannot sort this many rows beside the joins under a low memory limit. Of a node's edges
+-- that come equally near to it, the first binds; `tie` orders them by the first three letters of their kind.
+-- native: number
+CREATE TABLE _numbered_edge AS
 WITH own AS (
   SELECT node, max(own_dur) AS dur, bool_or(may_be_later) AS may_be_later FROM _held_point GROUP BY node
 ),
@@ -186,12 +186,19 @@ edge AS (
   SELECT * FROM _dormant_edge
 )
 SELECT
-  row_number() OVER (ORDER BY to_node, kind, from_node, via_id) AS id, edge.* EXCLUDE (is_known, typical, other),
+  to_node, (ascii(kind) << 16) + (ascii(kind[2]) << 8) + ascii(kind[3]) AS tie, from_node,
+  edge.* EXCLUDE (to_node, from_node, is_known, typical, other),
   typical::BIGINT AS typical, CASE WHEN is_known IS NOT false
     THEN coalesce(other, typical)::BIGINT END AS other_typical,
   kind IN ('deferred', 'batch') AS is_dormant, cost
 FROM edge
 LEFT JOIN _node_cost AS cost ON cost.node = to_node AND kind IN ('host', 'launch', 'queue');
+
+-- tpext/decode/reference/replay.py explains the columns. Only the host's edges have a `lane`. `via_id` is the call that
+-- set a wait up, or the one whose change wakes a dormant edge.
+-- native: join
+CREATE TABLE _edge AS
+SELECT edge.*, edge.number AS id FROM _numbered_edge AS edge;
 
 -- What the profiler says that it added just before each node.
 -- when: profiler_cost

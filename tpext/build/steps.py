@@ -10,7 +10,9 @@ from tpext.errors import Error
 from tpext.resources import SQL
 
 # The routines of the native core that a step's rows can go through, each with the frames that it also takes.
-_ROUTINES = ("accumulate", "flows", "follow", "gather", "join", "lanes", "nest", "number", "paths", r"retime \w+", "tree")
+_ROUTINES = (
+    "accumulate", "flows", "follow", "gather", "join", "lanes", "nest", "number", "paths", r"retime \w+", "tree",
+)  # fmt: skip
 
 _HEAD = re.compile(r"CREATE (?:(VIEW|TABLE) (\w+) AS\s|(MACRO) (\w+)(?=\())")
 _SECOND_HEAD = re.compile(r"\sCREATE\s")

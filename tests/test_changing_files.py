@@ -1,12 +1,14 @@
 """Files that change while they are read, and temporary files when the process is ended."""
 
 import gzip
+import itertools
 import json
 import os
 import signal
 import subprocess
 import sys
 import tarfile
+import tempfile
 import time
 
 import pytest
@@ -142,11 +144,49 @@ def test_the_next_run_clears_what_a_kill_left_but_not_what_is_in_use(tmp_path):
     assert left_in(tmp_path) == ["next.csv", "tmp"]
 
 
+def test_a_kill_at_any_moment_leaves_only_what_is_cleared(tmp_path):
+    """The child is killed before its first operation on files, then before its second, and so on to its end."""
+    code = """import itertools, os, sys
+from tpext import scratch
+calls = itertools.count()
+sys.addaudithook(lambda *_: next(calls) == int(sys.argv[2]) and os._exit(9))
+with scratch.folder(sys.argv[1]) as folder:
+    os.mkdir(folder + "/inner")
+    for name in ("a", "z", "inner/b"):
+        open(f"{folder}/{name}", "w").close()
+os._exit(0)"""
+    leftovers = 0
+    for moment in itertools.count():
+        status = subprocess.run([sys.executable, "-c", code, tmp_path, str(moment)], cwd=ROOT).returncode
+        leftovers += bool(left_in(tmp_path))
+        scratch.clear(str(tmp_path))
+        assert left_in(tmp_path) == [], moment
+        if status != 9:
+            break
+    assert status == 0 and leftovers > 10
+
+
+def test_a_folder_that_is_cleared_before_it_is_locked_is_made_again(tmp_path, monkeypatch):
+    make, made = tempfile.mkdtemp, []
+
+    def make_and_clear_once(*arguments):
+        made.append(make(*arguments))
+        if len(made) == 1:
+            scratch.clear(str(tmp_path))
+        return made[-1]
+
+    monkeypatch.setattr(tempfile, "mkdtemp", make_and_clear_once)
+    with scratch.folder(str(tmp_path)) as folder:
+        assert made[1:] == [folder] and os.path.isdir(folder)
+
+
 def test_only_our_own_folders_are_cleared(tmp_path):
     (tmp_path / ".tpext-notes").mkdir()
     (tmp_path / "theirs").mkdir()
     (tmp_path / "theirs" / "tpext.lock").write_text(" ")
-    (tmp_path / ".tpext-link").symlink_to("theirs")
+    (tmp_path / "theirs" / "kept").touch()
+    (tmp_path / ".tpext-link.tmp").symlink_to("theirs")
+    (tmp_path / ".tpext-full.tmp" / "kept").mkdir(parents=True)
     before = left_in(tmp_path)
     scratch.clear(str(tmp_path))
     assert left_in(tmp_path) == before

@@ -1,7 +1,7 @@
 """Temporary folders that do not outlast their process, or else the next run.
 
 Each holds a file that its process keeps locked. The system lifts that lock however the process ends, so a
-folder whose file can be locked is left over.
+folder whose file can be locked is left over. So is an empty one, whose process was killed just before or after.
 """
 
 import atexit
@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
-_PREFIX, _LOCK = ".tpext-", "tpext.lock"
+_PREFIX, _SUFFIX, _LOCK = ".tpext-", ".tmp", "tpext.lock"
 
 _held: dict[str, IO[bytes]] = {}
 _lasting: dict[str, str] = {}  # by the system's folder for temporary files, which a program may change
@@ -25,26 +25,43 @@ _lock = threading.RLock()
 def _make(parent: str) -> str:
     clear(parent)
     with _lock:
-        path = tempfile.mkdtemp(prefix=_PREFIX, dir=parent)
-        try:
-            _held[path] = open(os.path.join(path, _LOCK), "wb")  # noqa: SIM115 (`_remove` closes it)
-            if sys.platform != "win32":  # there an open file cannot be removed, which serves as the lock
-                import fcntl
+        while True:  # until the folder is locked, another process may clear it
+            path = tempfile.mkdtemp(_SUFFIX, _PREFIX, parent)
+            try:
+                _hold(path)
+                return path
+            except OSError as error:
+                _remove(path)
+                if not isinstance(error, FileNotFoundError):
+                    raise
 
-                with suppress(OSError):  # where files cannot be locked, `clear` cannot either
-                    fcntl.flock(_held[path], fcntl.LOCK_EX)
-            _held[path].truncate(1)  # until now `clear` must not take it for unlocked
-        except OSError:
-            _remove(path)
-            raise
-    return path
+
+def _hold(path: str) -> None:
+    _held[path] = open(lock := os.path.join(path, _LOCK), "wb")  # noqa: SIM115 (`_remove` closes it)
+    if sys.platform != "win32":  # there an open file cannot be removed, which serves as the lock
+        import fcntl
+
+        with suppress(OSError):  # where files cannot be locked, `clear` cannot either
+            fcntl.flock(_held[path], fcntl.LOCK_EX)
+        os.stat(lock)  # it may have been cleared between opening and locking
 
 
 def _remove(path: str) -> None:
     with _lock:
+        _empty(path)
         if file := _held.pop(path, None):
             file.close()
         shutil.rmtree(path, ignore_errors=True)
+
+
+def _empty(path: str) -> None:
+    """Removes all but the lock. That goes last, so a kill on the way leaves a folder that `clear` knows."""
+    for entry in glob.glob(os.path.join(glob.escape(path), "*"), include_hidden=True):
+        with suppress(OSError):
+            if os.path.isdir(entry):
+                shutil.rmtree(entry)
+            elif os.path.basename(entry) != _LOCK:
+                os.remove(entry)
 
 
 @contextmanager
@@ -67,19 +84,27 @@ def lasting_path() -> str:
 
 def clear(parent: str | None = None) -> None:
     """Removes the folders that killed processes left there."""
-    for lock in glob.glob(os.path.join(glob.escape(parent or tempfile.gettempdir()), f"{_PREFIX}*", _LOCK)):
-        with suppress(OSError):
-            # On NFS a process can take its own lock again, so those are told by their names.
-            if (path := os.path.dirname(lock)) in _held or os.lstat(lock).st_size != 1:
-                continue
-            if sys.platform == "win32":
-                os.remove(lock)
-            else:
-                import fcntl
+    for path in glob.glob(os.path.join(glob.escape(parent or tempfile.gettempdir()), f"{_PREFIX}*{_SUFFIX}")):
+        # On NFS a process can take its own lock again, so those are told by their names.
+        with _lock, suppress(OSError):
+            if path not in _held and not os.path.islink(path):
+                _clear_if_unlocked(path)
 
-                with open(lock, "r+b") as file:
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(path)
+
+def _clear_if_unlocked(path: str) -> None:
+    if not os.path.exists(lock := os.path.join(path, _LOCK)):
+        os.rmdir(path)  # only if empty
+    elif sys.platform == "win32":
+        os.remove(lock)
+        shutil.rmtree(path)
+    else:
+        import fcntl
+
+        with open(lock, "r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _empty(path)
+            os.remove(lock)
+        os.rmdir(path)
 
 
 @atexit.register

@@ -1,5 +1,6 @@
 """What holds for every test."""
 
+import os
 import signal
 
 import pytest
@@ -11,3 +12,9 @@ def children_hear_ctrl_c():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tables_have_their_usual_width():
+    """pytest imports readline, which sets COLUMNS for the workers of `-n`."""
+    os.environ.pop("COLUMNS", None)

@@ -27,9 +27,7 @@ def trace():
 
 
 @pytest.fixture
-def printed(capsys, monkeypatch):
-    monkeypatch.delenv("COLUMNS", raising=False)
-
+def printed(capsys):
     def run(*arguments):
         main(list(map(str, arguments)))
         return "".join(capsys.readouterr()).splitlines()

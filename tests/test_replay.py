@@ -119,3 +119,11 @@ def test_predictions_of_read_backs(runtime):
             [steps[side]] = rows(trace, sql, fix="remove_syncs", target="mapAsync")
     assert abs(steps["before"][1] - steps["after"][0]) <= 0.1 * steps["before"][0]
     assert steps["after"][0] == steps["after"][1]
+
+
+def test_edges_are_numbered_in_one_order_whatever_order_their_rows_come_in():
+    """Several waits of a step defer the same work to its end, in edges that differ only by `via_id`."""
+    with load(FIXTURES / "torch_regress_after.json.gz") as trace:
+        keys = rows(trace, "SELECT to_node, kind, from_node, coalesce(via_id, 0) FROM _edge ORDER BY id")
+    assert len({key[:3] for key in keys}) < len(set(keys))
+    assert keys == sorted(keys)

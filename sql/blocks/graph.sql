@@ -111,6 +111,7 @@ WHERE NOT is_paced AND (evidence = 'stated' OR kind = 'window' OR primitive IN (
 CREATE VIEW _dormant_edge AS
 SELECT
   from_node, from_ts, _closing_node(number) AS to_node, end_ts AS to_ts, id AS via_id, 'deferred' AS kind,
+  row_number() OVER (PARTITION BY number ORDER BY from_node, id) AS place,
   wake_up_dur + CASE WHEN is_closing AND ts = max(ts) OVER (PARTITION BY number) THEN end_ts - ts ELSE 0 END AS typical
 FROM _held_point
 JOIN _step_wait USING (node)
@@ -139,7 +140,9 @@ JOIN _typical_launch AS typical ON typical.id = submit.id
 WHERE last_node <> _start_node(submit.id);
 
 -- Numbered natively, as DuckDB cannot sort this many rows beside the joins under a low memory limit. Of a node's edges
--- that come equally near to it, the first binds; `tie` orders them by the first three letters of their kind.
+-- that come equally near to it, the first binds, so the first three columns, which are all that the routine sorts by,
+-- must tell any two apart. `tie` is the first three letters of the kind. `place` is the node that the edge comes from;
+-- deferred edges have one of their own, since several waits can defer the same work.
 -- native: number
 CREATE TABLE _numbered_edge AS
 WITH own AS (
@@ -186,8 +189,8 @@ edge AS (
   SELECT * FROM _dormant_edge
 )
 SELECT
-  to_node, (ascii(kind) << 16) + (ascii(kind[2]) << 8) + ascii(kind[3]) AS tie, from_node,
-  edge.* EXCLUDE (to_node, from_node, is_known, typical, other),
+  to_node, (ascii(kind) << 16) + (ascii(kind[2]) << 8) + ascii(kind[3]) AS tie,
+  coalesce(place, from_node) AS place, edge.* EXCLUDE (to_node, place, is_known, typical, other),
   typical::BIGINT AS typical, CASE WHEN is_known IS NOT false
     THEN coalesce(other, typical)::BIGINT END AS other_typical,
   kind IN ('deferred', 'batch') AS is_dormant, cost

@@ -37,8 +37,8 @@ WITH pair AS (
     AND launch_id = $launch_id::BIGINT
     -- end
     -- if $name
-    AND ($name::VARCHAR IN (launch.name, launch.op, stage.name)
-      OR launch.name GLOB $name::VARCHAR OR launch.op GLOB $name::VARCHAR OR stage.name GLOB $name::VARCHAR)
+    AND (_is_named(launch.name, $name::VARCHAR) OR _is_named(launch.op, $name::VARCHAR)
+      OR _is_named(stage.name, $name::VARCHAR))
     -- end
 ),
 enclosing AS (

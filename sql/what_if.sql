@@ -25,5 +25,5 @@ replayed AS (SELECT * FROM _ranged_replay),
 -- end
 steps AS (SELECT * FROM _chosen_step),
 costs AS (SELECT * FROM _event_cost),
-savings AS (SELECT * FROM _savings_of('fixes', 'replayed', 'steps', $real_step::BIGINT))
+savings AS (SELECT * FROM _savings_of('fixes', 'replayed', 'steps', 'costs'))
 SELECT * FROM _predictions_of('fixes', 'edits', 'savings', 'costs') ORDER BY saving_dur DESC, fix, target;

@@ -1,7 +1,10 @@
 """`tpext.capture`, against a stand-in for PyTorch, and against PyTorch on a GPU where there is one."""
 
+import itertools
 import sys
+import time
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -23,7 +26,9 @@ def actions(monkeypatch):
                 on_trace_ready(profiler)
             told.append(schedule(len(told)))
 
-        profiler = SimpleNamespace(step=step, export_chrome_trace=lambda path: open(path, "x").close())
+        stored = {}
+        profiler = SimpleNamespace(step=step, preset_metadata_json=stored.__setitem__)
+        profiler.export_chrome_trace = lambda path: Path(path).write_text(stored.get("tpext", ""))
         told.append(schedule(0))
         yield profiler
         if told[-1] in ("record", "save"):
@@ -32,6 +37,7 @@ def actions(monkeypatch):
     torch = Mock(version=SimpleNamespace(cuda=None))
     torch.profiler.ProfilerAction = SimpleNamespace(NONE="off", WARMUP="warm", RECORD="record", RECORD_AND_SAVE="save")
     torch.profiler.profile = profile
+    torch.cuda.is_initialized.return_value = False
     monkeypatch.setitem(sys.modules, "torch", torch)
     return told
 
@@ -41,7 +47,7 @@ def actions(monkeypatch):
     [
         ({}, "record record record record record"),
         ({"warmup": 1, "steps": 2}, "warm record save off off"),
-        ({"warmup": 3, "steps": 9}, "warm warm warm record record"),
+        ({"warmup": 3, "steps": 9}, "off off warm record record"),
     ],
 )
 def test_the_steps_that_are_recorded(options, expected, actions, tmp_path):
@@ -49,6 +55,15 @@ def test_the_steps_that_are_recorded(options, expected, actions, tmp_path):
         for _ in range(4):
             profiler.step()
     assert actions == expected.split() and (tmp_path / "trace.json").exists()
+
+
+@pytest.mark.parametrize(("warmup", "stored"), [(6, '{"real_step_ns": 700}'), (5, "")])
+def test_steps_that_ran_without_the_profiler_are_timed(warmup, stored, actions, tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "perf_counter_ns", itertools.chain([0, 9000], itertools.count(9700, 700)).__next__)
+    with tpext.capture(tmp_path / "trace.json", warmup=warmup) as profiler:
+        for _ in range(8):
+            profiler.step()
+    assert (tmp_path / "trace.json").read_text() == stored
 
 
 def test_a_trace_that_was_not_written_is_an_error(actions, tmp_path):

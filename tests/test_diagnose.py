@@ -75,6 +75,44 @@ def test_a_pause_is_named_by_what_filled_it():
     assert found == [("host_pause", "faster_host", "next_batch", (6513 - 1508) * 1000)]
 
 
+def test_a_busy_machine_is_not_the_programs_pause():
+    """The thread is stopped for 5 ms in each step: at one place, as by its own work, or anywhere."""
+
+    def found(places):
+        program = Program()
+        for step, place in enumerate(places):
+            start = program.now
+            for index in range(12):
+                program.launch(f"k{index}", 50)
+                program.now += 5000 * (index == place)
+            program.sync()
+            program.span("user_annotation", f"ProfilerStep#{step}", start, program.now)
+        return savings(program)
+
+    assert "host_pause" in found([4] * 6)
+    assert "host_pause" not in found([4, 9, 1, 7, 2, 10])
+
+
+@needs_shared
+@pytest.mark.parametrize("runtime", ["chromium", "node", "deno"])
+@pytest.mark.parametrize("name", ["readback", "submits"])
+def test_a_fixed_program_is_not_blamed_for_pauses(runtime, name):
+    assert "host_pause" not in findings(SHARED / f"truth/webgpu_hardware/{runtime}_{name}.after.jsonl.gz")
+
+
+def test_a_hypothetical_saving_comes_after_every_concrete_one():
+    with load(FIXTURES / "train_before.json.gz") as trace:
+        found = rows(trace, "SELECT finding, kind FROM diagnose")
+    assert found[0] == ("blocking_sync", "concrete") and found[-1] == ("queue_bound", "hypothetical")
+
+
+def test_only_stars_and_question_marks_are_wild():
+    program = loop(10, 100, name="layer[0]")
+    program.launch("layer0", 50)
+    step, faster = predicted(program, fix="faster_gpu", target="*[0]", scale=0)
+    assert step - faster > 950
+
+
 def test_work_that_starts_late_for_no_known_reason_is_not_promised_to_a_graph():
     assert savings(loop(11, 20, call_dur=1, delay=30)) == {"late_start": 10 * 30_000, "queue_bound": 11 * 10_000}
 

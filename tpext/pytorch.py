@@ -1,14 +1,47 @@
 """Records a PyTorch program with all that tpext can use. PyTorch is imported only when this is called."""
 
+import json
 import os
+import statistics
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 from tpext.errors import Error, TraceWarning, UsageError
 
 _CUPTI_ACTIVITY_KIND_CUDA_EVENT = 36
+# The first steps are cold, so only the later half of those that were timed counts, and it must have this many.
+_FEWEST_TIMED = 3
+
+
+class StepTimer:
+    """Times steps without waiting for the GPU. A step ends when the host has ended it and its work is done."""
+
+    def __init__(self, torch: Any) -> None:
+        self._cuda = torch.cuda
+        self._ends: list[tuple[int, Any]] = []
+
+    def mark(self) -> None:
+        """Ends a step."""
+        event = None
+        if self._cuda.is_initialized() and not self._cuda.is_current_stream_capturing():
+            event = self._cuda.Event(enable_timing=True)
+            event.record()
+        self._ends.append((time.perf_counter_ns(), event))
+
+    def median_ns(self) -> int | None:
+        """The steady step, if enough were timed. The GPU must have done their work, or this waits for it."""
+        lengths = []
+        for (began, opening), (ended, closing) in pairwise(self._ends[(len(self._ends) - 1) // 2 :]):
+            if opening and closing and opening.device == closing.device:
+                closing.synchronize()
+                lengths.append(opening.elapsed_time(closing) * 1e6)
+            else:
+                lengths.append(ended - began)
+        return round(statistics.median(lengths)) if len(lengths) >= _FEWEST_TIMED else None
 
 
 @contextmanager
@@ -20,7 +53,7 @@ def capture(
     Args:
         path: the file to write. It is compressed if its name ends in `.gz`.
         steps: how many steps to record; by default all, until the block ends.
-        warmup: how many steps to run first, unrecorded.
+        warmup: how many steps to run first, unrecorded. From 6 on, they are timed with the profiler off.
         options: further arguments of `torch.profiler.profile`, such as `with_stack` or `profile_memory`.
     """
     path = os.fsdecode(path)
@@ -32,11 +65,14 @@ def capture(
         import torch
     except ImportError:
         raise Error("tpext.capture needs PyTorch, which is not installed") from None
-    action, saved = torch.profiler.ProfilerAction, []
+    action, saved, timer = torch.profiler.ProfilerAction, [], StepTimer(torch)
 
     def schedule(step: int) -> Any:
         if step < warmup:
-            return action.WARMUP
+            timer.mark()
+            return action.WARMUP if step == warmup - 1 else action.NONE
+        if step == warmup and warmup and (real_step := timer.median_ns()):
+            profiler.preset_metadata_json("tpext", json.dumps({"real_step_ns": real_step}))
         if steps is None or step < warmup + steps - 1:
             return action.RECORD
         return action.RECORD_AND_SAVE if step == warmup + steps - 1 else action.NONE

@@ -4,8 +4,6 @@
 CREATE MACRO _fixes() AS
 ['remove_syncs', 'remove_wait', 'graph', 'pinned_copies', 'faster_gpu', 'faster_host', 'batch_submits', 'late_rank'];
 
-CREATE MACRO _is_named(name, target) AS name = target OR name GLOB target;
-
 -- What each part changes: subjects, and for `faster_host` slices too, which have no `key`.
 -- `span_ts` is the start of the named slices that hold a subject.
 CREATE MACRO _changed_by(fixes) AS TABLE

@@ -49,7 +49,7 @@ GROUP BY scenario, number, least_dur;
 
 -- One row for each scenario. `counted` has the `number` of each iteration that counts, and `part_dur` where only a part
 -- of it does. The saving is worked out without the profiler's cost. With a `real_step`, all is scaled to that.
-CREATE MACRO _savings_of(fixes, replayed, counted, real_step) AS TABLE
+CREATE MACRO _savings_of(fixes, replayed, counted, costs) AS TABLE
 WITH length AS MATERIALIZED (
   SELECT * FROM _lengths_in(replayed) JOIN query_table(counted) USING (number)
 ),
@@ -59,13 +59,14 @@ scenario AS (
 paired AS (
   SELECT
     scenario.scenario, fixed.scenario % 4 AS reading, number,
-    coalesce(fixed.part_dur, CASE WHEN real_step IS NULL THEN traced.dur ELSE plain.dur END) AS step_dur,
+    coalesce(fixed.part_dur, CASE WHEN is_removed THEN plain.dur ELSE traced.dur END) AS step_dur,
     least(plain.dur - fixed.dur, step_dur) AS gain,
     CASE WHEN only_shortens THEN greatest(gain, 0) ELSE gain END AS saving_dur
   FROM length AS fixed
   JOIN scenario ON scenario.scenario = fixed.scenario // 4
   JOIN (SELECT * FROM length WHERE scenario < 3) AS plain USING (number)
   JOIN (SELECT * FROM length WHERE scenario = 3) AS traced USING (number)
+  CROSS JOIN query_table(costs)
   WHERE plain.scenario = reading
 ),
 summed AS (
@@ -76,7 +77,7 @@ summed AS (
     sum(step_dur) FILTER (reading = 0) AS all_steps, sum(saving_dur) FILTER (reading = 0) AS all_savings,
     count(*) FILTER (reading = 0 AND saving_dur >= _least_share() * step_dur) AS steps_helped,
     min(saving_dur) AS lowest, max(saving_dur) AS highest,
-    coalesce(real_step / nullif(step, 0), 1) AS factor
+    coalesce((SELECT real_step FROM query_table(costs)) / nullif(step, 0), 1) AS factor
   FROM paired
   GROUP BY scenario
 )
@@ -149,7 +150,8 @@ setting AS (
       THEN 'the GPU ran as early as its clock allows, or at the range''s other end as late' END,
     CASE WHEN EXISTS (SELECT 1 FROM _communication_name) THEN 'other ranks are not replayed' END,
     CASE WHEN EXISTS (SELECT 1 FROM profiler_cost) THEN 'the profiler''s stated cost is taken off' END,
-    (SELECT 'the profiler cost ' || _duration_text(cost) || ' for each event' FROM query_table(costs) WHERE cost > 0)
+    (SELECT 'the profiler cost ' || CASE WHEN real_step IS NULL THEN 'an estimated ' ELSE '' END || _duration_text(cost)
+      || ' for each event' FROM query_table(costs) WHERE cost > 0)
   ) AS words
   FROM _iteration
 )

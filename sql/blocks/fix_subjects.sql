@@ -25,6 +25,38 @@ LEFT JOIN (SELECT _closing_node(number) AS node FROM _iteration WHERE is_paced) 
 CROSS JOIN _refresh AS refresh
 WHERE kind = 'host';
 
+-- The pauses that are the program's own. A busy machine also stops a thread, but anywhere, so such a pause comes at one
+-- place in most steps, or mostly between the same two calls. It does not lie in a call to the API. And the GPU must
+-- have run dry by its end, however late its clock may be.
+CREATE TABLE _own_pause AS
+WITH gap AS (
+  SELECT edge.*, hash(before.name, after.name) AS calls,
+    row_number() OVER (PARTITION BY edge.lane, iteration ORDER BY position) AS place
+  FROM _host_edge AS edge
+  JOIN _placed_point AS point ON point.node = to_node
+  LEFT JOIN _host_call AS before ON before.id = _slice_of(from_node)
+  LEFT JOIN _host_call AS after ON after.id = _slice_of(to_node)
+),
+recurring AS (
+  SELECT * FROM gap
+  QUALIFY is_pause AND greatest(
+    avg(is_pause::INTEGER) OVER (PARTITION BY lane, place), avg(is_pause::INTEGER) OVER (PARTITION BY lane, calls)
+  ) >= 0.5
+),
+done AS (
+  SELECT call_ts, max(max(end_ts + upper_ns - offset_ns)) OVER (ORDER BY call_ts) AS end_ts
+  FROM _handed_work AS work
+  JOIN gpu_render_stage AS stage USING (id)
+  JOIN clock_alignment AS clock ON clock.id = clock_id AND status = 'bounded'
+  GROUP BY call_ts
+)
+SELECT recurring.id
+FROM recurring
+ASOF LEFT JOIN done ON done.call_ts <= recurring.ts
+LEFT JOIN _host_call AS call ON call.id = _slice_of(from_node)
+WHERE coalesce(done.end_ts < recurring.end_ts, true)
+  AND coalesce(call.end_ts - recurring.ts < (recurring.end_ts - recurring.ts) / 2, true);
+
 -- Each pause, with a slice that fills half of it and consists mostly of pauses: an annotation first, else the
 -- outermost.
 CREATE TABLE _pause AS
@@ -189,7 +221,7 @@ WITH subject(fix, id, key, ts, end_ts, lane, call_ts, names, names_id, is_usual)
   UNION ALL
   SELECT
     'faster_host', coalesce(_slice_of(to_node), _slice_of(from_node)), id, ts, end_ts, lane, ts,
-    NULL, hash(CASE WHEN NOT is_pause THEN '(launches)' WHEN is_main THEN '(pauses)' END), true
+    NULL, hash(CASE WHEN NOT is_pause THEN '(launches)' WHEN is_main AND id IN (FROM _own_pause) THEN '(pauses)' END), true
   FROM _host_edge
   WHERE NOT is_rest
   UNION ALL
@@ -223,13 +255,23 @@ SELECT bytes_per_ns IS NOT NULL AS is_seen, coalesce(bytes_per_ns, (SELECT min(C
 END) FROM gpu), _assumed('pinned_bytes_per_ns')) AS bytes_per_ns
 FROM seen;
 
--- The host's recorded events that begin in each of its edges. A profiler's cost is taken off for each.
-CREATE VIEW _edge_events AS
+-- The host's recorded events that begin in each of its edges. A profiler's cost is taken off for each. A Python
+-- frame costs a fifth of an operator or a call.
+CREATE TABLE _edge_events AS
 WITH counted AS (
-  SELECT lane, ts, sum(count(*)) OVER (PARTITION BY lane ORDER BY ts) AS events FROM _lane_slice GROUP BY lane, ts
+  SELECT lane, ts, sum(sum(CASE role WHEN 'python' THEN 0.2 ELSE 1 END)) OVER (PARTITION BY lane ORDER BY ts) AS events
+  FROM _lane_slice
+  GROUP BY lane, ts
 )
 SELECT id AS edge, sum(sign * events)::BIGINT AS events
 FROM (SELECT id, lane, unnest([from_ts, to_ts]) AS ts, unnest([-1, 1]) AS sign FROM _edge
   WHERE kind IN ('host', 'wait')) AS bound
 ASOF JOIN counted ON counted.lane = bound.lane AND counted.ts < bound.ts
 GROUP BY id;
+
+-- On the machines that were measured, PyTorch's profiler adds about half of a launch call's length to each event. No
+-- figure is known for other profilers.
+CREATE VIEW _estimated_cost AS
+SELECT CASE WHEN bool_or(prefix(op, 'aten::')) THEN least(quantile_disc(dur, 0.5) // 2, 4000) ELSE 0 END AS cost
+FROM host_launch
+WHERE dur > 0;

@@ -139,6 +139,14 @@ JOIN _handed_work AS work ON work.call_id = submit.id
 JOIN _typical_launch AS typical ON typical.id = submit.id
 WHERE last_node <> _start_node(submit.id);
 
+-- A first stage that starts long after its launch waited behind work from before the trace, which no fix moves. Where
+-- submits are recorded, or clocks are loose, other causes are likelier.
+CREATE TABLE _work_behind_unrecorded AS
+SELECT id
+FROM (SELECT * FROM _work QUALIFY row_number() OVER (PARTITION BY ugpu ORDER BY ts, id) = 1)
+WHERE ts - handed_ts > 1e6 AND NOT EXISTS (SELECT 1 FROM gpu_submit)
+  AND (SELECT bool_and(status <> 'bounded' AND status <> 'one_sided') FROM clock_alignment);
+
 -- Numbered natively, as DuckDB cannot sort this many rows beside the joins under a low memory limit. Of a node's edges
 -- that come equally near to it, the first binds, so the first three columns, which are all that the routine sorts by,
 -- must tell any two apart. `tie` is the first three letters of the kind. `place` is the node that the edge comes from;
@@ -182,6 +190,7 @@ edge AS (
       THEN launch.dur END, (SELECT dur FROM _typical_gap)) AS typical
   FROM _edge_into_stage AS into_stage
   LEFT JOIN _typical_launch AS launch ON _start_node(launch.id) = from_node
+  WHERE into_stage.id NOT IN (FROM _work_behind_unrecorded)
   UNION ALL BY NAME
   SELECT 'sharing' AS kind, from_node, from_ts, _start_node(id) AS to_node, ts AS to_ts, 0 AS typical, is_known
   FROM _sharing_edge
@@ -243,6 +252,8 @@ work AS (
   WHERE coalesce(call.upid = (SELECT min(upid) FROM _iteration JOIN thread USING (utid)), true)
 )
 SELECT mark, node FROM bound
+UNION ALL
+SELECT 2, _start_node(id) FROM _work_behind_unrecorded
 UNION ALL
 SELECT mark, _end_node(id)
 FROM work

@@ -32,3 +32,6 @@ CREATE MACRO _shell_word(name) AS '''' || regexp_replace(name, '[^\w .#:/()-]', 
 
 -- Python names a method by its object's address, which differs from process to process.
 CREATE MACRO _without_address(name) AS regexp_replace(name, ' at 0x[0-9a-f]+>', '>');
+
+-- Whether a name fits a user's pattern, in which only * and ? are wild. GLOB would also obey [ and \.
+CREATE MACRO _is_named(name, pattern) AS name GLOB replace(replace(pattern, '\', '\\'), '[', '\[');

@@ -5,6 +5,8 @@ WITH priced AS MATERIALIZED (
   CROSS JOIN _pace AS pace
   CROSS JOIN _terms AS terms
   WHERE NOT meets_refresh
+    -- Nothing tells what an unnamed pause is, so it must save a tenth.
+    AND (target IS DISTINCT FROM '(pauses)' OR saving >= 0.1 * step_dur)
 ),
 -- One row for each finding. All waits or pauses together stand in for one kind only if they save far more.
 best AS MATERIALIZED (
@@ -15,11 +17,11 @@ best AS MATERIALIZED (
 ),
 stage AS (
   SELECT
-    count(*) AS stages, sum(dur) AS stage_dur, quantile_disc(dur, 0.5) AS median_dur,
-    count(*) FILTER (dur < 10000) AS tiny_stages,
-    sum(dur) FILTER (dur < 10000) AS tiny_dur, tiny_stages >= greatest(50, 0.5 * stages) AS is_tiny
-  FROM _chosen_stage
-  WHERE dur >= 0
+    count(*) FILTER (is_kernel) AS stages, sum(dur) AS stage_dur,
+    quantile_disc(dur, 0.5) FILTER (is_kernel) AS median_dur,
+    count(*) FILTER (is_kernel AND dur < 10000) AS tiny_stages, sum(dur) FILTER (is_kernel AND dur < 10000) AS tiny_dur,
+    tiny_stages >= greatest(50, 0.5 * stages) AS is_tiny
+  FROM (SELECT dur, kind NOT IN ('copy', 'fill') AS is_kernel FROM _chosen_stage WHERE dur >= 0)
 ),
 longest_pause AS (
   SELECT
@@ -110,6 +112,8 @@ worded(finding, kind, summary, evidence, next_query) AS (
     format('The GPU sets the pace{}. Start with its costliest family of {}{}', CASE WHEN is_gpu_bound
       THEN '' ELSE ' for part of the time' END,
       stage_noun, CASE
+        WHEN is_underfilled AND launches < 4 * steps
+          THEN ', whose grids are too small to fill the GPU: launch more blocks.'
         WHEN is_underfilled THEN ', whose grids are too small to fill the GPU: batch them.'
         WHEN class IN ('matrix product', 'convolution', 'attention') THEN ': try lower precision, or other shapes.'
         WHEN class IN ('elementwise', 'normalization', 'reduction') THEN ': fuse them with their neighbours.'
@@ -123,6 +127,7 @@ worded(finding, kind, summary, evidence, next_query) AS (
   CROSS JOIN stage
   LEFT JOIN (
     SELECT family AS target, arg_max(class, (dur, id)) AS class, sum(greatest(dur, 0)) AS family_dur,
+      count(*) AS launches,
       sum(dur) FILTER (blocks < multiprocessors // 2) >= 0.5 * sum(dur) AS is_underfilled
     FROM _chosen_stage JOIN _kernel_name USING (name, kind) LEFT JOIN gpu_grid USING (id) GROUP BY family
   ) AS family USING (target)

@@ -22,7 +22,8 @@ candidate(finding, fix, target, scale, ts, dur, most) AS (
     0, ts, end_ts - ts, 3
   FROM _pause
   WHERE coalesce(span_role NOT IN ('profiler', 'cpu_operator', 'copy_operator'), true)
-    AND (span_role IN ('annotation', 'compile') OR end_ts - ts >= 1e6) AND (is_main OR span_name IS NOT NULL)
+    AND (span_role IN ('annotation', 'compile') OR end_ts - ts >= 1e6 AND id IN (FROM _own_pause))
+    AND (is_main OR span_name IS NOT NULL)
 ),
 ranked AS (
   SELECT finding, fix, target, scale

@@ -24,7 +24,7 @@ SELECT
     _duration_text(added), _duration_text(dur))
   ELSE format('at an assumed {} each, the recorded host events added {} to the host''s work over {}',
     _duration_text(_assumed('event_ns')), _duration_text(added), _duration_text(dur)) END
-  || '; time a step without the profiler, and give that to diagnose as real_step'
+  || '; diagnose takes a profiler''s cost off best if it is given real_step'
 FROM (
   SELECT
     count(*) AS events, max(end_ts) - min(ts) AS dur, EXISTS (SELECT 1 FROM profiler_cost) AS is_stated,

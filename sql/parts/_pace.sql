@@ -1,15 +1,7 @@
 -- question: How long is the usual step, and for how much of it is the GPU busy, or idle with work handed over?
 -- row: the only one. Times are medians, and `ts` and `end_ts` are those of the median step.
-WITH replayed AS (
-  SELECT * FROM _likely_replay WHERE scenario = 3
-),
-span AS (
-  SELECT number AS id, 0 AS lane, end_ts - dur AS ts, end_ts
-  FROM _lengths_in('replayed')
-  SEMI JOIN _chosen_step USING (number)
-),
-busy AS (
-  SELECT * FROM _any_gpu_busy
+WITH span AS (
+  SELECT * FROM _traced_step
 ),
 unexplained AS (
   SELECT 0 AS lane, greatest(ts, ready_ts) AS ts, end_ts FROM _gpu_gap WHERE ready_ts < end_ts
@@ -18,10 +10,7 @@ late AS (
   SELECT * FROM _union_of('unexplained')
 ),
 step AS (
-  SELECT span.*, end_ts - ts AS dur, on_gpu.dur AS busy_dur, waiting.dur AS late_dur
-  FROM span
-  JOIN _covered('span', 'busy') AS on_gpu USING (id)
-  JOIN _covered('span', 'late') AS waiting USING (id)
+  SELECT span.*, waiting.dur AS late_dur FROM span JOIN _covered('span', 'late') AS waiting USING (id)
 ),
 usual AS (
   SELECT

@@ -4,11 +4,12 @@
 WITH fixes AS (SELECT * FROM _likely_fix),
 replayed AS (SELECT * FROM _likely_replay),
 steps AS (SELECT * FROM _chosen_step),
+costs AS (SELECT * FROM _event_cost),
 priced AS (
   SELECT *, saving_dur < _least_share() * step_dur AND steps_helped >= 2
     AND total_saving_dur >= 0.1 * total_dur AS is_uneven,
     CASE WHEN is_uneven THEN total_saving_dur // steps ELSE saving_dur END AS saving
-  FROM _savings_of('fixes', 'replayed', 'steps', $real_step::BIGINT)
+  FROM _savings_of('fixes', 'replayed', 'steps', 'costs')
   WHERE saving >= _least_share() * step_dur AND saving > 0
 ),
 changed AS (
@@ -42,9 +43,13 @@ SELECT
   CASE WHEN is_uneven
     THEN format('a {} would take {} less on average, most of that in a few', unit, _duration_text(saving))
     ELSE format('{} would take {} instead of {}', a_unit, _duration_text(predicted_dur), _duration_text(step_dur))
-  END || CASE WHEN is_guessed THEN ' (steps are guessed)' ELSE '' END AS effect
+  END || coalesce(' (' || nullif(concat_ws('; ', CASE WHEN is_guessed THEN 'steps are guessed' END, CASE
+    WHEN real_step IS NOT NULL THEN 'without the profiler'
+    WHEN cost > 0 OR is_removed AND EXISTS (SELECT 1 FROM profiler_cost) THEN 'without the profiler, by estimate'
+  END), '') || ')', '') AS effect
 FROM fixes
 JOIN priced USING (scenario)
 JOIN subject USING (part)
 LEFT JOIN site USING (part)
 CROSS JOIN _terms
+CROSS JOIN costs

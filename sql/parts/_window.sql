@@ -19,19 +19,19 @@ wanted AS (
     CASE WHEN is_nth THEN regexp_replace($phase::VARCHAR, '#\d+$', '') ELSE $phase::VARCHAR END AS pattern,
     CASE WHEN is_nth THEN regexp_extract($phase::VARCHAR, '\d+$')::BIGINT END AS nth
   FROM (SELECT regexp_matches($phase::VARCHAR, '.#\d{1,9}$')
-    AND NOT EXISTS (SELECT 1 FROM slice WHERE name GLOB $phase::VARCHAR OR name = $phase::VARCHAR)
-    AND NOT EXISTS (SELECT 1 FROM phase WHERE name GLOB $phase::VARCHAR OR name = $phase::VARCHAR) AS is_nth)
+    AND NOT EXISTS (SELECT 1 FROM slice WHERE _is_named(name, $phase::VARCHAR))
+    AND NOT EXISTS (SELECT 1 FROM phase WHERE _is_named(name, $phase::VARCHAR)) AS is_nth)
 ),
 named AS (
-  SELECT id, ts, dur, 1 AS rank FROM phase CROSS JOIN wanted WHERE pattern IN (name, kind) OR name GLOB pattern
+  SELECT id, ts, dur, 1 AS rank FROM phase CROSS JOIN wanted WHERE pattern = kind OR _is_named(name, pattern)
   UNION ALL
   SELECT id, ts, dur, 2
   FROM slice
   CROSS JOIN wanted
-  WHERE (name = pattern OR name GLOB pattern) AND track_id IN (SELECT id FROM thread_track)
+  WHERE _is_named(name, pattern) AND track_id IN (SELECT id FROM thread_track)
   UNION ALL
   SELECT NULL, ts, end_ts - ts, 3 FROM _guessed_step CROSS JOIN wanted
-  WHERE pattern IN (name, kind) OR name GLOB pattern
+  WHERE pattern = kind OR _is_named(name, pattern)
 ),
 chosen AS (
   SELECT id, ts, dur

@@ -83,7 +83,7 @@ class AnalysisScript(Script):
 
     def __init__(self, analysis: Analysis, library: Library, arguments: Mapping[str, Any]) -> None:
         self.analysis, self.library, self.arguments = analysis, library, arguments
-        declared = all_parameters(analysis, library)
+        self._declared = declared = all_parameters(analysis, library)
         sql, self._defaults = _applied(analysis, declared, arguments)
         super().__init__(sql, analysis.needs)
         self._bases: dict[str, tuple[Analysis, str, dict[str, str]]] = {}
@@ -170,7 +170,9 @@ class AnalysisScript(Script):
         """An analysis that is read as a table: its one query, and its defaults."""
         if name not in self._bases:
             base = self.library.get(name)
-            declared = all_parameters(base, self.library) | self.analysis.parameters
+            # A part takes its defaults from the analysis that reads it.
+            outer = self._declared if name.startswith("_") else self.analysis.parameters
+            declared = all_parameters(base, self.library) | outer
             text, defaults = _applied(base, declared, self.arguments)
             if len(queries := sqltext.statements(text)) != 1:
                 raise QueryError(f"{name} cannot be read as a table, since it is not one query")

@@ -7,7 +7,9 @@ from typing import Any
 from tpext.decode import Frame, frame_of
 from tpext.text import decode_text
 
-_KEY = re.compile(r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion)"\s*:\s*')
+_KEY = re.compile(
+    r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion|tpext)"\s*:\s*'
+)
 _KINETO_FACTS = (
     "baseTimeNanoseconds",
     "cuda_driver_version",
@@ -50,6 +52,7 @@ def metadata(keys: dict[str, Any]) -> Frame:
     facts = {f"json_metadata.{key}": value for key, value in _members(keys.get("metadata")).items()}
     facts |= {f"kineto.{key}": keys.get(key) for key in _KINETO_FACTS}
     facts |= {f"kineto.distributedInfo.{key}": value for key, value in _members(keys.get("distributedInfo")).items()}
+    facts["tpext_real_step_ns"] = _members(keys.get("tpext")).get("real_step_ns")
     rows = [
         (_text(name), integer(value), _text(value) if integer(value) is None else None)
         for name, value in facts.items()

@@ -19,13 +19,23 @@ def steps(rng: random.Random, runs: int, noise: float, regression: float) -> Sam
     return Sample(values, list(values), list(values))
 
 
-def failure_rate(text: str, runs: int, noise: float, regression: float, pairs: int) -> float:
+def outcomes(text: str, runs: int, noise: float, regression: float, pairs: int) -> list[Outcome]:
     rng, limit = random.Random(runs), parse_limit(text)
     changes = (
         judge(limit.metric, Key("step"), steps(rng, runs, noise, 0), steps(rng, runs, noise, regression), 0)
         for _ in range(pairs)
     )
-    return sum(Outcome(limit, change).result == "failed" for change in changes) / pairs
+    return [Outcome(limit, change) for change in changes]
+
+
+def failure_rate(found: list[Outcome]) -> float:
+    return sum(one.result == "failed" for one in found) / len(found)
+
+
+def _cell(found: list[Outcome]) -> str:
+    """The shares that exit with 3 and with 4."""
+    undecided = sum(one.is_past and one.result == "undecided" for one in found) / len(found)
+    return f"{100 * failure_rate(found):.1f} + {100 * undecided:.1f}"
 
 
 def main() -> None:
@@ -33,8 +43,8 @@ def main() -> None:
     print("|---" * (len(REGRESSIONS) + 2) + "|")
     for noise in (0.03, 0.15):
         for runs in RUNS:
-            rates = (failure_rate("step.p50>+10%", runs, noise, regression, 2000) for regression in REGRESSIONS)
-            print(f"| {noise:.0%} | {runs} | " + " | ".join(f"{rate:.1%}" for rate in rates) + " |")
+            cells = (_cell(outcomes("step.p50>+10%", runs, noise, regression, 2000)) for regression in REGRESSIONS)
+            print(f"| {noise:.0%} | {runs} | " + " | ".join(cells) + " |")
 
 
 if __name__ == "__main__":

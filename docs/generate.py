@@ -63,7 +63,8 @@ def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield (
         "Data goes to standard output and all else to standard error. The exit status is 0 when done, 1 for "
-        "bad input or a bad query, 2 for bad usage, and 3 when a `--fail-on` limit was passed. A trace's kind "
+        "bad input or a bad query, 2 for bad usage, and [3 or 4](diff.md#limits) for a change past a `--fail-on` "
+        "limit. A trace's kind "
         "is told by its content; gzip, zstd and zip are opened. Several traces give one result with a "
         "leading `trace` column."
     )

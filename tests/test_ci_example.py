@@ -24,6 +24,8 @@ def test_a_push_stores_a_baseline_and_a_regression_fails_with_a_comment(tmp_path
         env = os.environ | {"PATH": path, "PAGE": f"{ROOT / workflow['env']['PAGE']}{query}"}
         return subprocess.run(" && ".join(map(commands.get, ids)), shell=True, cwd=tmp_path, env=env).returncode
 
+    [compare] = (step for step in workflow["jobs"]["compare"]["steps"] if step.get("id") == "compare")
+    assert "baseline" not in compare["if"] and run("compare") == 1, "a missing baseline must not pass"
     assert run("record", "keep") == 0
     assert run("record", "compare", query="?regressed") == 3
     comment = (tmp_path / "comment.md").read_text().replace("\\", "")

@@ -7,7 +7,7 @@ import math
 import pytest
 from helpers import FIXTURES, ROOT, SHARED, needs_shared
 
-from benchmarks.gate import failure_rate
+from benchmarks.gate import failure_rate, outcomes
 from tpext.cli import main
 from tpext.diff import interval
 
@@ -119,13 +119,14 @@ def test_limits(diff, steps):
     assert {gate["limit"]: gate["failed"] for gate in json.loads(text)["gates"]} == fails
 
 
-def test_a_change_within_the_noise_is_undecided_and_fails_only_if_strict(diff, steps):
+def test_a_change_within_the_noise_is_undecided(diff, steps):
     noisy = steps([100, 60, 140, 80, 120]), steps([100, 80, 160, 100, 140])
     status, text = diff(*noisy, "--fail-on", "step.p50>+15%")
-    assert status == 0
+    assert status == 4
     # The interval reaches 80 us below a change of 20, so it has to narrow to a quarter: 16 times the 4 runs.
     assert "within -60.0% to +100.0%, but that is too noisy to tell; it needs about 60 more runs a side" in text
-    assert diff(*noisy, "--fail-on", "step.p50>+15%", "--strict")[0] == 3
+    assert diff(*noisy, "--fail-on", "step.p50>+25%")[0] == 0
+    assert diff(*noisy, "--fail-on", "step.p50>+25%", "--strict")[0] == 3
     assert diff(*noisy, "--fail-on", "step.p50>+100%", "--strict")[0] == 0
 
 
@@ -133,6 +134,21 @@ def test_one_run_is_too_short_to_tell(diff, steps):
     _, text = diff(steps([100]), steps([200]), "--fail-on", "step>+15%", "--format", "json")
     [gate] = json.loads(text)["gates"]
     assert (gate["outcome"], gate["more_runs"], gate["low"]) == ("undecided", 3, None)
+
+
+@pytest.mark.parametrize(
+    ("base", "new", "limit"),
+    [
+        ([100], [1000], "step.p50>+15%"),
+        ([100, 100, 101, 99, 102, 300], [200, 200, 201, 199, 202, 198], "step.p50>+15%"),
+        ([100] * 9, [100] * 8 + [900], "step.max>+15%"),
+        ([1000], [100], "step.p50<-15%"),
+    ],
+)
+def test_undecided_but_past_the_limit_is_no_success(diff, steps, base, new, limit):
+    status, text = diff(steps(base), steps(new), "--fail-on", limit)
+    assert status == 4 and f"Gate {limit} undecided, PAST THE LIMIT" in text
+    assert diff(steps(base), steps(new), "--fail-on", limit, "--fail-on", "stages>=+0")[0] == 3
 
 
 def test_a_regression_that_adds_jitter_does_not_excuse_itself(diff, steps):
@@ -151,10 +167,10 @@ def test_at_most_2_percent_of_all_orders_of_unchanged_runs_show_a_rise(base, new
 
 @pytest.mark.parametrize("runs", [5, 12, 50])
 def test_the_gate_rarely_fails_unchanged_pairs_and_catches_large_regressions(runs):
-    assert failure_rate("step.p50>+10%", runs, 0.3, 0, 500) <= 0.02
-    assert failure_rate("step.p95>+10%", runs, 0.3, 0, 500) <= 0.025
+    assert failure_rate(outcomes("step.p50>+10%", runs, 0.3, 0, 500)) <= 0.02
+    assert failure_rate(outcomes("step.p95>+10%", runs, 0.3, 0, 500)) <= 0.025
     # Of five runs, one disturbed run in the base hides any regression, and 0.9 ** 5 of the bases have none.
-    assert failure_rate("step.p50>+10%", runs, 0.03, 0.5, 200) >= (0.9**5 if runs == 5 else 0.99)
+    assert failure_rate(outcomes("step.p50>+10%", runs, 0.03, 0.5, 200)) >= (0.9**5 if runs == 5 else 0.99)
 
 
 def test_the_parts_of_the_path_sum_to_the_change(diff):
@@ -200,16 +216,16 @@ def test_more_traces_make_the_same_change_clear(diff, steps, tmp_path):
     base, new = (
         [steps([100] + [start, start + 80, start + 20, start + 60] * 5) for _ in range(2)] for start in (60, 80)
     )
-    assert diff(base[0], new[0], "--fail-on", "step.p50>+15%")[0] == 0
+    assert diff(base[0], new[0], "--fail-on", "step.p50>+15%")[0] == 4
     status, text = diff(tmp_path / "[01].json", "--vs", *new, "--fail-on", "step.p50>+15%")
     assert status == 3
     assert text.count("and 1 more, 40 steps, after 2 of warm-up") == 2
 
 
-def test_a_change_inside_the_clock_bounds_does_not_fail(diff, tmp_path):
+def test_a_change_inside_the_clock_bounds_is_undecided(diff, tmp_path):
     slower = profile(tmp_path / "new.json", latency=200, slack=5)
     status, text = diff(profile(tmp_path / "base.json", 100, slack=5), slower, "--fail-on", "latency.p95>+15%")
-    assert status == 0
+    assert status == 4
     assert "+100 us (+100.0%), but that is within the clock bounds" in text
 
 

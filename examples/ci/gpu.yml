@@ -34,8 +34,10 @@ jobs:
       - id: record
         run: tpext record "$PAGE" -o new.jsonl --software --timeout 120
 
+      # Exits with 3 on a regression, and with 4 on a change past a limit that may be noise: then record more steps.
+      # With no baseline, as when the cache has dropped it, it fails too: run this workflow on main again.
       - id: compare
-        if: github.event_name == 'pull_request' && hashFiles('baseline.jsonl') != ''
+        if: github.event_name == 'pull_request'
         run: >-
           tpext diff baseline.jsonl new.jsonl -o comment.md
           --fail-on 'step.p50>+50%' --fail-on 'syncs>+0' --fail-on 'leaked>+0' --fail-on 'late_pipelines>+0'

@@ -27,7 +27,7 @@ COMMANDS = {
     "mcp": "serve traces to a coding agent, by the Model Context Protocol on standard input and output",
 }
 
-EXIT_FAILED, EXIT_USAGE, EXIT_GATE, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 3, 130, 141
+EXIT_FAILED, EXIT_USAGE, EXIT_GATE, EXIT_UNDECIDED, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 3, 4, 130, 141
 
 
 def top_parser() -> argparse.ArgumentParser:

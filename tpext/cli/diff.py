@@ -5,7 +5,7 @@ import io
 import sys
 from typing import TYPE_CHECKING
 
-from tpext.cli import EXIT_GATE
+from tpext.cli import EXIT_GATE, EXIT_UNDECIDED
 from tpext.errors import UsageError
 from tpext.files import atomic_path
 from tpext.terminal import flags, has_screen, output
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="LIMIT",
-        help="exit with 3 on a change like 'step.p50>+15%%', 'syncs>+0' or 'memory.peak>+50MB'",
+        help="exit with 3 on a change like 'step.p50>+15%%', 'syncs>+0' or 'memory.peak>+50MB'; 4 if it may be noise",
     )
     parser.add_argument(
         "--strict", action="store_true", help="exit with 3 also where the runs are too few or too noisy to tell"
@@ -93,4 +93,6 @@ def run(args: argparse.Namespace) -> int:
     else:
         sys.stdout.write(text.getvalue())
     failing = ("failed", "undecided") if args.strict else ("failed",)
-    return EXIT_GATE if any(outcome.result in failing for outcome in outcomes) else 0
+    if any(outcome.result in failing for outcome in outcomes):
+        return EXIT_GATE
+    return EXIT_UNDECIDED if any(outcome.is_past for outcome in outcomes) else 0

@@ -40,6 +40,11 @@ class Outcome(NamedTuple):
         return (low, high) if self.limit.comparison.startswith(">") else (high, low)
 
     @property
+    def is_past(self) -> bool:
+        """Whether the change that was seen is past the limit, be it real or noise."""
+        return self.limit.is_passed_by(self.change.delta, self.change.base)
+
+    @property
     def result(self) -> str:
         """failed: past the limit, and real. passed: the whole interval is within the limit. Else undecided."""
         limit, base = self.limit, self.change.base
@@ -47,13 +52,12 @@ class Outcome(NamedTuple):
         if not limit.is_passed_by(worst, base):
             return "passed"
         is_real = limit.is_passed_by(best, base) or (best > 0 if limit.comparison.startswith(">") else best < 0)
-        return "failed" if is_real and limit.is_passed_by(self.change.delta, base) else "undecided"
+        return "failed" if is_real and self.is_past else "undecided"
 
     @property
     def more_runs(self) -> int | None:
         """For an undecided limit: about how many more runs a side would decide it. None if none would."""
-        change, (best, worst) = self.change, self._ends
-        is_past = self.limit.is_passed_by(change.delta, change.base)
+        change, (best, worst), is_past = self.change, self._ends, self.is_past
         aim = 0 if is_past else self.limit.amount * (abs(change.base) if self.limit.is_share else 1)
         margin = change.clock_margin or 0
         room, reach = abs(change.delta - aim) - margin, abs(change.delta - (best if is_past else worst)) - margin

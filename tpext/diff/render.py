@@ -164,7 +164,7 @@ def _outcome(outcome: Outcome) -> str:
         why = "within the clock bounds"
     else:
         why = "right at the limit, so noise may fall on either side of it"
-    return f"Gate {outcome.limit.text} undecided: {seen}, but that is {why}."
+    return f"Gate {outcome.limit.text} undecided{', PAST THE LIMIT' * outcome.is_past}: {seen}, but that is {why}."
 
 
 def _basis(title: str, side: Side) -> str:
@@ -197,7 +197,7 @@ def _gate_record(outcome: Outcome) -> dict[str, Any]:
     result = outcome.result
     more = outcome.more_runs if result == "undecided" else None
     head = {"limit": outcome.limit.text, "failed": result == "failed", "outcome": result, "more_runs": more}
-    return head | _record(outcome.change)
+    return head | {"is_past": outcome.is_past} | _record(outcome.change)
 
 
 def _gain_record(gain: Gain) -> dict[str, Any]:

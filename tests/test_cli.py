@@ -7,11 +7,12 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import FIXTURES, ROOT, run_cli
+from helpers import FIXTURES, ROOT, load, rows, run_cli
 from protos import trace_bytes
 
 from tpext.options import Progress
@@ -63,6 +64,16 @@ def test_a_file_in_the_working_directory_wins_and_takes_parameters(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
     assert run_cli("query", "latency.sql", TRACE, "--format", "csv", **options).stdout == "n\n39\n"
     assert run_cli("query", "latency.sql", TRACE, "--format", "csv", "--param", "over=1s", **options).stdout == "n\n0\n"
+
+
+def test_a_bare_name_is_the_analysis_whatever_files_lie_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with load(TRACE) as trace:
+        stock = rows(trace, "kernels")
+        for content in ("", "SELECT 1"):
+            Path("kernels").write_text(content)
+            assert rows(trace, "kernels") == stock
+        assert rows(trace, "./kernels") == rows(trace, Path("kernels")) == [(1,)]
 
 
 @pytest.mark.parametrize(

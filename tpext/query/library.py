@@ -154,8 +154,10 @@ class Library:
         return read_sql(self.paths[name]) if name in self.paths else union_of(self.parts(name))
 
     def find(self, query: str | os.PathLike[str], is_trusted: bool = True) -> Analysis:
-        """A .sql file, else an analysis by name, else SQL text. Text that is not trusted names no file."""
+        """An analysis by its bare name, else a file, else SQL text. Text that is not trusted names no file."""
         text = os.fsdecode(query)
+        if isinstance(query, str) and text.lower() in self.paths:
+            return self.get(text.lower())
         if not isinstance(query, str) or (is_trusted and os.path.exists(text) and not os.path.isdir(text)):
             if not (sql := read_sql(Path(text))).strip():
                 raise QueryError(f"{text}: the file is empty")

@@ -69,9 +69,8 @@ def commands_page() -> Iterator[str]:
         "leading `trace` column."
     )
     yield (
-        "Only the formats `table` and `markdown` show units and shorten names. The others hold raw values, "
-        "except that `csv` puts an apostrophe before text that starts with `=`, `+`, `-`, `@`, a tab or a "
-        "carriage return, which a spreadsheet would run as a formula."
+        "Only the formats `table` and `markdown` show units and shorten names. "
+        "[The others](terminal.md#formats-for-programs) are for programs."
     )
     shared: dict[str, tuple[str, list[str]]] = {}
     for command, purpose in COMMANDS.items():

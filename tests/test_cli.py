@@ -15,6 +15,7 @@ import pytest
 from helpers import FIXTURES, ROOT, load, rows, run_cli
 from protos import trace_bytes
 
+from tpext.formats.machine import write_csv
 from tpext.options import Progress
 from tpext.terminal.progress import bar_text
 
@@ -132,6 +133,13 @@ def test_trace_text_stays_text(tmp_path):
         "csv",
     )
     assert found.stdout.splitlines()[1] == "1"
+
+
+def test_csv_guards_formulas_and_leaves_numbers_alone():
+    numbers, formulas = ["-5", "+5", "-.5", "-1.5e-9", -5, -0.5], ["-5+A1", "-5\n=A1", "-", "-e1", "@A1", "\t5"]
+    write_csv(["-1"], [[value] for value in numbers + formulas], out := io.StringIO())
+    cells = [cell for (cell,) in csv.reader(io.StringIO(out.getvalue()))]
+    assert cells == ["-1", *map(str, numbers), *(f"'{text}" for text in formulas)]
 
 
 def test_a_failed_query_leaves_the_old_output_and_no_draft(tmp_path):

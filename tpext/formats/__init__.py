@@ -1,4 +1,4 @@
-"""Results as text or bytes. Only `table` and `markdown` show units; the rest hold raw values."""
+"""Results as text or bytes. Only `table` and `markdown` show units and shorten names."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -11,6 +12,7 @@ from typing import IO, Any
 from tpext.text import printable
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 
 
 def plain(value: Any) -> Any:
@@ -33,7 +35,8 @@ def write_csv(names: Sequence[str], rows: Iterable[Sequence[Any]], out: IO[str],
 
     def cell(value: Any) -> Any:
         if isinstance(value, str):
-            value = "'" + value if value.startswith(_FORMULA_STARTS) else value
+            if value.startswith(_FORMULA_STARTS) and not _NUMBER.fullmatch(value):
+                value = "'" + value
             return printable(value) if is_terminal else value
         if isinstance(value, bool | list | tuple | dict):
             return json.dumps(plain(value))

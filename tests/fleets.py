@@ -8,6 +8,7 @@ from tpext.ingest.jobs import add_trace, ingest
 from tpext.options import Options
 
 RANKS = "SELECT rank FROM trace_info ORDER BY rank"
+AS_PERFETTO = "INCLUDE PERFETTO MODULE time.conversion;"
 
 
 def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000):

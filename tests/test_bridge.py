@@ -110,7 +110,8 @@ def test_capability_says_where_edges_come_from(trace):
 
 
 def test_values_arrive_exactly(trace):
-    query = """SELECT name, extract_arg(arg_set_id, 'big'), extract_arg(arg_set_id, 'sum'), trace_dur()
+    query = """INCLUDE PERFETTO MODULE time.conversion;
+        SELECT name, extract_arg(arg_set_id, 'big'), extract_arg(arg_set_id, 'sum'), trace_dur()
         FROM slice WHERE id < 2"""
     assert rows(trace, query) == [(name, 2**63 - 1, 0.1 + 0.2, 70) for name in ("vkCopy", "vkBlur")]
 

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from fleets import RANKS, ingest_here, rank_trace, write_ranks
+from fleets import AS_PERFETTO, RANKS, ingest_here, rank_trace, write_ranks
 from helpers import load, rows
 
 import tpext
@@ -144,7 +144,7 @@ def test_an_open_dataset_keeps_answering_while_a_trace_is_replaced(moved):
             is_done.set()
 
     with load("fleet") as traces:
-        rows(traces, "SELECT iif(1, 2, 3), trace_dur()")
+        rows(traces, f"{AS_PERFETTO} SELECT iif(1, 2, 3), trace_dur()")
         rows(traces, "CREATE TABLE mine AS SELECT 1 AS one")
         threading.Thread(target=replace).start()
         while not is_done.wait(0.01):
@@ -153,4 +153,4 @@ def test_an_open_dataset_keeps_answering_while_a_trace_is_replaced(moved):
         assert seen <= {(0, 0), (10, 10), (20, 20)}
         assert rows(traces, "FROM mine") == [(1,)]
         assert rows(traces, "kernels") == held("kernels")
-        assert rows(traces, "SELECT trace_dur()") == held("SELECT trace_dur()")
+        assert rows(traces, f"{AS_PERFETTO} SELECT trace_dur()") == held(f"{AS_PERFETTO} SELECT trace_dur()")

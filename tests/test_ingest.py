@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from fleets import RANKS, ingest_here, rank_trace, write_ranks
+from fleets import AS_PERFETTO, RANKS, ingest_here, rank_trace, write_ranks
 from helpers import ROOT, load, rows, run_cli
 
 import tpext
@@ -55,11 +55,11 @@ def test_sql_sees_all_traces_and_their_ids_do_not_collide(job):
 def test_analyses_and_perfetto_sql_run_on_each_trace(job):
     _, dataset, files = job
     with load(dataset) as traces, load(files) as plain:
-        for query in ("latency", "utilization", "SELECT trace_dur() / 7"):
+        for query in ("latency", "utilization", f"{AS_PERFETTO} SELECT trace_dur() / 7"):
             assert traces.query(query) == plain.query(query)
         followed = "SELECT count(*) FROM launches JOIN slice ON slice.id = stage_id AND slice.trace = launches.trace"
         assert rows(traces, followed) == [(6,)]
-        assert rows(traces, "SELECT 1 AS a, iif(1, 2, 3) AS a") == [(file, 1, 2) for file in files]
+        assert rows(traces, f"{AS_PERFETTO} SELECT 1 AS a, iif(1, 2, 3) AS a") == [(file, 1, 2) for file in files]
         with pytest.raises(tpext.QueryError, match=r"^latency: \S*rank0\.json: no phase"):
             traces.query("latency", phase="step 2")
 

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -176,7 +175,7 @@ def test_columns_have_sqlites_types(trace):
 
 def test_several_traces_agree_on_a_type():
     other = b'[{"ph":"X","name":"a","pid":1,"tid":1,"ts":0,"dur":1,"args":{"n":0.5}}]'
-    with load([TRACE, other]) as trace:
+    with load([TRACE, other], dialect="perfetto") as trace:
         rows(trace, "CREATE PERFETTO TABLE t AS SELECT extract_arg(arg_set_id, 'args.n') AS n FROM slice")
         assert [n for _, n in rows(trace, "SELECT n / 2 FROM t LIMIT 1")] == [3, 0.25]
 
@@ -185,7 +184,7 @@ def test_a_saved_database_runs_scripts_and_stays_as_it_is(tmp_path):
     saved = tmp_path / "saved.duckdb"
     assert main(["save", str(FIXTURES / "perfetto_multistream.pftrace"), "-o", str(saved)]) == 0
     before = saved.read_bytes()
-    with load(saved) as trace:
+    with load(saved, dialect="perfetto") as trace:
         rows(trace, "CREATE PERFETTO TABLE t AS SELECT sum(count) AS n FROM kernels")
         assert rows(trace, "SELECT n / 2, (SELECT count(*) FROM gpu_slice) FROM t") == [(19, 39)]
     assert saved.read_bytes() == before
@@ -197,18 +196,16 @@ def test_threads_share_a_trace(trace):
     assert found == [0, 0, 1, 1, 2, 2, 3, 3]
 
 
-def test_auto_says_when_it_changes_the_dialect():
-    def halve(sql):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            return trace.query(sql)[0][0].as_py(), [str(one.message).partition(";")[0] for one in caught]
-
+def test_only_a_perfetto_statement_changes_the_dialect():
     with load(TRACE) as trace:
-        assert halve("SELECT 7 / 2 -- iif(), CREATE PERFETTO TABLE") == (3.5, [])
-        assert halve("SELECT iif(1, 7, 0) / 2") == (3, ["this query ran as PerfettoSQL, since it uses iif()"])
-        assert halve("SELECT 7 / 2") == (3.5, ["this query ran as DuckDB SQL, unlike the one before"])
-        assert halve("INCLUDE PERFETTO MODULE time.conversion; SELECT 7 / 2") == (3, [])
-        assert halve("SELECT time_to_ns(7) / 2") == (3, [])
+        assert rows(trace, "SELECT 7 / 2 -- ; CREATE PERFETTO TABLE") == [(3.5,)]
+        assert rows(trace, "SELECT 7 / 2, extract_arg(arg_set_id, 'args.n') FROM slice WHERE dur = 1e4") == [(3.5, "7")]
+        assert rows(trace, "SELECT 1; /* now */ include perfetto module time.conversion; SELECT 7 / 2") == [(3,)]
+        assert rows(trace, "CREATE OR REPLACE PERFETTO VIEW v AS SELECT 1; SELECT 7 / 2") == [(3,)]
+        assert rows(trace, "WITH v AS (SELECT 7) SELECT 7 / 2 FROM v") == [(3.5,)]
+        for function in ("iif", "time_to_ns"):
+            with pytest.raises(tpext.QueryError, match=f"{function} does not exist"):
+                rows(trace, f"SELECT {function}(1, 7, 0) / 2")
 
 
 def test_a_chosen_dialect_holds_but_not_for_stock_analyses():
@@ -229,7 +226,7 @@ def test_a_dialect_that_cannot_be_had_is_refused(options):
 def test_only_perfettosql_imports_sqlglot():
     code = f"""import sys, tpext
 trace = tpext.load({str(FIXTURES / "perfetto_multistream.pftrace")!r})
-for query in ("latency", "SELECT 7 / 2 FROM slice", "SELECT trace_end()"):
+for query in ("latency", "SELECT 7 / 2 FROM slice", "INCLUDE PERFETTO MODULE time.conversion"):
     trace.query(query)
     print("sqlglot" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)

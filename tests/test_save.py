@@ -48,7 +48,8 @@ def test_tables_and_analyses_are_those_of_the_trace(saved):
                 expected = rows(original, name)
                 assert rows(reopened, name) == expected, name
                 assert plain.sql(f'FROM main."{name}"').fetchall() == expected, name
-        perfetto_sql = "SELECT extract_arg(arg_set_id, 'debug.correlation') FROM slice ORDER BY id"
+        perfetto_sql = """INCLUDE PERFETTO MODULE time.conversion;
+            SELECT extract_arg(arg_set_id, 'debug.correlation') FROM slice ORDER BY id"""
         assert rows(reopened, perfetto_sql) == rows(original, perfetto_sql)
 
 

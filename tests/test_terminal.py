@@ -1,4 +1,4 @@
-"""Tables for people, and the habits of those who write SQL."""
+"""Tables for people, and conveniences for those who write SQL."""
 
 import gzip
 import io
@@ -94,27 +94,11 @@ def test_long_paths_keep_the_part_that_differs(paths, parts):
     assert list(distinct_parts(paths).values()) == parts
 
 
-def test_a_query_that_would_run_as_perfetto_sql_says_so(trace):
-    for sql in ("SELECT name, max(dur) FROM slice", "SELECT CAST(name AS INT) FROM slice"):
-        with pytest.raises(tpext.QueryError, match="would run as PerfettoSQL"):
-            trace.query(sql)
-    with pytest.raises(tpext.QueryError) as error:
-        trace.query("SELECT nmae FROM slice")
-    assert "PerfettoSQL" not in str(error.value)
-
-
-@pytest.mark.filterwarnings("error")
-def test_an_empty_result_that_case_explains_says_so(trace):
-    for columns in ("name", "count(*)"):
-        with pytest.warns(tpext.TraceWarning, match="LIKE tells case apart"):
-            trace.query(f"SELECT {columns} FROM slice WHERE name LIKE '%memcpy%'")
-    assert not trace.query("SELECT name FROM slice WHERE name LIKE '%no such name%'")
-
-
 def test_extract_arg_in_both_dialects(trace):
     streams = "SELECT DISTINCT extract_arg(arg_set_id, 'args.stream') FROM gpu_render_stage ORDER BY"
-    assert rows(trace, f"{streams} 1") == [(13,), (17,), (21,)]
-    assert rows(trace, f"{streams} ALL") == [("13",), ("17",), ("21",)]
+    assert rows(trace, f"{streams} 1") == [("13",), ("17",), ("21",)]
+    with load(TORCH, dialect="perfetto") as translated:
+        assert rows(translated, f"{streams} 1") == [(13,), (17,), (21,)]
     with load(TORCH, sandbox=True) as sandboxed:
         assert rows(sandboxed, f"{streams} 1") == [("13",), ("17",), ("21",)]
     with load(TORCH, dialect="duckdb") as own:

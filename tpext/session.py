@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tpext import habits, sqltext
+from tpext import sqltext
 from tpext.decode import IS_NATIVE
 from tpext.dialect import Dialects
 from tpext.errors import Error, QueryError
@@ -58,46 +58,25 @@ class Session:
         def start() -> "Result":
             nonlocal script
             notes.clear()
-            script = self.dialects.script(analysis, arguments, notes)
+            script = self.dialects.script(analysis, arguments)
             return self.fleet.run(analysis, script, notes)
 
         try:
             result = self.fleet.steadily(start)
         except QueryError as error:
             is_named = str(error).startswith((analysis.name, analysis.file or analysis.name))
-            hint = self._perfetto_hint(analysis, arguments) if isinstance(script, AnalysisScript) else ""
-            raise QueryError(f"{'' if is_named else f'{analysis.name}: '}{error}{hint}") from error.__cause__
+            raise QueryError(f"{'' if is_named else f'{analysis.name}: '}{error}") from error.__cause__
         finally:
-            self._note(notes)
+            with self._lock:
+                self._pending += notes
         result.start_of = self._start_of
         if isinstance(script, AnalysisScript) and not self.library.is_stock(analysis):
             result.inherit([self.library.get(name) for name in direct_bases(analysis, self.library)])
-            result.error_hint = lambda: self._perfetto_hint(analysis, arguments)
-            if sqltext.is_one_query(analysis.sql) and habits.has_like(analysis):
-                result.on_head = lambda rows: self._check_case(analysis, arguments, rows)
         return result
 
     def _plain(self, analysis: Analysis, arguments: Mapping[str, Any]) -> dict[str, Any]:
         declared = all_parameters(analysis, self.library) if arguments else {}
         return {name: plain(name, value, analysis.sql, name in declared) for name, value in arguments.items()}
-
-    def _note(self, notes: Iterable[str]) -> None:
-        with self._lock:
-            self._pending += notes
-
-    def _perfetto_hint(self, analysis: Analysis, arguments: Mapping[str, Any]) -> str:
-        if self.dialects.dialect != "auto" or self.library.is_stock(analysis) or not sqltext.is_one_query(analysis.sql):
-            return ""
-        return habits.as_perfetto(
-            analysis, lambda one: self.fleet.run(one, self.dialects.translate(one, arguments), [])
-        )
-
-    def _check_case(self, analysis: Analysis, arguments: Mapping[str, Any], rows: Sequence[Sequence[Any]]) -> None:
-        def run(other: Analysis) -> "Result":
-            return self.fleet.run(other, AnalysisScript(other, self.library, arguments), [])
-
-        if habits.is_nothing(rows):
-            self._note(habits.without_case(analysis, run))
 
     def _start_of(self, label: str | None) -> int:
         """When the trace of this name starts; or else the first."""

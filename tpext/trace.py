@@ -46,7 +46,7 @@ def load(
         offsets: nanoseconds to add to the times of a file, by its path.
         library: folders of .sql files that join the stock analyses.
         limits: other bounds on hostile input, by name.
-        dialect: the SQL of your queries. `auto` takes PerfettoSQL for those that need it.
+        dialect: the SQL of your queries. `auto` is DuckDB's, unless a query has a `PERFETTO` statement.
         sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
         memory_limit: bytes that the process should stay under, until the next load. The rest goes to disk.
         threads: how many to use; by default one for each core.

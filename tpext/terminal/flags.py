@@ -65,7 +65,7 @@ def add_dialect_argument(parser: argparse.ArgumentParser) -> None:
         "--dialect",
         choices=DIALECTS,
         default="auto",
-        help="the SQL of your queries; auto takes PerfettoSQL for those that need it",
+        help="the SQL of your queries; auto is DuckDB's, unless one has a PERFETTO statement",
     )
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -40,8 +39,6 @@ class Result:
         self.optional = set(analysis.columns)  # those that a table for people may leave out
         self.minor = analysis.minor
         self.start_of: Callable[[str | None], int] = lambda label: 0
-        self.error_hint: Callable[[], str] = str
-        self.on_head: Callable[[Sequence[Sequence[Any]]], None] | None = None  # hears of the first two rows
         shapes = [(relation.columns, [str(kind) for kind in relation.types]) for relation in relations]
         self.names = ["trace"] * bool(labels) + shapes[0][0]
         self.types = ["VARCHAR"] * bool(labels) + shapes[0][1]
@@ -70,46 +67,28 @@ class Result:
         """Runs the query now, so that one which fails does so before anything has been written."""
         if self._rows is None:
             rest = self._fetch()
-            head = list(islice(rest, 2))
-            self._rows = chain(head, rest)
-            self._tell_head(head)
+            self._rows = chain(list(islice(rest, 1)), rest)
         return self._rows
 
     def limit(self, most: int) -> None:
         """Computes no more rows than these for a trace."""
         self._relations = [relation.limit(most) for relation in self._relations]
 
-    def head(self) -> list[tuple[Any, ...]]:
-        """The first two rows, without their traces."""
-        return [row[bool(self._labels) :] for row in islice(self.rows(), 2)]
-
-    def _tell_head(self, rows: Sequence[Sequence[Any]]) -> None:
-        if self.on_head:
-            self.on_head([row[bool(self._labels) :] for row in rows])
-
     def records(self) -> Iterator[Record]:
         return (dict(zip(self.names, row, strict=True)) for row in self.rows())
 
     def _fetch(self) -> Iterator[tuple[Any, ...]]:
-        with self._errors():
+        with query_errors():
             for index, relation in enumerate(self._relations):
                 if self._labels:
                     budget.make_room()
                 label = tuple(self._labels[index : index + 1])
                 yield from (label + row for row in relation.iter_rows())
 
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            with query_errors():
-                yield
-        except QueryError as error:
-            raise QueryError(f"{error}{self.error_hint()}") from error.__cause__
-
     def reader(self, batch_rows: int = BATCH_ROWS) -> "pa.RecordBatchReader":
         import pyarrow as pa
 
-        with self._errors():
+        with query_errors():
             readers = [relation.to_arrow_reader(batch_rows) for relation in self._relations]
         fields = [pa.field("trace", pa.string())] * bool(self._labels) + list(readers[0].schema)
         # DuckDB sums integers into 128 bits, which Arrow lacks.
@@ -122,21 +101,16 @@ class Result:
     def _batches(self, readers: "list[pa.RecordBatchReader]", schema: "pa.Schema") -> "Iterator[pa.RecordBatch]":
         import pyarrow as pa
 
-        head: list[Sequence[Any]] = []
         try:
             for index, reader in enumerate(readers):
                 if self._labels:
                     budget.make_room()
                 for batch in reader:
                     labels = [pa.repeat(label, len(batch)) for label in self._labels[index : index + 1]]
-                    whole = pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)
-                    if self.on_head and len(head) < 2:
-                        head += zip(*(column[:2].to_pylist() for column in whole.columns), strict=True)
-                    yield whole
+                    yield pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)
         except (OSError, pa.ArrowException, duckdb.Error) as error:
             raise_if_interrupted(error)
-            raise QueryError(one_line(error) + self.error_hint()) from error
-        self._tell_head(head)
+            raise QueryError(one_line(error)) from error
 
 
 def _unit_by_name(name: str, sql_type: str) -> str | None:

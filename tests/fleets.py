@@ -63,7 +63,7 @@ def write_ranks(folder, count=3):
     return paths
 
 
-def ingest_here(patterns, dataset, on_skip=pytest.fail):
+def ingest_here(patterns, dataset, on_skip=pytest.fail, **choices):
     """Without the cost of starting a worker. Gives the names of the traces that were read."""
     read = []
 
@@ -71,5 +71,5 @@ def ingest_here(patterns, dataset, on_skip=pytest.fail):
         read.extend(job.trace for job in jobs)
         return ((job, add_trace(job)) for job in jobs)
 
-    ingest(list(map(str, patterns)), str(dataset), Options(), runner, on_skip)
+    ingest(list(map(str, patterns)), str(dataset), Options(), runner, on_skip, **choices)
     return read

@@ -156,18 +156,21 @@ def test_commands_take_a_folder_or_a_pattern(tmp_path, capsys):
 def test_ingest_adds_and_replaces_the_traces_of_an_archive(ranks, tmp_path, capsys):
     archive, dataset = tmp_path / "job.tar", tmp_path / "set"
 
-    def ingest(files):
+    def ingest(files, *flags):
         if files:
             archive.write_bytes(as_tar(files))
-        assert main(["ingest", str(archive), "-o", str(dataset), "--workers", "1"]) == 0
+        assert main(["ingest", str(archive), "-o", str(dataset), "--workers", "1", *flags]) == 0
         with load(dataset) as trace:
             return capsys.readouterr().err.split(": ")[-1], rows(trace, "SELECT trace FROM trace_info ORDER BY 1")
 
     names = [(f"{archive}/{name}",) for name in ranks]
     assert ingest(ranks) == ("3 added, 0 unchanged, 0 skipped\n", names)
     assert ingest(None) == ("0 added, 1 unchanged, 0 skipped\n", names)
-    assert ingest(dict(list(ranks.items())[1:])) == ("2 added, 0 unchanged, 0 skipped\n", names[1:])
+    assert ingest(dict(list(ranks.items())[1:]), "--replace") == ("2 added, 0 unchanged, 0 skipped\n", names[1:])
     assert len(list((dataset / "slice").iterdir())) == 2
+    said, held = ingest(ranks)
+    assert said == "3 added, 0 unchanged, 0 skipped; kept the earlier rows of 1 changed file\n"
+    assert held == [(f"{archive} (2)/{name}",) for name in ranks] + names[1:]
 
 
 @needs_shared

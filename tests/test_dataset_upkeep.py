@@ -49,7 +49,7 @@ def test_a_renamed_folder_adds_nothing_and_its_changed_files_still_replace(tmp_p
     (tmp_path / "a").rename(tmp_path / "b")
     assert ingest_here(["runs"], "fleet") == []
     Path("runs/rank0.json").write_bytes(rank_trace(11))
-    assert ingest_here(["runs"], "fleet") == ["runs/rank0.json"]
+    assert ingest_here(["runs"], "fleet", replace=True) == ["runs/rank0.json"]
     [again] = write_ranks(tmp_path / "a" / "runs", 1)  # another file, where the first once was
     assert ingest_here([again], "fleet") == [str(again)]
     assert held() == [(str(again), 0), ("runs/rank0.json", 11)]
@@ -69,12 +69,28 @@ def test_a_touched_or_renamed_file_is_not_read_and_a_copy_is_told(moved):
     assert held(RANKS) == [(0,), (1,), (7,)]
 
 
-def test_a_file_may_take_the_content_of_one_that_changes(moved):
+def test_an_overwritten_file_keeps_its_earlier_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def ingest(rank, **choices):
+        Path("run.json").write_bytes(rank_trace(rank))
+        return ingest_here(["run.json"], "fleet", **choices)
+
+    assert [ingest(rank) for rank in (0, 1, 1, 0, 2)] == [["run.json"], ["run.json (2)"], [], [], ["run.json (3)"]]
+    assert ingest(3, replace=True) == ["run.json (3)"]
+    assert held() == [("run.json", 0), ("run.json (2)", 1), ("run.json (3)", 3)]
+    assert held("SELECT count(*) FROM slice") == [(15,)]
+
+
+@pytest.mark.parametrize(
+    ("replace", "names"), [(False, ["rank1.json", "rank1.json (2)"]), (True, ["previous.json", "rank1.json"])]
+)
+def test_a_file_may_take_the_content_of_one_that_changes(moved, replace, names):
     ingest_here(["runs"], "fleet")
     os.rename("runs/rank1.json", "runs/previous.json")
     Path("runs/rank1.json").write_bytes(rank_trace(5))
-    ingest_here(["runs"], "fleet")
-    assert held() == [("runs/rank0.json", 0), ("runs/previous.json", 1), ("runs/rank1.json", 5)]
+    ingest_here(["runs"], "fleet", replace=replace)
+    assert held() == [("runs/rank0.json", 0), (f"runs/{names[0]}", 1), (f"runs/{names[1]}", 5)]
 
 
 def test_a_trace_from_the_first_release_is_known_after_a_move_and_renewed(tmp_path, monkeypatch):
@@ -139,7 +155,7 @@ def test_an_open_dataset_keeps_answering_while_a_trace_is_replaced(moved):
         try:
             for rank in (10, 20):
                 Path("runs/rank0.json").write_bytes(rank_trace(rank, kernel_us=100 + rank))
-                ingest_here(["runs"], "fleet")
+                ingest_here(["runs"], "fleet", replace=True)
         finally:
             is_done.set()
 

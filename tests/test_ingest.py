@@ -104,7 +104,7 @@ def test_only_new_and_changed_files_are_read(tmp_path, monkeypatch):
     assert ingest_here(["a"], dataset) == ["a/rank1.json"]
     second.write_bytes(rank_trace(11))
     Path("rank0.json").write_bytes(rank_trace(5))
-    assert ingest_here(["**/rank*.json"], dataset) == ["a/rank1.json", str(tmp_path / "rank0.json")]
+    assert ingest_here(["**/rank*.json"], dataset, replace=True) == ["a/rank1.json", str(tmp_path / "rank0.json")]
     with load(dataset) as traces:
         assert rows(traces, RANKS) == [(0,), (5,), (11,)]
     assert len(os.listdir(dataset / "slice")) == 3

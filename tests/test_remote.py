@@ -129,7 +129,7 @@ def test_a_dataset_on_s3(s3):
     with load("s3://bucket/set") as traces:
         assert rows(traces, RANKS) == [(0,), (1,)]
         s3.pipe_file("bucket/in/moved.json", rank_trace(9))
-        assert ingest_here(["s3://bucket/in"], "s3://bucket/set") == ["s3://bucket/in/rank1.json"]
+        assert ingest_here(["s3://bucket/in"], "s3://bucket/set", replace=True) == ["s3://bucket/in/rank1.json"]
         assert rows(traces, RANKS) == [(0,), (9,)]
         s3.rm_file(min(s3.ls("bucket/set/slice", refresh=True)))
         with pytest.raises(tpext.Error, match="is missing or damaged"):

@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file, folder or quoted glob, or an fsspec URL",
     )
     parser.add_argument("-o", "--output", required=True, metavar="DIR", help="the dataset to make or add to")
+    parser.add_argument("--replace", action="store_true", help="delete the rows that a changed file last gave")
     where = parser.add_mutually_exclusive_group()
     where.add_argument("--workers", type=int, metavar="N", help="local processes; default: one for each core")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
@@ -42,8 +43,10 @@ def run(args: argparse.Namespace) -> int:
         runner = partial(runners.in_processes, workers=args.workers or os.cpu_count() or 1)
     options = flags.load_options(args)
     with signals.after_unwinding(), progress_bar(options.progress):
-        summary = ingest(args.traces, args.output, options, runner, _warn)
+        summary = ingest(args.traces, args.output, options, runner, _warn, args.replace)
     counts = f"{summary.added:,} added, {summary.unchanged:,} unchanged, {summary.skipped:,} skipped"
+    if summary.overwritten:
+        counts += f"; kept the earlier rows of {summary.overwritten:,} changed file{'s' * (summary.overwritten > 1)}"
     print(f"{printable(without_password(args.output))}: {counts}", file=sys.stderr)
     return 0 if summary.added or summary.unchanged else EXIT_FAILED
 

@@ -46,20 +46,29 @@ class Summary:
     added: int = 0
     unchanged: int = 0
     skipped: int = 0
+    overwritten: int = 0  # files whose earlier traces were kept
 
 
 def ingest(
-    patterns: Sequence[str], output: str, options: Options, runner: Runner, on_skip: Callable[[str], None]
+    patterns: Sequence[str],
+    output: str,
+    options: Options,
+    runner: Runner,
+    on_skip: Callable[[str], None],
+    replace: bool = False,
 ) -> Summary:
-    """Adds the files that are new or have changed, and repairs. `on_skip` hears of each bad one, and of copies."""
+    """Adds the files that are new or have changed, and repairs. `on_skip` hears of each bad one, and of copies.
+
+    With `replace`, a changed file takes the place of the trace that it last gave. Otherwise both stay.
+    """
     folder = Folder(output)
     files = find_files(patterns, folder.place, options.align)
     with storage_errors(folder.name):
         folder.create()
-        plan = Plan(files, folder, options.align)
+        plan = Plan(files, folder, options.align, replace)
     dataset = folder.place.address(folder.root)
     jobs = [Job(name, source, file.url, file.stamp, file.size, dataset, options) for file, name, source in plan.reads]
-    summary = Summary(unchanged=len(files) - len(jobs))
+    summary = Summary(unchanged=len(files) - len(jobs), overwritten=len(plan.overwritten))
     if plan.copies:
         on_skip(_of_copies(plan.copies))
     options.progress.start(f"ingesting {len(jobs):,} traces", len(jobs))

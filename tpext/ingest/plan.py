@@ -4,9 +4,10 @@ import hashlib
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate, chain, count
 from typing import Any
 
 from tpext.errors import InputError
@@ -72,10 +73,16 @@ def _expand(place: Place) -> Iterator[tuple[str, dict[str, Any]]]:
                 yield path, system.info(path)
 
 
+def _is_another(file: File, at: Mapping[str, Entry]) -> bool:
+    """Whether a trace with other content was last found at the file's address."""
+    entry = at.get(file.address)
+    return entry is not None and entry.file_stamp != file.stamp and entry.content != file.content
+
+
 class Plan:
     """Works out `reads`, and notes in the dataset where files have moved to."""
 
-    def __init__(self, files: Sequence[File], folder: Folder, align: bool) -> None:
+    def __init__(self, files: Sequence[File], folder: Folder, align: bool, may_replace: bool) -> None:
         self.reads: list[tuple[File, str, str]] = []  # each with its trace's name and source
         self.copies: list[tuple[File, str]] = []  # each with the name of the trace that it repeats
         self.sources: list[str] = []  # of the files' traces, whether read now or before
@@ -84,10 +91,15 @@ class Plan:
         early = [entry for entry in entries if entry.is_early]
         self._broken = {entry.file_source for entry in (*folder.broken(entries), *early)}
         self._archives = {entry.file_source for entry in entries if entry.source != entry.file_source}
-        self._names, self._keys = {entry.trace for entry in entries}, {entry.source for entry in entries}
+        self._keys = {entry.source for entry in entries}
+        self._names = {name: entry.file_source for entry in entries for name in self._names_of(entry)}
         self._given = {file.address for file in files}
         # The first trace of an archive stands for its file.
         at = {entry.address: entry for entry in entries if entry.source == entry.file_source}
+        self.overwritten = set() if may_replace else {file.address for file in files if _is_another(file, at)}
+        self._sizes = Counter([*(entry.size for entry in entries), *(file.size for file in files)])
+        for address in self.overwritten:
+            folder.commit(replace(at.pop(address), address=""))
         outdated = {file.address for file in files if file.address in at and not self._visit(file, at[file.address])}
         self._by_mark: dict[object, Entry] = {}
         for entry in folder.entries():
@@ -95,15 +107,26 @@ class Plan:
                 # An entry of release 0.1 lacks `content`. A move keeps a file's name, size and time.
                 self._by_mark.setdefault(entry.content or (posixpath.basename(entry.address), entry.file_stamp), entry)
         new = [file for file in files if file.address not in at]
-        # Only a file that has the size of another needs to be read here.
-        self._sizes = Counter([*(entry.size for entry in at.values()), *(file.size for file in files)])
         self._read_as: dict[object, str] = {
             file.content: name for file, name, _ in self.reads if self._may_repeat(file)
         }
         for file in new:
             self._add(file)
 
+    def _names_of(self, entry: Entry) -> Iterable[str]:
+        """The traces of an archive are named ARCHIVE/MEMBER, so they take up each start of that name too."""
+        if entry.file_source not in self._archives:
+            return [entry.trace]
+        return accumulate(entry.trace.split("/"), "{}/{}".format)
+
+    def _free_name(self, file: File, source: str) -> str:
+        """The file's name, unless another's traces have it. Then its address, or a number if it was overwritten."""
+        own, address = (unique_labels([name])[0] for name in (file.name, file.address))
+        names = chain([own] if file.address in self.overwritten else [own, address], (f"{own} ({number})" for number in count(2)))
+        return next(name for name in names if self._names.setdefault(name, source) == source)
+
     def _may_repeat(self, file: File) -> bool:
+        """Only a file that has the size of another needs to be read here."""
         return self._sizes[file.size] > 1 and file.content is not None
 
     def _visit(self, file: File, entry: Entry) -> bool:
@@ -115,8 +138,8 @@ class Plan:
         if is_same and (entry.address, entry.file_stamp, bool(entry.content)) != (file.address, file.stamp, True):
             self._note(entry, file)
         if not is_same or entry.source in self._broken:
-            # The traces of an archive are named ARCHIVE/MEMBER.
-            self.reads.append((file, file.name if entry.source in self._archives else entry.trace, entry.source))
+            name = self._free_name(file, entry.source) if entry.source in self._archives else entry.trace
+            self.reads.append((file, name, entry.source))
         return is_same
 
     def _note(self, entry: Entry, file: File) -> Entry:
@@ -135,9 +158,10 @@ class Plan:
         elif entry or mark in self._read_as:
             self.copies.append((file, entry.trace if entry else self._read_as[mark]))
         else:
-            # Where a file's name is taken, its address is its name. A moved trace keeps the source that it came from.
-            [name] = unique_labels([file.address if file.name in self._names else file.name])
-            source = f"{file.address}#{file.stamp}" if file.address in self._keys else file.address
+            source = file.address
+            while source in self._keys:  # an earlier trace came from there
+                source += f"#{file.stamp}"
+            name = self._free_name(file, source)
             self.sources.append(source)
             self.reads.append((file, name, source))
             if mark:

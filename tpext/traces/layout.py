@@ -36,7 +36,7 @@ class Entry:
     columns: dict[str, list[str]]  # of each table that has rows
     counts: dict[str, int]  # what `stats` holds, so that a warning need not read it
     empty: list[str]  # the tables that have no rows; one that is in neither list is newer than the entry
-    address: str  # where its file was last found
+    address: str  # where its file was last found; empty once that has been overwritten
     file_stamp: str  # that file's stamp then
     size: int  # of that file
     content: str  # its SHA-256, if known

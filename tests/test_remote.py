@@ -8,6 +8,7 @@ import threading
 import time
 import zipfile
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fsspec
 import pytest
@@ -40,6 +41,37 @@ def test_a_chain_keeps_its_archive(tmp_path, monkeypatch):
     shutil.make_archive("packed", "zip", ".", "set")
     with pytest.raises(tpext.InputError, match="copy the dataset to a disk"):
         load("zip://set::packed.zip")
+
+
+@pytest.fixture
+def web():
+    """A server that answers each request with its `status`, `headers` and `body`, and gives no ranges."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(server.status)
+            for name, value in {"Content-Type": "application/json", **server.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(server.body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.status, server.headers, server.body = 200, {}, rank_trace(0)
+        server.url = f"http://127.0.0.1:{server.server_port}/run.json"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("header", ["Last-Modified", "Content-MD5", "Digest", "X-Nothing", None])
+def test_a_changed_file_of_the_same_size_is_seen_without_an_etag(web, tmp_path, header):
+    for rank, read in ((0, [web.url]), (0, []), (1, [f"{web.url} (2)"])):
+        web.body = rank_trace(rank)
+        web.headers = {header: f"v{rank}", "Content-Length": len(web.body)} if header else {}
+        assert ingest_here([web.url], tmp_path / "set") == read
 
 
 @pytest.fixture

@@ -17,23 +17,26 @@ from tpext.traces.layout import Entry, Folder, digest, storage_errors
 from tpext.traces.storage import is_url, unique_labels
 
 # What file systems call the fact that changes with a file's content.
-_VERSION_FACTS = ("ETag", "etag", "generation", "mtime", "modify", "last_modified", "LastModified", "created", "CRC")
+_VERSION_FACTS = (
+    *("ETag", "etag", "generation", "Content-MD5", "Digest"),
+    *("mtime", "modify", "last_modified", "LastModified", "Last-Modified", "created", "CRC"),
+)
 
 
 class File:
     def __init__(self, name: str, place: Place, path: str, facts: dict[str, Any], align: bool) -> None:
         self.name = name  # as the user would write it
         self.url = place.address(path)  # with its password, if it has one
-        self.address, self.size = without_password(self.url), facts["size"]
-        version = next((facts[fact] for fact in _VERSION_FACTS if fact in facts), None)
-        self.stamp = digest(f"{self.size} {version} {align}")[:8]
+        self.address, self.size = without_password(self.url), facts["size"] or 0  # a web server need not tell
         self._place, self._path = place, path
+        version = next((facts[fact] for fact in _VERSION_FACTS if facts.get(fact)), None) or self.content
+        self.stamp = digest(f"{self.size} {version} {align}")[:8]
 
     @cached_property
     def content(self) -> str | None:
         """None if it cannot be read, which its job will report."""
         try:
-            with storage_errors(self.name), self._place.system.open(self._path, "rb") as stream:
+            with storage_errors(self.name), self._place.stream(self._path) as stream:
                 return content_of(iter(lambda: stream.read(1 << 22), b""))
         except InputError:
             return None
@@ -122,7 +125,8 @@ class Plan:
     def _free_name(self, file: File, source: str) -> str:
         """The file's name, unless another's traces have it. Then its address, or a number if it was overwritten."""
         own, address = (unique_labels([name])[0] for name in (file.name, file.address))
-        names = chain([own] if file.address in self.overwritten else [own, address], (f"{own} ({number})" for number in count(2)))
+        numbered = (f"{own} ({number})" for number in count(2))
+        names = chain([own] if file.address in self.overwritten else [own, address], numbered)
         return next(name for name in names if self._names.setdefault(name, source) == source)
 
     def _may_repeat(self, file: File) -> bool:

@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+from typing import IO
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -46,6 +47,12 @@ class Place:
         shared = next((n for n, (a, b) in enumerate(zip(own, path, strict=False)) if a != b), min(len(own), len(path)))
         links[at] = link.removesuffix(own[shared:]) + path[shared:]
         return "::".join(links)
+
+    def stream(self, path: str) -> IO[bytes]:
+        """A file to read from start to end. Over HTTP that is one request, as a server need not give ranges."""
+        options = {"block_size": 0} if "http" in self.system.protocol else {}
+        stream: IO[bytes] = self.system.open(path, "rb", **options)
+        return stream
 
     def matches(self) -> list[str]:
         if self.system.exists(self.path):

@@ -1,7 +1,9 @@
 """`tpext mcp`, through the protocol's own client."""
 
 import asyncio
+import json
 import sys
+from pathlib import Path
 
 from helpers import FIXTURES
 from mcp import Client, StdioServerParameters
@@ -9,13 +11,17 @@ from mcp import Client, StdioServerParameters
 BEFORE, AFTER = (str(FIXTURES / f"torch_regress_{side}.json.gz") for side in ("before", "after"))
 
 
-def converse(flags, *calls):
+def answers(flags, *calls):
     async def run():
         server = StdioServerParameters(command=sys.executable, args=["-m", "tpext", "mcp", BEFORE, AFTER, *flags])
         async with Client(server) as client:
             return [await client.call_tool(name, arguments) for name, arguments in calls]
 
-    return [answer.content[0].text if answer.is_error else answer.structured_content for answer in asyncio.run(run())]
+    return asyncio.run(run())
+
+
+def converse(flags, *calls):
+    return [one.content[0].text if one.is_error else one.structured_content for one in answers(flags, *calls)]
 
 
 def test_from_a_trace_to_a_fix_and_its_proof():
@@ -51,3 +57,18 @@ def test_rows_time_and_reach_are_bounded(tmp_path):
     for text, words in zip(refused, ("sandbox", "no such file", "only SELECT", "did you mean slice"), strict=True):
         assert words in text
     assert after["rows"] == [[1]]
+
+
+def test_numbers_that_json_cannot_carry_come_as_text():
+    time = "1694039994071305001"
+    sql = f"""SELECT ts, -ts, 9007199254740991, 'nan'::DOUBLE, '-inf'::DOUBLE, 0.5::DOUBLE, true
+        FROM (SELECT {time} AS ts) WHERE ts = $at"""
+    [answer] = answers([], ("query", {"query": sql, "trace": BEFORE, "parameters": {"at": time}}))
+    expected = [[time, f"-{time}", 2**53 - 1, "NaN", "-Infinity", 0.5, True]]
+    assert json.loads(answer.content[0].text)["rows"] == answer.structured_content["rows"] == expected
+
+
+def test_a_comparison_says_what_was_lost_or_cut_off(tmp_path):
+    (cut := tmp_path / "cut.json.gz").write_bytes(Path(AFTER).read_bytes()[:-2000])
+    [compared] = converse([str(cut), "--max-rows", "1"], ("compare", {"base": BEFORE, "new": str(cut)}))
+    assert compared["is_cut_off"] and "cut off" in " ".join(compared["warnings"])

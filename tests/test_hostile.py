@@ -166,7 +166,7 @@ def test_a_bomb_is_refused_in_little_memory_and_time(make, tmp_path):
 
 def test_unpacked_content_past_its_share_of_the_limit_leaves_the_heap():
     piece = bytes(range(256)) * 4096
-    spill.set_limit(spill.LEAST_LIMIT)
+    limit = spill.Limit(spill.LEAST_LIMIT)
     tracemalloc.start()
     try:
         spool = spill.Spool()
@@ -175,7 +175,7 @@ def test_unpacked_content_past_its_share_of_the_limit_leaves_the_heap():
         content, (held, _) = spool.finish(), tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
-        spill.set_limit(0)
+        limit.close()
     assert held < len(piece) and content == piece * 64
 
 

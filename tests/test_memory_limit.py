@@ -3,16 +3,11 @@
 import pytest
 from helpers import FIXTURES, load, rows, run_cli
 
+import tpext
 from tpext import spill
 
 TRACE = FIXTURES / "perfetto_multistream.pftrace"
 HELD = "SELECT sum(memory_usage_bytes)::BIGINT FROM duckdb_memory()"
-
-
-@pytest.fixture(autouse=True)
-def no_limit_afterwards():
-    yield
-    spill.set_limit(0)
 
 
 def test_running_out_names_our_flag_and_no_setting_of_duckdb():
@@ -32,3 +27,30 @@ def test_when_memory_is_short_another_traces_tables_go_to_disk(monkeypatch):
         assert before[0] > 16e6 > 1e6 > after[0]
         assert after[1] == before[1]
         assert rows(first, "SELECT count(DISTINCT n) FROM large") == [(2_000_000,)]
+
+
+@pytest.mark.parametrize("sandbox", [False, True])
+def test_the_lowest_limit_of_the_open_traces_holds(sandbox):
+    def shares(*traces):
+        return {rows(trace, "SELECT current_setting('memory_limit')")[0][0] for trace in traces}
+
+    with load(TRACE, sandbox=sandbox) as before:
+        unlimited = shares(before)
+        with load(TRACE, memory_limit=10 << 30) as high:
+            with load(TRACE, memory_limit=5 << 30) as low, load(TRACE) as after:
+                with pytest.raises(tpext.InputError):
+                    load(b"no trace", memory_limit=1 << 30)
+                assert "limit of 5.37 GB" in spill.shortage()
+                assert shares(before, high, low, after) == {"2.0 GiB"}
+            assert shares(before, high) == {"4.0 GiB"}
+        assert shares(before) == unlimited and "limit of" not in spill.shortage()
+
+
+def test_work_that_a_limit_stopped_runs_once_that_trace_is_closed():
+    large = "SELECT len(list(range)) FROM range(15000000)"
+    with load(TRACE, memory_limit=250_000_000):
+        other = load(TRACE)
+        with pytest.raises(tpext.QueryError, match="limit of 250 MB"):
+            rows(other, large)
+    with other:
+        assert rows(other, large) == [(15_000_000,)]

@@ -30,6 +30,7 @@ _MOST_HELD_BYTES = 2 << 30
 
 last_resorts: set[Callable[[], None]] = set()
 _mapped: "weakref.WeakSet[mmap.mmap]" = weakref.WeakSet()
+_open: "weakref.WeakSet[Limit]" = weakref.WeakSet()
 _lock = threading.Lock()
 _limit = 0
 _watcher: threading.Thread | None = None
@@ -45,21 +46,40 @@ class Mapping(mmap.mmap):
         return mapping
 
 
-def set_limit(limit: int) -> None:
-    """Sets the limit for the whole process; 0 lifts it."""
+class Limit:
+    """Bounds the whole process until it is closed or collected. Of several, the lowest holds; 0 bounds nothing."""
+
+    def __init__(self, size: int) -> None:
+        if size and size < LEAST_LIMIT:
+            raise UsageError("the memory limit must be at least 250MB")
+        self.size = size
+        with _lock:
+            _open.add(self)
+            _take_lowest()
+
+    def close(self) -> None:
+        with _lock:
+            _open.discard(self)
+            _take_lowest()
+
+
+def _take_lowest() -> None:
+    """The caller holds the lock."""
     global _limit, _watcher
-    if limit and limit < LEAST_LIMIT:
-        raise UsageError("the memory limit must be at least 250MB")
-    with _lock:
-        if limit == _limit and (_watcher or not limit):
-            return
+    limit = min((one.size for one in _open if one.size), default=0)
+    if limit != _limit:
         _limit = limit
         core.spill_after(
             int((limit - LEAST_LIMIT) * COLUMN_SHARE) if limit else sys.maxsize, os.fsencode(tempfile.gettempdir())
         )
-        if limit and not _watcher:
-            _watcher = threading.Thread(target=_watch, daemon=True)
-            _watcher.start()
+    if limit and not _watcher:
+        _watcher = threading.Thread(target=_watch, daemon=True)
+        _watcher.start()
+
+
+def duckdb_bytes() -> int:
+    """What a database may hold now; 0 if there is no limit."""
+    return int(_limit * DUCKDB_SHARE)
 
 
 def _resident_bytes() -> int | None:
@@ -86,6 +106,7 @@ def _watch() -> None:
     while True:
         resident = _resident_bytes()
         with _lock:
+            _take_lowest()
             if not (limit := _limit):
                 _watcher = None
                 return

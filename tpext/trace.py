@@ -48,7 +48,7 @@ def load(
         limits: other bounds on hostile input, by name.
         dialect: the SQL of your queries. `auto` is DuckDB's, unless a query has a `PERFETTO` statement.
         sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
-        memory_limit: bytes that the process should stay under, until the next load. The rest goes to disk.
+        memory_limit: bytes that the process should stay under while this trace is open. The rest goes to disk.
         threads: how many to use; by default one for each core.
         time_limit: seconds that each query may take, before it raises `QueryError`.
     """
@@ -83,8 +83,10 @@ class Trace:
     """A loaded trace, made by `load`. It may be queried from several threads."""
 
     def __init__(self, session: Session, time_limit: float | None = None) -> None:
+        from tpext import spill
+
         self._session, self._time_limit = session, time_limit
-        self._tasks = Tasks(may_fork=not session.options.memory_limit)
+        self._tasks = Tasks(may_fork=not spill.duckdb_bytes())
 
     def query(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.Table:
         """Runs a stock analysis, a .sql file or SQL text. `$name` in it takes the argument `name`.

@@ -23,17 +23,16 @@ _lock = threading.Lock()
 
 
 def settings(options: Options) -> dict[str, Any]:
-    if not options.memory_limit:
+    if not (share := spill.duckdb_bytes()):
         return {"threads": options.threads} if options.threads else {}
-    share = int(options.memory_limit * spill.DUCKDB_SHARE)
     threads = options.threads or max(1, min(os.cpu_count() or 1, share // _BYTES_PER_THREAD))
     return {"memory_limit": f"{share}B", "threads": threads}
 
 
-def enrol(connection: duckdb.DuckDBPyConnection, options: Options) -> None:
-    if options.memory_limit:
+def enrol(connection: duckdb.DuckDBPyConnection) -> None:
+    if share := spill.duckdb_bytes():
         with _lock:
-            _limits[connection] = settings(options)["memory_limit"]
+            _limits[connection] = f"{share}B"
         spill.last_resorts.add(_spill_tables)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import duckdb
 
-from tpext import scratch
+from tpext import scratch, spill
 from tpext.build import arrow, budget
 from tpext.build.steps import read_steps
 from tpext.decode import Frame, core
@@ -28,7 +28,7 @@ def connect(options: Options, path: str = ":memory:", read_only: bool = False) -
         "temp_directory": scratch.lasting_path(),
     }
     connection = duckdb.connect(path, read_only, config | budget.settings(options))
-    budget.enrol(connection, options)
+    budget.enrol(connection)
     _connections.add(weakref.ref(connection, _connections.discard))
     return connection
 
@@ -60,9 +60,16 @@ class Builder:
         self.cursor.execute("SET VARIABLE streamed = 'SELECT 1'")
         self._streamed = arrow.InBatches(self.cursor.sql("FROM query(getvariable('streamed'))"))
         self._is_ordered = True
+        self._memory_bytes: int | None = None
         self._progress = options.progress
         self._made_macros: set[str] = set()
         self._row_counts: dict[str, int] = {}
+
+    def follow_limit(self) -> None:
+        """The process's memory limit changes as other traces are opened and closed."""
+        if (size := spill.duckdb_bytes()) != self._memory_bytes:
+            self.cursor.execute(f"SET memory_limit = '{size}B'" if size else "RESET memory_limit").complete()
+            self._memory_bytes = size
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         self._keep_order(True)

@@ -67,7 +67,7 @@ class Database(ABC):
             if self._opened is None:
                 model = self._open()
                 if self._options.sandbox:
-                    sandbox.lock(model.builder.connection, "memory_limit")  # for `make_room`
+                    sandbox.lock(model.builder.connection, "memory_limit")  # for `follow_limit`
                 self._opened = model
             return self._opened
 
@@ -85,6 +85,7 @@ class Database(ABC):
         """Builds those of the names that are tables or macros of the model."""
         model = self._model
         with self._building():
+            model.builder.follow_limit()
             budget.make_room(model.builder.connection)
             for name in sorted(names):
                 if name in model.steps:

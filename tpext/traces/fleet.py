@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import duckdb
 
-from tpext import sqltext
+from tpext import spill, sqltext
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
@@ -50,6 +50,7 @@ class Fleet:
         self.combined = _Combined(name, options, self._connect, self._union)
         self._kept: list[Cursor | None] = [None] * len(self.timelines)
         self.left_out: list[str] = []  # what was wrong with some files of a folder or an archive
+        self.limit: spill.Limit | None = None  # on the process's memory, while these are open
         self._arrivals: dict[str, str] | None = None
         self._is_told = False
         self._lock = threading.Lock()
@@ -180,6 +181,8 @@ class Fleet:
     def close(self) -> None:
         for database in (self.combined, *self.timelines):
             database.close()
+        if self.limit:
+            self.limit.close()
 
 
 _Union = Callable[[contract.Table, Cursor], str]

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tpext import sources, spill
@@ -35,7 +36,15 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     """One timeline for each trace, or one for all if they are merged."""
     if not files:
         raise UsageError("no trace was given")
-    spill.set_limit(options.memory_limit)
+    with ExitStack() as on_failure:
+        limit = on_failure.enter_context(closing(spill.Limit(options.memory_limit)))
+        fleet = _open(files, options)
+        fleet.limit = limit
+        on_failure.pop_all()
+    return fleet
+
+
+def _open(files: Sequence[Openable], options: Options) -> "Fleet":
     stored = [_find_stored(file) for file in files]
     left_out: list[str] = []
     decoding = _Background(

@@ -1,6 +1,9 @@
 """Traces and datasets behind fsspec URLs. The servers are started here, on loopback."""
 
+import base64
+import gzip
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -16,6 +19,7 @@ from fleets import RANKS, ingest_here, rank_trace, write_ranks
 from helpers import load, rows, run_cli
 
 import tpext
+from tpext.cli import main
 
 
 def test_a_file_system_in_memory():
@@ -72,6 +76,32 @@ def test_a_changed_file_of_the_same_size_is_seen_without_an_etag(web, tmp_path, 
         web.body = rank_trace(rank)
         web.headers = {header: f"v{rank}", "Content-Length": len(web.body)} if header else {}
         assert ingest_here([web.url], tmp_path / "set") == read
+
+
+def test_the_token_of_a_signed_address_is_neither_stored_nor_printed(web, tmp_path):
+    for rank, query in ((0, "id=0&token=secret"), (1, "id=1&token=secret"), (1, "id=1&token=newsecret")):
+        web.body = rank_trace(rank)
+        ingest_here([f"{web.url}?{query}"], tmp_path / "set")
+    with load(tmp_path / "set") as traces:
+        assert rows(traces, RANKS) == [(0,), (1,)]
+        assert "secret" not in str(rows(traces, "FROM trace_info"))
+    assert not any(b"secret" in path.read_bytes() + bytes(path) for path in (tmp_path / "set").rglob("*.*"))
+    web.status = 403
+    with pytest.raises(tpext.InputError) as error:
+        ingest_here([f"{web.url}?token=secret"], tmp_path / "set")
+    assert web.url in str(error.value) and "secret" not in str(error.value)
+
+
+def test_a_datasets_password_reaches_no_report_and_no_error(tmp_path, capsys):
+    url, page = "memory://me:secret@host/set", tmp_path / "report.html"
+    ingest_here(write_ranks(tmp_path, 2), url)
+    assert main(["query", "latency", url, "--no-align"]) == 2
+    assert main(["export", url, "-o", str(tmp_path / "out")]) == 1
+    assert main(["report", url, "-o", str(page)]) == 0
+    packed = re.findall(r"H4sI[\w+/=]+", page.read_text())
+    data = gzip.decompress(base64.b64decode(min(packed, key=len))).decode()
+    for text in (data, capsys.readouterr().err):
+        assert "memory://me@host/set" in text and "secret" not in text
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def one_timeline(args: argparse.Namespace) -> "Iterator[Session]":
     args.merge = len(args.traces) > 1 or not is_stored(args.traces[0])  # one file is one timeline
     with flags.loaded(args) as session:
         if len(session.timelines) > 1:
-            raise Error(f"{args.traces[0]}: holds {len(session.timelines)} traces, and an export is one timeline")
+            raise Error(f"{session.fleet.name}: holds {len(session.timelines)} traces, and an export is one timeline")
         yield session
 
 

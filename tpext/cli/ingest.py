@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from tpext.ingest import runners
     from tpext.ingest.jobs import ingest
-    from tpext.traces.addresses import without_password
+    from tpext.traces.storage import without_secrets
 
     if args.merge or args.offset:
         raise UsageError("ingest keeps each trace as it is; merge with `tpext save`, and ingest that")
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     counts = f"{summary.added:,} added, {summary.unchanged:,} unchanged, {summary.skipped:,} skipped"
     if summary.overwritten:
         counts += f"; kept the earlier rows of {summary.overwritten:,} changed file{'s' * (summary.overwritten > 1)}"
-    print(f"{printable(without_password(args.output))}: {counts}", file=sys.stderr)
+    print(f"{printable(without_secrets(args.output))}: {counts}", file=sys.stderr)
     return 0 if summary.added or summary.unchanged else EXIT_FAILED
 
 

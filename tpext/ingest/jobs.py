@@ -12,9 +12,9 @@ from tpext.errors import Error, InputError, QueryError
 from tpext.ingest.plan import File, Plan, content_of, find_files
 from tpext.interrupts import new_cursor
 from tpext.options import Options
-from tpext.traces.addresses import Place, without_password
+from tpext.traces.addresses import Place
 from tpext.traces.layout import Entry, Folder, digest, part_name, storage_errors
-from tpext.traces.storage import is_url
+from tpext.traces.storage import is_url, without_secrets
 
 if TYPE_CHECKING:
     from tpext.sources.inputs import Openable
@@ -137,7 +137,7 @@ def _read(url: str) -> "tuple[Openable, str]":
 def _write_archive(timelines: "Sequence[Timeline]", job: Job) -> None:
     """The first trace stands for the file when the next ingest looks for changes, so it is written last."""
     for number, timeline in reversed(list(enumerate(timelines, 1))):
-        member = timeline.name.removeprefix(f"{without_password(job.url)}/")
+        member = timeline.name.removeprefix(f"{without_secrets(job.url)}/")
         source = job.source if number == 1 else f"{job.source}//{number}"
         _write(timeline, job._replace(trace=f"{job.trace}/{member}", source=source))
         timeline.close()
@@ -164,5 +164,5 @@ def _write(timeline: "Timeline", job: Job) -> None:
     columns = {table.name: [column.name for column in table.columns] for table in filled}
     empty = [name for name in tables if name not in columns]
     tells = (timeline.is_aligned, columns, timeline.counts(), empty)
-    file = (without_password(job.url), job.file_stamp, job.size, job.content)
+    file = (without_secrets(job.url), job.file_stamp, job.size, job.content)
     folder.commit(Entry(job.trace, job.source, job.stamp, *tells, *file, sizes))

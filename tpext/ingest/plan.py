@@ -12,9 +12,9 @@ from typing import Any
 
 from tpext.errors import InputError
 from tpext.sources.paths import without_lesser_forms
-from tpext.traces.addresses import Place, without_password
+from tpext.traces.addresses import Place
 from tpext.traces.layout import Entry, Folder, digest, storage_errors
-from tpext.traces.storage import is_url, unique_labels
+from tpext.traces.storage import is_url, unique_labels, without_secrets
 
 # What file systems call the fact that changes with a file's content.
 _VERSION_FACTS = (
@@ -26,8 +26,8 @@ _VERSION_FACTS = (
 class File:
     def __init__(self, name: str, place: Place, path: str, facts: dict[str, Any], align: bool) -> None:
         self.name = name  # as the user would write it
-        self.url = place.address(path)  # with its password, if it has one
-        self.address, self.size = without_password(self.url), facts["size"] or 0  # a web server need not tell
+        self.url = place.address(path)  # with its password or token, if it has one
+        self.address, self.size = without_secrets(self.url), facts["size"] or 0  # a web server need not tell
         self._place, self._path = place, path
         version = next((facts[fact] for fact in _VERSION_FACTS if facts.get(fact)), None) or self.content
         self.stamp = digest(f"{self.size} {version} {align}")[:8]
@@ -52,7 +52,7 @@ def content_of(pieces: Iterator[bytes]) -> str:
 def find_files(patterns: Sequence[str], dataset: Place, align: bool) -> list[File]:
     """Hidden files under a folder, and the dataset's own, are not traces."""
     files: dict[str, File] = {}
-    own = without_password(dataset.address(dataset.path)) + "/"
+    own = without_secrets(dataset.address(dataset.path)) + "/"
     for pattern in patterns:
         place = Place(pattern)
         with storage_errors(place.name):
@@ -61,7 +61,7 @@ def find_files(patterns: Sequence[str], dataset: Place, align: bool) -> list[Fil
             raise InputError(place.name, "no such file, or no file in it")
         for path in without_lesser_forms(found):
             is_absolute = is_url(pattern) or os.path.isabs(pattern)
-            name = without_password(place.address(path)) if is_absolute else os.path.relpath(path)
+            name = without_secrets(place.address(path)) if is_absolute else os.path.relpath(path)
             if not (file := File(name, place, path, found[path], align)).address.startswith(own):
                 files.setdefault(file.address, file)
     return list(files.values())

@@ -9,6 +9,7 @@ from tpext.query.library import Library
 from tpext.query.script import bases
 from tpext.report.panels import ARGUMENTS
 from tpext.sqltext import literal, statements, substitute
+from tpext.traces.storage import without_secrets
 
 
 class Given(NamedTuple):
@@ -20,7 +21,7 @@ class Given(NamedTuple):
     def words(self, only: Sequence[str] | None = None) -> str:
         """Shell words that load these traces. One that is no file of its own needs all that was given."""
         stands_alone = only and all(map(os.path.isfile, only)) and "--offset" not in self.flags
-        paths = only if only and stands_alone else self.traces
+        paths = only if only and stands_alone else map(without_secrets, self.traces)
         return shlex.join(
             [*(f"./{path}" if path.startswith("-") and path != "-" else path for path in paths), *self.flags]
         )

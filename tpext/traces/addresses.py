@@ -9,20 +9,14 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from tpext.errors import InputError
-from tpext.traces.storage import is_url
-
-_PASSWORD = re.compile(r"(://[^/:@]*):[^/]*@")
-
-
-def without_password(url: str) -> str:
-    return _PASSWORD.sub(r"\1@", url)
+from tpext.traces.storage import is_url, without_secrets
 
 
 class Place:
     """A path, a pattern or a URL: its file system, and the absolute `path` in that."""
 
     def __init__(self, given: str) -> None:
-        self.name = without_password(given)
+        self.name = without_secrets(given)
         self._url, *self._chain = given.split("::") if is_url(given) else [given]
         if self._chain and not is_url(self._chain[-1]):
             self._chain[-1] = os.path.abspath(self._chain[-1])
@@ -32,7 +26,7 @@ class Place:
             try:
                 self.system, self.path = fsspec.url_to_fs("::".join([self._url, *self._chain]))
             except Exception as error:  # each file system has errors of its own
-                raise InputError(self.name, str(error)) from None
+                raise InputError(self.name, without_secrets(str(error))) from None
         self.is_local = isinstance(self.system, LocalFileSystem)
 
     def address(self, path: str) -> str:

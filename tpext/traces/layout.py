@@ -19,7 +19,7 @@ from tpext import scratch
 from tpext.errors import Error, InputError
 from tpext.files import atomic_path, cause_of
 from tpext.traces.addresses import Place
-from tpext.traces.storage import DATASET_MARKER, check_version
+from tpext.traces.storage import DATASET_MARKER, check_version, without_secrets
 
 FORMAT_VERSION = 1
 
@@ -81,7 +81,7 @@ def storage_errors(name: str) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:  # each file system has errors of its own
-        raise InputError(name, _cause(error)) from error
+        raise InputError(name, without_secrets(_cause(error))) from error
 
 
 def _cause(error: Exception) -> str:

@@ -86,7 +86,7 @@ def _open(files: Sequence[Openable], options: Options) -> "Fleet":
                 fleet.left_out = left_out
                 return fleet
             timelines += fleet.timelines
-    fleet = Fleet(", ".join(map(name_of, files)), timelines, options)
+    fleet = Fleet(", ".join(storage.without_secrets(name_of(file)) for file in files), timelines, options)
     fleet.left_out = left_out
     return fleet
 
@@ -126,7 +126,9 @@ def _open_stored(stored: _Stored, options: Options, is_alone: bool) -> "Fleet":
     }
     for flag in filter(conflicts.get, conflicts):
         fleet.close()
-        raise UsageError(f"{stored.name}: stored times are final; use {flag} on the original traces")
+        raise UsageError(
+            f"{storage.without_secrets(stored.name)}: stored times are final; use {flag} on the original traces"
+        )
     return fleet
 
 

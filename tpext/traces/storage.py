@@ -1,11 +1,16 @@
 """What saved databases and datasets have in common. docs/storage.md describes both."""
 
+import hashlib
+import re
 from collections.abc import Iterable
 
 from tpext.errors import InputError
 
 DATABASE_HEAD_BYTES = 12
 DATASET_MARKER = "_tpext.json"
+
+_PASSWORD = re.compile(r"(://[^/:@\s]*):[^/]*@")
+_QUERY = re.compile(r"""(https?://[^?\s]*\?)([^\s'"]+)""", re.I)
 
 
 def is_database(head: bytes) -> bool:
@@ -15,6 +20,15 @@ def is_database(head: bytes) -> bool:
 
 def is_url(path: str) -> bool:
     return "://" in path
+
+
+def without_secrets(text: str) -> str:
+    """Its URLs lose their passwords. A query may hold a token, and becomes a digest that still tells files apart."""
+
+    def hide(url: re.Match[str]) -> str:
+        return url[1] + hashlib.sha256(url[2].encode(errors="replace")).hexdigest()[:8]
+
+    return _QUERY.sub(hide, _PASSWORD.sub(r"\1@", text))
 
 
 def unique_labels(names: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """A dataset over time: its files move, are copied, change and get lost."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -82,6 +83,15 @@ def test_an_overwritten_file_keeps_its_earlier_runs(tmp_path, monkeypatch):
     assert held("SELECT count(*) FROM slice") == [(15,)]
 
 
+def test_a_new_run_is_seen_though_its_size_and_time_are_the_old_ones(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for rank in (0, 1):
+        Path("run.json").write_bytes(rank_trace(rank))
+        os.utime("run.json", (1, 1))
+        ingest_here(["run.json"], "fleet")
+    assert held(RANKS) == [(0,), (1,)]
+
+
 @pytest.mark.parametrize(
     ("replace", "names"), [(False, ["rank1.json", "rank1.json (2)"]), (True, ["previous.json", "rank1.json"])]
 )
@@ -100,9 +110,11 @@ def test_a_trace_from_the_first_release_is_known_after_a_move_and_renewed(tmp_pa
     [path] = Path("fleet/_traces").iterdir()
     entry = json.loads(path.read_text())
     early = {name: entry[name] for name in ("trace", "source", "is_aligned", "columns", "counts")}
-    path.write_text(json.dumps(early | {"stamp": entry["file_stamp"]}))
+    facts = os.stat("runs/rank0.json")
+    stamp = hashlib.sha256(f"{facts.st_size} {facts.st_mtime} True".encode()).hexdigest()[:8]
+    path.write_text(json.dumps(early | {"stamp": stamp}))
     for part in Path("fleet").glob("*/*.parquet"):
-        part.rename(str(part).replace(entry["stamp"], entry["file_stamp"]))
+        part.rename(str(part).replace(entry["stamp"], stamp))
     (tmp_path / "a").rename(tmp_path / "b")
     assert ingest_here(["runs"], "fleet") == ["runs/rank0.json"]
     assert held() == [("runs/rank0.json", 0)]

@@ -30,7 +30,13 @@ class File:
         self.address, self.size = without_secrets(self.url), facts["size"] or 0  # a web server need not tell
         self._place, self._path = place, path
         version = next((facts[fact] for fact in _VERSION_FACTS if facts.get(fact)), None) or self.content
-        self.stamp = digest(f"{self.size} {version} {align}")[:8]
+        self.early_stamp = digest(f"{self.size} {version} {align}")[:8]  # as tpext 0.1 stored it
+        # Build systems give every file one time of modification. The time of a local file's last change cannot be set.
+        changed = os.stat(path).st_ctime_ns if place.is_local else None
+        self.stamp = digest(f"{self.early_stamp} {changed}")[:8] if changed else self.early_stamp
+
+    def has_stamp_of(self, entry: Entry) -> bool:
+        return entry.file_stamp == (self.stamp if entry.content else self.early_stamp)
 
     @cached_property
     def content(self) -> str | None:
@@ -62,7 +68,9 @@ def find_files(patterns: Sequence[str], dataset: Place, align: bool) -> list[Fil
         for path in without_lesser_forms(found):
             is_absolute = is_url(pattern) or os.path.isabs(pattern)
             name = without_secrets(place.address(path)) if is_absolute else os.path.relpath(path)
-            if not (file := File(name, place, path, found[path], align)).address.startswith(own):
+            with storage_errors(name):
+                file = File(name, place, path, found[path], align)
+            if not file.address.startswith(own):
                 files.setdefault(file.address, file)
     return list(files.values())
 
@@ -79,7 +87,7 @@ def _expand(place: Place) -> Iterator[tuple[str, dict[str, Any]]]:
 def _is_another(file: File, at: Mapping[str, Entry]) -> bool:
     """Whether a trace with other content was last found at the file's address."""
     entry = at.get(file.address)
-    return entry is not None and entry.file_stamp != file.stamp and entry.content != file.content
+    return entry is not None and not file.has_stamp_of(entry) and entry.content != file.content
 
 
 class Plan:
@@ -136,7 +144,7 @@ class Plan:
     def _visit(self, file: File, entry: Entry) -> bool:
         """Gives whether the entry is that of the file as it is now."""
         self.sources.append(entry.source)
-        is_same = entry.file_stamp == file.stamp or (
+        is_same = file.has_stamp_of(entry) or (
             (entry.size, entry.is_aligned) == (file.size, self._align) and entry.content == file.content
         )
         if is_same and (entry.address, entry.file_stamp, bool(entry.content)) != (file.address, file.stamp, True):
@@ -153,7 +161,7 @@ class Plan:
 
     def _add(self, file: File) -> None:
         mark: object = file.content if self._may_repeat(file) else None
-        if mark not in self._by_mark and (old := (posixpath.basename(file.address), file.stamp)) in self._by_mark:
+        if mark not in self._by_mark and (old := (posixpath.basename(file.address), file.early_stamp)) in self._by_mark:
             mark = old if self._has_left(self._by_mark[old]) else mark
         if (entry := self._by_mark.get(mark)) and self._has_left(entry):
             del self._by_mark[mark]

@@ -36,6 +36,12 @@ def test_a_bad_file_is_reported_and_skipped(job):
     assert (done.returncode, done.stdout, summary) == (0, "", f"{dataset}: 3 added, 0 unchanged, 1 skipped")
 
 
+def test_a_trace_that_could_not_be_added_fails_the_command(tmp_path, capsys):
+    write_ranks(tmp_path / "in", 2)[1].write_bytes(b"")
+    assert main(["ingest", str(tmp_path / "in"), "-o", str(tmp_path / "set"), "--workers", "1"]) == 1
+    assert capsys.readouterr().err.endswith("1 added, 0 unchanged, 1 skipped\n")
+
+
 def test_sql_sees_all_traces_and_their_ids_do_not_collide(job):
     _, dataset, files = job
     with load(dataset) as traces:

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     if summary.overwritten:
         counts += f"; kept the earlier rows of {summary.overwritten:,} changed file{'s' * (summary.overwritten > 1)}"
     print(f"{printable(without_secrets(args.output))}: {counts}", file=sys.stderr)
-    return 0 if summary.added or summary.unchanged else EXIT_FAILED
+    return 0 if summary.is_whole and (summary.added or summary.unchanged) else EXIT_FAILED
 
 
 def _warn(line: str) -> None:

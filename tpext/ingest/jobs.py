@@ -12,6 +12,7 @@ from tpext.errors import Error, InputError, QueryError
 from tpext.ingest.plan import File, Plan, content_of, find_files
 from tpext.interrupts import new_cursor
 from tpext.options import Options
+from tpext.sources.paths import is_named_like_a_trace
 from tpext.traces.addresses import Place
 from tpext.traces.layout import Entry, Folder, digest, part_name, storage_errors
 from tpext.traces.storage import is_url, without_secrets
@@ -41,11 +42,16 @@ class Job(NamedTuple):
 Runner = Callable[[Sequence[Job]], Generator[tuple[Job, str | None], None, None]]
 
 
+class _NoTrace(str):
+    """Why a file was skipped that neither is a trace nor is named like one."""
+
+
 @dataclass
 class Summary:
     added: int = 0
     unchanged: int = 0
     skipped: int = 0
+    is_whole: bool = True  # whether every trace among the files is now in the dataset
     overwritten: int = 0  # files whose earlier traces were kept
 
 
@@ -78,6 +84,7 @@ def ingest(
                 options.progress.done[0] += 1
                 if fault:
                     summary.skipped += 1
+                    summary.is_whole &= isinstance(fault, _NoTrace)
                     on_skip(f"{job.trace}: skipped: {fault}")
     finally:
         with storage_errors(folder.name):
@@ -99,6 +106,7 @@ def _of_copies(copies: Sequence[tuple[File, str]]) -> str:
 
 def add_trace(job: Job) -> str | None:
     """Gives what is wrong with the trace, if it cannot be read. A failure to write is raised."""
+    from tpext.sources.inputs import NoTraceError
     from tpext.traces.loading import open_traces
 
     try:
@@ -113,7 +121,8 @@ def add_trace(job: Job) -> str | None:
                 _write_archive(traces.timelines, job)
             return "; ".join(traces.left_out) or None
     except InputError as error:
-        return error.cause
+        is_other = isinstance(error, NoTraceError) and not is_named_like_a_trace(job.url)
+        return _NoTrace(error.cause) if is_other else error.cause
     except QueryError as error:
         return str(error)
     except Error:

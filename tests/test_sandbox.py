@@ -194,3 +194,9 @@ def test_the_host_may_still_run_a_file_by_its_path(folder):
         assert rows(trace, folder / "secret.sql") == [("swordfish",)]
     with load(folder / "rank0.json") as trace:
         assert rows(trace, f"FROM '{os.fspath(folder)}/secret.csv'") == [("swordfish",)]
+
+
+def test_a_visitors_query_ends_though_the_host_set_no_limit(folder, monkeypatch):
+    monkeypatch.setattr("tpext.trace._SANDBOX_SECONDS", 0.5)
+    with load(folder / "rank0.json", sandbox=True) as trace, pytest.raises(tpext.QueryError, match="time limit"):
+        trace.query("SELECT sum(hash(range)) FROM range(1000000000000)")

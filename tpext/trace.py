@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_SANDBOX_SECONDS = 60
+
 
 def load(
     source: Openable | Sequence[Openable],
@@ -50,7 +52,7 @@ def load(
         sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
         memory_limit: bytes that the process should stay under while this trace is open. The rest goes to disk.
         threads: how many to use; by default one for each core.
-        time_limit: seconds that each query may take, before it raises `QueryError`.
+        time_limit: seconds that each query may take, before it raises `QueryError`; 60 in the sandbox.
     """
     from tpext.options import Limits, Options
     from tpext.session import open_session
@@ -69,7 +71,7 @@ def load(
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
     session = open_session(files, options, [library] if isinstance(library, str | os.PathLike) else library)
-    trace = Trace(session, time_limit)
+    trace = Trace(session, time_limit or (_SANDBOX_SECONDS if sandbox else None))
     _warn(session.warnings())
     return trace
 

@@ -36,7 +36,7 @@ class File:
         self.stamp = digest(f"{self.early_stamp} {changed}")[:8] if changed else self.early_stamp
 
     def has_stamp_of(self, entry: Entry) -> bool:
-        return entry.file_stamp == (self.stamp if entry.content else self.early_stamp)
+        return entry.file_stamp == self.stamp or (not entry.content and entry.file_stamp == self.early_stamp)
 
     @cached_property
     def content(self) -> str | None:

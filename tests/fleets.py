@@ -8,6 +8,7 @@ from tpext.ingest.jobs import add_trace, ingest
 from tpext.options import Options
 
 RANKS = "SELECT rank FROM trace_info ORDER BY rank"
+AS_PERFETTO = "INCLUDE PERFETTO MODULE time.conversion;"
 
 
 def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000):
@@ -62,7 +63,7 @@ def write_ranks(folder, count=3):
     return paths
 
 
-def ingest_here(patterns, dataset, on_skip=pytest.fail):
+def ingest_here(patterns, dataset, on_skip=pytest.fail, **choices):
     """Without the cost of starting a worker. Gives the names of the traces that were read."""
     read = []
 
@@ -70,5 +71,5 @@ def ingest_here(patterns, dataset, on_skip=pytest.fail):
         read.extend(job.trace for job in jobs)
         return ((job, add_trace(job)) for job in jobs)
 
-    ingest(list(map(str, patterns)), str(dataset), Options(), runner, on_skip)
+    ingest(list(map(str, patterns)), str(dataset), Options(), runner, on_skip, **choices)
     return read

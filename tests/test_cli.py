@@ -7,13 +7,15 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import FIXTURES, ROOT, run_cli
+from helpers import FIXTURES, ROOT, load, rows, run_cli
 from protos import trace_bytes
 
+from tpext.formats.machine import write_csv
 from tpext.options import Progress
 from tpext.terminal.progress import bar_text
 
@@ -63,6 +65,16 @@ def test_a_file_in_the_working_directory_wins_and_takes_parameters(tmp_path):
     options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(ROOT)}}
     assert run_cli("query", "latency.sql", TRACE, "--format", "csv", **options).stdout == "n\n39\n"
     assert run_cli("query", "latency.sql", TRACE, "--format", "csv", "--param", "over=1s", **options).stdout == "n\n0\n"
+
+
+def test_a_bare_name_is_the_analysis_whatever_files_lie_there(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with load(TRACE) as trace:
+        stock = rows(trace, "kernels")
+        for content in ("", "SELECT 1"):
+            Path("kernels").write_text(content)
+            assert rows(trace, "kernels") == stock
+        assert rows(trace, "./kernels") == rows(trace, Path("kernels")) == [(1,)]
 
 
 @pytest.mark.parametrize(
@@ -121,6 +133,13 @@ def test_trace_text_stays_text(tmp_path):
         "csv",
     )
     assert found.stdout.splitlines()[1] == "1"
+
+
+def test_csv_guards_formulas_and_leaves_numbers_alone():
+    numbers, formulas = ["-5", "+5", "-.5", "-1.5e-9", -5, -0.5], ["-5+A1", "-5\n=A1", "-", "-e1", "@A1", "\t5"]
+    write_csv(["-1"], [[value] for value in numbers + formulas], out := io.StringIO())
+    cells = [cell for (cell,) in csv.reader(io.StringIO(out.getvalue()))]
+    assert cells == ["-1", *map(str, numbers), *(f"'{text}" for text in formulas)]
 
 
 def test_a_failed_query_leaves_the_old_output_and_no_draft(tmp_path):

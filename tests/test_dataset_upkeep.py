@@ -1,5 +1,6 @@
 """A dataset over time: its files move, are copied, change and get lost."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -8,7 +9,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from fleets import RANKS, ingest_here, rank_trace, write_ranks
+from fleets import AS_PERFETTO, RANKS, ingest_here, rank_trace, write_ranks
 from helpers import load, rows
 
 import tpext
@@ -49,7 +50,7 @@ def test_a_renamed_folder_adds_nothing_and_its_changed_files_still_replace(tmp_p
     (tmp_path / "a").rename(tmp_path / "b")
     assert ingest_here(["runs"], "fleet") == []
     Path("runs/rank0.json").write_bytes(rank_trace(11))
-    assert ingest_here(["runs"], "fleet") == ["runs/rank0.json"]
+    assert ingest_here(["runs"], "fleet", replace=True) == ["runs/rank0.json"]
     [again] = write_ranks(tmp_path / "a" / "runs", 1)  # another file, where the first once was
     assert ingest_here([again], "fleet") == [str(again)]
     assert held() == [(str(again), 0), ("runs/rank0.json", 11)]
@@ -69,12 +70,37 @@ def test_a_touched_or_renamed_file_is_not_read_and_a_copy_is_told(moved):
     assert held(RANKS) == [(0,), (1,), (7,)]
 
 
-def test_a_file_may_take_the_content_of_one_that_changes(moved):
+def test_an_overwritten_file_keeps_its_earlier_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def ingest(rank, **choices):
+        Path("run.json").write_bytes(rank_trace(rank))
+        return ingest_here(["run.json"], "fleet", **choices)
+
+    assert [ingest(rank) for rank in (0, 1, 1, 0, 2)] == [["run.json"], ["run.json (2)"], [], [], ["run.json (3)"]]
+    assert ingest(3, replace=True) == ["run.json (3)"]
+    assert held() == [("run.json", 0), ("run.json (2)", 1), ("run.json (3)", 3)]
+    assert held("SELECT count(*) FROM slice") == [(15,)]
+
+
+def test_a_new_run_is_seen_though_its_size_and_time_are_the_old_ones(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for rank in (0, 1):
+        Path("run.json").write_bytes(rank_trace(rank))
+        os.utime("run.json", (1, 1))
+        ingest_here(["run.json"], "fleet")
+    assert held(RANKS) == [(0,), (1,)]
+
+
+@pytest.mark.parametrize(
+    ("replace", "names"), [(False, ["rank1.json", "rank1.json (2)"]), (True, ["previous.json", "rank1.json"])]
+)
+def test_a_file_may_take_the_content_of_one_that_changes(moved, replace, names):
     ingest_here(["runs"], "fleet")
     os.rename("runs/rank1.json", "runs/previous.json")
     Path("runs/rank1.json").write_bytes(rank_trace(5))
-    ingest_here(["runs"], "fleet")
-    assert held() == [("runs/rank0.json", 0), ("runs/previous.json", 1), ("runs/rank1.json", 5)]
+    ingest_here(["runs"], "fleet", replace=replace)
+    assert held() == [("runs/rank0.json", 0), (f"runs/{names[0]}", 1), (f"runs/{names[1]}", 5)]
 
 
 def test_a_trace_from_the_first_release_is_known_after_a_move_and_renewed(tmp_path, monkeypatch):
@@ -84,9 +110,11 @@ def test_a_trace_from_the_first_release_is_known_after_a_move_and_renewed(tmp_pa
     [path] = Path("fleet/_traces").iterdir()
     entry = json.loads(path.read_text())
     early = {name: entry[name] for name in ("trace", "source", "is_aligned", "columns", "counts")}
-    path.write_text(json.dumps(early | {"stamp": entry["file_stamp"]}))
+    facts = os.stat("runs/rank0.json")
+    stamp = hashlib.sha256(f"{facts.st_size} {facts.st_mtime} True".encode()).hexdigest()[:8]
+    path.write_text(json.dumps(early | {"stamp": stamp}))
     for part in Path("fleet").glob("*/*.parquet"):
-        part.rename(str(part).replace(entry["stamp"], entry["file_stamp"]))
+        part.rename(str(part).replace(entry["stamp"], stamp))
     (tmp_path / "a").rename(tmp_path / "b")
     assert ingest_here(["runs"], "fleet") == ["runs/rank0.json"]
     assert held() == [("runs/rank0.json", 0)]
@@ -139,12 +167,12 @@ def test_an_open_dataset_keeps_answering_while_a_trace_is_replaced(moved):
         try:
             for rank in (10, 20):
                 Path("runs/rank0.json").write_bytes(rank_trace(rank, kernel_us=100 + rank))
-                ingest_here(["runs"], "fleet")
+                ingest_here(["runs"], "fleet", replace=True)
         finally:
             is_done.set()
 
     with load("fleet") as traces:
-        rows(traces, "SELECT iif(1, 2, 3), trace_dur()")
+        rows(traces, f"{AS_PERFETTO} SELECT iif(1, 2, 3), trace_dur()")
         rows(traces, "CREATE TABLE mine AS SELECT 1 AS one")
         threading.Thread(target=replace).start()
         while not is_done.wait(0.01):
@@ -153,4 +181,4 @@ def test_an_open_dataset_keeps_answering_while_a_trace_is_replaced(moved):
         assert seen <= {(0, 0), (10, 10), (20, 20)}
         assert rows(traces, "FROM mine") == [(1,)]
         assert rows(traces, "kernels") == held("kernels")
-        assert rows(traces, "SELECT trace_dur()") == held("SELECT trace_dur()")
+        assert rows(traces, f"{AS_PERFETTO} SELECT trace_dur()") == held(f"{AS_PERFETTO} SELECT trace_dur()")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from fleets import RANKS, ingest_here, rank_trace, write_ranks
+from fleets import AS_PERFETTO, RANKS, ingest_here, rank_trace, write_ranks
 from helpers import ROOT, load, rows, run_cli
 
 import tpext
@@ -36,6 +36,12 @@ def test_a_bad_file_is_reported_and_skipped(job):
     assert (done.returncode, done.stdout, summary) == (0, "", f"{dataset}: 3 added, 0 unchanged, 1 skipped")
 
 
+def test_a_trace_that_could_not_be_added_fails_the_command(tmp_path, capsys):
+    write_ranks(tmp_path / "in", 2)[1].write_bytes(b"")
+    assert main(["ingest", str(tmp_path / "in"), "-o", str(tmp_path / "set"), "--workers", "1"]) == 1
+    assert capsys.readouterr().err.endswith("1 added, 0 unchanged, 1 skipped\n")
+
+
 def test_sql_sees_all_traces_and_their_ids_do_not_collide(job):
     _, dataset, files = job
     with load(dataset) as traces:
@@ -55,11 +61,11 @@ def test_sql_sees_all_traces_and_their_ids_do_not_collide(job):
 def test_analyses_and_perfetto_sql_run_on_each_trace(job):
     _, dataset, files = job
     with load(dataset) as traces, load(files) as plain:
-        for query in ("latency", "utilization", "SELECT trace_dur() / 7"):
+        for query in ("latency", "utilization", f"{AS_PERFETTO} SELECT trace_dur() / 7"):
             assert traces.query(query) == plain.query(query)
         followed = "SELECT count(*) FROM launches JOIN slice ON slice.id = stage_id AND slice.trace = launches.trace"
         assert rows(traces, followed) == [(6,)]
-        assert rows(traces, "SELECT 1 AS a, iif(1, 2, 3) AS a") == [(file, 1, 2) for file in files]
+        assert rows(traces, f"{AS_PERFETTO} SELECT 1 AS a, iif(1, 2, 3) AS a") == [(file, 1, 2) for file in files]
         with pytest.raises(tpext.QueryError, match=r"^latency: \S*rank0\.json: no phase"):
             traces.query("latency", phase="step 2")
 
@@ -104,7 +110,7 @@ def test_only_new_and_changed_files_are_read(tmp_path, monkeypatch):
     assert ingest_here(["a"], dataset) == ["a/rank1.json"]
     second.write_bytes(rank_trace(11))
     Path("rank0.json").write_bytes(rank_trace(5))
-    assert ingest_here(["**/rank*.json"], dataset) == ["a/rank1.json", str(tmp_path / "rank0.json")]
+    assert ingest_here(["**/rank*.json"], dataset, replace=True) == ["a/rank1.json", str(tmp_path / "rank0.json")]
     with load(dataset) as traces:
         assert rows(traces, RANKS) == [(0,), (5,), (11,)]
     assert len(os.listdir(dataset / "slice")) == 3

@@ -1,6 +1,9 @@
 """Traces and datasets behind fsspec URLs. The servers are started here, on loopback."""
 
+import base64
+import gzip
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -8,6 +11,7 @@ import threading
 import time
 import zipfile
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fsspec
 import pytest
@@ -15,6 +19,7 @@ from fleets import RANKS, ingest_here, rank_trace, write_ranks
 from helpers import load, rows, run_cli
 
 import tpext
+from tpext.cli import main
 
 
 def test_a_file_system_in_memory():
@@ -40,6 +45,63 @@ def test_a_chain_keeps_its_archive(tmp_path, monkeypatch):
     shutil.make_archive("packed", "zip", ".", "set")
     with pytest.raises(tpext.InputError, match="copy the dataset to a disk"):
         load("zip://set::packed.zip")
+
+
+@pytest.fixture
+def web():
+    """A server that answers each request with its `status`, `headers` and `body`, and gives no ranges."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_response(server.status)
+            for name, value in {"Content-Type": "application/json", **server.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+
+        def do_GET(self):
+            self.do_HEAD()
+            self.wfile.write(server.body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.status, server.headers, server.body = 200, {}, rank_trace(0)
+        server.url = f"http://127.0.0.1:{server.server_port}/run.json"
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.parametrize("header", ["Last-Modified", "Content-MD5", "Digest", "X-Nothing", None])
+def test_a_changed_file_of_the_same_size_is_seen_without_an_etag(web, tmp_path, header):
+    for rank, read in ((0, [web.url]), (0, []), (1, [f"{web.url} (2)"])):
+        web.body = rank_trace(rank)
+        web.headers = {header: f"v{rank}", "Content-Length": len(web.body)} if header else {}
+        assert ingest_here([web.url], tmp_path / "set") == read
+
+
+def test_the_token_of_a_signed_address_is_neither_stored_nor_printed(web, tmp_path):
+    for rank, query in ((0, "id=0&token=secret"), (1, "id=1&token=secret"), (1, "id=1&token=newsecret")):
+        web.body = rank_trace(rank)
+        ingest_here([f"{web.url}?{query}"], tmp_path / "set")
+    with load(tmp_path / "set") as traces:
+        assert rows(traces, RANKS) == [(0,), (1,)]
+        assert "secret" not in str(rows(traces, "FROM trace_info"))
+    assert not any(b"secret" in path.read_bytes() + bytes(path) for path in (tmp_path / "set").rglob("*.*"))
+    web.status = 403
+    with pytest.raises(tpext.InputError) as error:
+        ingest_here([f"{web.url}?token=secret"], tmp_path / "set")
+    assert web.url in str(error.value) and "secret" not in str(error.value)
+
+
+def test_a_datasets_password_reaches_no_report_and_no_error(tmp_path, capsys):
+    url, page = "memory://me:secret@host/set", tmp_path / "report.html"
+    ingest_here(write_ranks(tmp_path, 2), url)
+    assert main(["query", "latency", url, "--no-align"]) == 2
+    assert main(["export", url, "-o", str(tmp_path / "out")]) == 1
+    assert main(["report", url, "-o", str(page)]) == 0
+    packed = re.findall(r"H4sI[\w+/=]+", page.read_text())
+    data = gzip.decompress(base64.b64decode(min(packed, key=len))).decode()
+    for text in (data, capsys.readouterr().err):
+        assert "memory://me@host/set" in text and "secret" not in text
 
 
 @pytest.fixture
@@ -129,7 +191,7 @@ def test_a_dataset_on_s3(s3):
     with load("s3://bucket/set") as traces:
         assert rows(traces, RANKS) == [(0,), (1,)]
         s3.pipe_file("bucket/in/moved.json", rank_trace(9))
-        assert ingest_here(["s3://bucket/in"], "s3://bucket/set") == ["s3://bucket/in/rank1.json"]
+        assert ingest_here(["s3://bucket/in"], "s3://bucket/set", replace=True) == ["s3://bucket/in/rank1.json"]
         assert rows(traces, RANKS) == [(0,), (9,)]
         s3.rm_file(min(s3.ls("bucket/set/slice", refresh=True)))
         with pytest.raises(tpext.Error, match="is missing or damaged"):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_SANDBOX_SECONDS = 60
+
 
 def load(
     source: Openable | Sequence[Openable],
@@ -46,11 +48,11 @@ def load(
         offsets: nanoseconds to add to the times of a file, by its path.
         library: folders of .sql files that join the stock analyses.
         limits: other bounds on hostile input, by name.
-        dialect: the SQL of your queries. `auto` takes PerfettoSQL for those that need it.
+        dialect: the SQL of your queries. `auto` is DuckDB's, unless a query has a `PERFETTO` statement.
         sandbox: for SQL from strangers. Queries may only read, and reach no file, extension or network.
-        memory_limit: bytes that the process should stay under, until the next load. The rest goes to disk.
+        memory_limit: bytes that the process should stay under while this trace is open. The rest goes to disk.
         threads: how many to use; by default one for each core.
-        time_limit: seconds that each query may take, before it raises `QueryError`.
+        time_limit: seconds that each query may take, before it raises `QueryError`; 60 in the sandbox.
     """
     from tpext.options import Limits, Options
     from tpext.session import open_session
@@ -69,7 +71,7 @@ def load(
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
     session = open_session(files, options, [library] if isinstance(library, str | os.PathLike) else library)
-    trace = Trace(session, time_limit)
+    trace = Trace(session, time_limit or (_SANDBOX_SECONDS if sandbox else None))
     _warn(session.warnings())
     return trace
 
@@ -83,8 +85,10 @@ class Trace:
     """A loaded trace, made by `load`. It may be queried from several threads."""
 
     def __init__(self, session: Session, time_limit: float | None = None) -> None:
+        from tpext import spill
+
         self._session, self._time_limit = session, time_limit
-        self._tasks = Tasks(may_fork=not session.options.memory_limit)
+        self._tasks = Tasks(may_fork=not spill.duckdb_bytes())
 
     def query(self, query: str | os.PathLike[str], /, **parameters: Any) -> pa.Table:
         """Runs a stock analysis, a .sql file or SQL text. `$name` in it takes the argument `name`.

@@ -12,9 +12,10 @@ from tpext.errors import Error, InputError, QueryError
 from tpext.ingest.plan import File, Plan, content_of, find_files
 from tpext.interrupts import new_cursor
 from tpext.options import Options
-from tpext.traces.addresses import Place, without_password
+from tpext.sources.paths import is_named_like_a_trace
+from tpext.traces.addresses import Place
 from tpext.traces.layout import Entry, Folder, digest, part_name, storage_errors
-from tpext.traces.storage import is_url
+from tpext.traces.storage import is_url, without_secrets
 
 if TYPE_CHECKING:
     from tpext.sources.inputs import Openable
@@ -41,25 +42,39 @@ class Job(NamedTuple):
 Runner = Callable[[Sequence[Job]], Generator[tuple[Job, str | None], None, None]]
 
 
+class _NoTrace(str):
+    """Why a file was skipped that neither is a trace nor is named like one."""
+
+
 @dataclass
 class Summary:
     added: int = 0
     unchanged: int = 0
     skipped: int = 0
+    is_whole: bool = True  # whether every trace among the files is now in the dataset
+    overwritten: int = 0  # files whose earlier traces were kept
 
 
 def ingest(
-    patterns: Sequence[str], output: str, options: Options, runner: Runner, on_skip: Callable[[str], None]
+    patterns: Sequence[str],
+    output: str,
+    options: Options,
+    runner: Runner,
+    on_skip: Callable[[str], None],
+    replace: bool = False,
 ) -> Summary:
-    """Adds the files that are new or have changed, and repairs. `on_skip` hears of each bad one, and of copies."""
+    """Adds the files that are new or have changed, and repairs. `on_skip` hears of each bad one, and of copies.
+
+    With `replace`, a changed file takes the place of the trace that it last gave. Otherwise both stay.
+    """
     folder = Folder(output)
     files = find_files(patterns, folder.place, options.align)
     with storage_errors(folder.name):
         folder.create()
-        plan = Plan(files, folder, options.align)
+        plan = Plan(files, folder, options.align, replace)
     dataset = folder.place.address(folder.root)
     jobs = [Job(name, source, file.url, file.stamp, file.size, dataset, options) for file, name, source in plan.reads]
-    summary = Summary(unchanged=len(files) - len(jobs))
+    summary = Summary(unchanged=len(files) - len(jobs), overwritten=len(plan.overwritten))
     if plan.copies:
         on_skip(_of_copies(plan.copies))
     options.progress.start(f"ingesting {len(jobs):,} traces", len(jobs))
@@ -69,6 +84,7 @@ def ingest(
                 options.progress.done[0] += 1
                 if fault:
                     summary.skipped += 1
+                    summary.is_whole &= isinstance(fault, _NoTrace)
                     on_skip(f"{job.trace}: skipped: {fault}")
     finally:
         with storage_errors(folder.name):
@@ -90,6 +106,7 @@ def _of_copies(copies: Sequence[tuple[File, str]]) -> str:
 
 def add_trace(job: Job) -> str | None:
     """Gives what is wrong with the trace, if it cannot be read. A failure to write is raised."""
+    from tpext.sources.inputs import NoTraceError
     from tpext.traces.loading import open_traces
 
     try:
@@ -104,7 +121,8 @@ def add_trace(job: Job) -> str | None:
                 _write_archive(traces.timelines, job)
             return "; ".join(traces.left_out) or None
     except InputError as error:
-        return error.cause
+        is_other = isinstance(error, NoTraceError) and not is_named_like_a_trace(job.url)
+        return _NoTrace(error.cause) if is_other else error.cause
     except QueryError as error:
         return str(error)
     except Error:
@@ -128,7 +146,7 @@ def _read(url: str) -> "tuple[Openable, str]":
 def _write_archive(timelines: "Sequence[Timeline]", job: Job) -> None:
     """The first trace stands for the file when the next ingest looks for changes, so it is written last."""
     for number, timeline in reversed(list(enumerate(timelines, 1))):
-        member = timeline.name.removeprefix(f"{without_password(job.url)}/")
+        member = timeline.name.removeprefix(f"{without_secrets(job.url)}/")
         source = job.source if number == 1 else f"{job.source}//{number}"
         _write(timeline, job._replace(trace=f"{job.trace}/{member}", source=source))
         timeline.close()
@@ -155,5 +173,5 @@ def _write(timeline: "Timeline", job: Job) -> None:
     columns = {table.name: [column.name for column in table.columns] for table in filled}
     empty = [name for name in tables if name not in columns]
     tells = (timeline.is_aligned, columns, timeline.counts(), empty)
-    file = (without_password(job.url), job.file_stamp, job.size, job.content)
+    file = (without_secrets(job.url), job.file_stamp, job.size, job.content)
     folder.commit(Entry(job.trace, job.source, job.stamp, *tells, *file, sizes))

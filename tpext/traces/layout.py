@@ -19,7 +19,7 @@ from tpext import scratch
 from tpext.errors import Error, InputError
 from tpext.files import atomic_path, cause_of
 from tpext.traces.addresses import Place
-from tpext.traces.storage import DATASET_MARKER, check_version
+from tpext.traces.storage import DATASET_MARKER, check_version, without_secrets
 
 FORMAT_VERSION = 1
 
@@ -36,7 +36,7 @@ class Entry:
     columns: dict[str, list[str]]  # of each table that has rows
     counts: dict[str, int]  # what `stats` holds, so that a warning need not read it
     empty: list[str]  # the tables that have no rows; one that is in neither list is newer than the entry
-    address: str  # where its file was last found
+    address: str  # where its file was last found; empty once that has been overwritten
     file_stamp: str  # that file's stamp then
     size: int  # of that file
     content: str  # its SHA-256, if known
@@ -81,7 +81,7 @@ def storage_errors(name: str) -> Iterator[None]:
     except Error:
         raise
     except Exception as error:  # each file system has errors of its own
-        raise InputError(name, _cause(error)) from error
+        raise InputError(name, without_secrets(_cause(error))) from error
 
 
 def _cause(error: Exception) -> str:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from tpext import sources, spill
@@ -35,7 +36,15 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     """One timeline for each trace, or one for all if they are merged."""
     if not files:
         raise UsageError("no trace was given")
-    spill.set_limit(options.memory_limit)
+    with ExitStack() as on_failure:
+        limit = on_failure.enter_context(closing(spill.Limit(options.memory_limit)))
+        fleet = _open(files, options)
+        fleet.limit = limit
+        on_failure.pop_all()
+    return fleet
+
+
+def _open(files: Sequence[Openable], options: Options) -> "Fleet":
     stored = [_find_stored(file) for file in files]
     left_out: list[str] = []
     decoding = _Background(
@@ -77,7 +86,7 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
                 fleet.left_out = left_out
                 return fleet
             timelines += fleet.timelines
-    fleet = Fleet(", ".join(map(name_of, files)), timelines, options)
+    fleet = Fleet(", ".join(storage.without_secrets(name_of(file)) for file in files), timelines, options)
     fleet.left_out = left_out
     return fleet
 
@@ -117,7 +126,9 @@ def _open_stored(stored: _Stored, options: Options, is_alone: bool) -> "Fleet":
     }
     for flag in filter(conflicts.get, conflicts):
         fleet.close()
-        raise UsageError(f"{stored.name}: stored times are final; use {flag} on the original traces")
+        raise UsageError(
+            f"{storage.without_secrets(stored.name)}: stored times are final; use {flag} on the original traces"
+        )
     return fleet
 
 

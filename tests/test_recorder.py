@@ -17,7 +17,7 @@ import pytest
 from helpers import ROOT, load, rows
 
 from tpext.errors import Error
-from tpext.recorder import MODULE, SCRIPT
+from tpext.recorder import MODULE, SCRIPT, redact
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 
@@ -402,21 +402,26 @@ def test_a_pop_up_is_recorded_from_its_first_call(tmp_path):
     assert (len(recording.events("device")), len(recording.events("gpu_time"))) == (2, 1)
 
 
-@needs_npm
-def test_one_import_records_a_node_script(tmp_path):
-    """Dawn's null backend runs nothing, and needs no driver."""
-    (tmp_path / "node_modules").symlink_to(NODE_MODULES)
-    (tmp_path / "script.mjs").write_text(
-        """import { create } from "webgpu";
+def run_in_node(folder, script):
+    """Records `script`, which has a `device` and starts on line 4. Dawn's null backend needs no driver."""
+    (folder / "node_modules").symlink_to(NODE_MODULES)
+    (folder / "script.mjs").write_text(
+        f"""import {{ create }} from "webgpu";
         const gpu = create(["backend=null"]);
         const device = await (await gpu.requestAdapter()).requestDevice();
-        const encoder = device.createCommandEncoder();
-        encoder.clearBuffer(device.createBuffer({ size: 48, usage: 8 }));
-        device.queue.submit([encoder.finish()]);
-        await device.queue.onSubmittedWorkDone();
+        {script}
         process.exit();"""
     )
-    subprocess.run(["node", "--import", MODULE, "script.mjs"], cwd=tmp_path, check=True, timeout=60)
+    subprocess.run(["node", "--import", MODULE, "script.mjs"], cwd=folder, check=True, timeout=60)
+
+
+@needs_npm
+def test_one_import_records_a_node_script(tmp_path):
+    script = """const encoder = device.createCommandEncoder();
+        encoder.clearBuffer(device.createBuffer({ size: 48, usage: 8 }));
+        device.queue.submit([encoder.finish()]);
+        await device.queue.onSubmittedWorkDone();"""
+    run_in_node(tmp_path, script)
     with load(tmp_path / "recording.jsonl") as trace:
         assert rows(trace, "SELECT size, location FROM gpu_buffer") == [(48, f"(anonymous) {tmp_path}/script.mjs:5")]
         assert rows(trace, "SELECT name FROM host_launch") == [("clearBuffer",)]
@@ -448,3 +453,49 @@ def test_a_three_js_scene_has_its_faults_named_with_their_lines(tmp_path, query)
         assert rows(trace, f"SELECT sum(size), ({uploaded}) {floors}") == [(counted["bytes"],) * 2]
         late = rows(trace, "SELECT pipeline LIKE '%lava%', phase FROM pipelines WHERE is_late")
         assert late == ([(True, "frame 8")] if query else [])
+
+
+URLS = {
+    "https://user:SECRET@host/a@1/b.js?token=SECRET#SECRET": "https://host/a@1/b.js",
+    "at f (blob:http://host/id#SECRET:3:14)": "at f (blob:http://host/id:3:14)",
+    'no "wss://host/?SECRET\\SECRET", nor model.onnx?sig=SECRET&b=SECRET.': 'no "wss://host/", nor model.onnx.',
+    "pass #2, or not? a@b": "pass #2, or not? a@b",
+}
+
+
+def test_no_file_or_message_of_a_recording_holds_a_urls_secrets(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (site / "worker.js").write_text(
+        """const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+        device.createBuffer({label: name, size: 4, usage: 64});
+        postMessage(0);
+        //# sourceMappingURL=missing.map?token=SECRET"""
+    )
+    script = f"""
+        for (const label of {json.dumps(list(URLS))}) device.createBuffer({{label, size: 4, usage: 64}});
+        device.createBuffer({{label: location.href, size: 4, usage: 0}});
+        performance.measure(location.href);
+        const worker = new Worker("worker.js?token=SECRET", {{type: "module", name: location.href}});
+        worker.onmessage = () => globalThis.over = true;
+        await device.queue.onSubmittedWorkDone();
+        throw new Error(location.href);"""
+    trace = tmp_path / "chromium.pftrace"
+    page = f"{page_with(site, script)}?token=SECRET#SECRET"
+    recording = Recording(page, tmp_path, until="globalThis.over", chromium_trace=trace)
+    assert [path.name for path in recording.result.files if b"SECRET" in path.read_bytes()] == []
+    assert [note for note in recording.result.notes if "SECRET" in note] == []
+    assert [line["label"] for line in recording.events("create")][: len(URLS)] == list(URLS.values())
+    assert recording.query("SELECT count(*) FROM gpu_buffer WHERE location LIKE '%worker.js:2'") == [(1,)]
+    with load(trace) as chromium:
+        assert rows(chromium, FAULTS) == []
+        assert rows(chromium, "SELECT count(*) FROM slice WHERE name LIKE 'http://%/\\_\\_%' ESCAPE '\\'") == [(1,)]
+
+
+@needs_npm
+def test_the_recorder_alone_redacts_as_the_command_does(tmp_path):
+    run_in_node(
+        tmp_path, f"for (const label of {json.dumps(list(URLS))}) device.createBuffer({{label, size: 4, usage: 64}});"
+    )
+    with load(tmp_path / "recording.jsonl") as trace:
+        labels = [label for (label,) in rows(trace, "SELECT label FROM gpu_buffer ORDER BY id")]
+    assert labels == list(map(redact.text, URLS)) == list(URLS.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tpext.errors import Error, UsageError
+from tpext.recorder import redact
 from tpext.terminal import say
 from tpext.text import parse_duration
 
@@ -75,12 +76,13 @@ def _check_outputs(page: str, outputs: list[Path]) -> None:
 
 
 def _report(result: "Result", args: argparse.Namespace) -> None:
+    page = redact.text(args.page)
     if not result.counts.get("device"):
         when = {"crashed": " before it crashed", "timeout": " before the timeout"}.get(result.ending, "")
-        raise Error(f"{args.page}: the page did not use WebGPU{when}")
+        raise Error(f"{page}: the page did not use WebGPU{when}")
     counts = ", ".join(f"{result.counts.get(event, 0):,} {words}" for event, words in _COUNTED.items())
     say("recorded", counts)
     merge = "--merge " if len(result.files) > 1 else ""
     say("next", f"tpext query diagnose {merge}{shlex.join(map(str, result.files))}")
     if result.ending == "crashed":
-        raise Error(f"{args.page}: the page crashed; {args.output} holds what came before")
+        raise Error(f"{page}: the page crashed; {args.output} holds what came before")

@@ -13,6 +13,7 @@ from playwright.async_api import Browser, CDPSession, Playwright
 from playwright.async_api import Error as PlaywrightError
 
 from tpext.errors import Error
+from tpext.recorder import redact
 
 _COMMANDS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge")
 _FLAGS = (
@@ -126,9 +127,12 @@ async def save_trace(session: CDPSession, path: Path) -> bool:
     session.once("Tracing.tracingComplete", lambda event: complete.set_result(event))
     await session.send("Tracing.end")
     result = await complete
-    with path.open("wb") as file:
-        while True:
-            chunk = await session.send("IO.read", {"handle": result["stream"], "size": 4 << 20})
-            file.write(base64.b64decode(chunk["data"]) if chunk["base64Encoded"] else chunk["data"].encode())
-            if chunk["eof"]:
-                return not result["dataLossOccurred"]
+    trace = bytearray()
+    while True:
+        chunk = await session.send("IO.read", {"handle": result["stream"], "size": 4 << 20})
+        trace += base64.b64decode(chunk["data"]) if chunk["base64Encoded"] else chunk["data"].encode()
+        if chunk["eof"]:
+            break
+    redact.protobuf(trace)
+    path.write_bytes(trace)
+    return not result["dataLossOccurred"]

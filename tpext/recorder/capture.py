@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from tpext.errors import Error
+from tpext.recorder import redact
 
 _EVENT = re.compile(r'\{"event":"(\w+)"')
 _PROFILE_EVENT = re.compile(r'\{"cat" ?: ?"(Session|Node|Api|Kernel)"')
@@ -54,9 +55,9 @@ class Capture:
             event = match[1] if (match := _EVENT.match(line)) else ""
             self.counts[event] += 1
             if event == "onnxruntime":
-                self._write("records", json.dumps(json.loads(line)["record"]) + "\n")
+                self._write("records", json.dumps(json.loads(redact.json_line(line))["record"]) + "\n")
                 continue
-            kept.append(line + "\n")
+            kept.append(redact.json_line(line) + "\n")
             if event in ("start", "stop", "note", "device", "stack", "error"):
                 self._react(json.loads(line), sender)
         self._write("recording", "".join(kept))
@@ -87,16 +88,16 @@ class Capture:
             self.append(line)
 
     def append(self, line: dict[str, Any]) -> None:
-        self._write("recording", json.dumps(line, separators=(",", ":")) + "\n")
+        self._write("recording", redact.json_line(json.dumps(line, separators=(",", ":"))) + "\n")
 
     def crashed(self) -> None:
         self._on_end("crashed")
 
     def console(self, text: str) -> None:
         if _KERNEL_LINE in text:
-            self._write("kernels", text + "\n")
+            self._write("kernels", redact.text(text) + "\n")
         elif _PROFILE_EVENT.match(text):
-            self._write("profile", ("" if self._in_profile else "[\n") + text + "\n")
+            self._write("profile", ("" if self._in_profile else "[\n") + redact.text(text) + "\n")
             self._in_profile = True
         elif self._in_profile and text.strip() == "]":
             self._write("profile", "]\n")
@@ -110,7 +111,7 @@ class Capture:
             self.note(f"the page threw {' '.join(message.split())}{where}")
 
     def note(self, message: str) -> None:
-        line = message.strip().partition("\n")[0]
+        line = redact.text(message.strip().partition("\n")[0])
         if line not in self.notes:
             self.notes.append(line)
             self._on_note(line)

@@ -15,7 +15,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from tpext.errors import Error
-from tpext.recorder import SCRIPT, browser, source_maps
+from tpext.recorder import SCRIPT, browser, redact, source_maps
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 from tpext.recorder.targets import Pages, Target
@@ -53,7 +53,10 @@ Tell = Callable[[str], None]
 def record(page: str, options: Options, on_start: Tell = lambda url: None, on_note: Tell = lambda note: None) -> Result:
     """Records `page`, a URL or a local file or folder. `on_note` hears each of the result's notes as it arises."""
     with reachable(page) as url:
-        return asyncio.run(_record(url, options, on_start, on_note))
+        try:
+            return asyncio.run(_record(url, options, on_start, on_note))
+        except Error as error:
+            raise Error(redact.text(str(error))) from None
 
 
 async def _record(url: str, options: Options, on_start: Tell, on_note: Tell) -> Result:
@@ -82,7 +85,7 @@ class _Session:
         self._ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._capture = Capture(options.output, self._end, on_note)
         self._until_fault = ""
-        settings = {"timestamps": options.timestamps, "clockMark": options.chromium_trace is not None}
+        settings = {"timestamps": options.timestamps, "clockMark": bool(options.chromium_trace), "driverRedacts": True}
         self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
 
     async def run(self, url: str, on_start: Tell) -> Result:
@@ -90,7 +93,7 @@ class _Session:
             page = await self._new_page()
             trace_path = self._options.chromium_trace
             trace = await browser.start_trace(self._chromium) if trace_path else None
-            on_start(url)
+            on_start(redact.text(url))
             ending = await self._visit(page, url)
             await self._drain(ending)
             if self._options.until and ending not in ("until", "finished"):

@@ -21,6 +21,25 @@
   // A page may replace these later, as fake timers do.
   const { setTimeout, clearTimeout, queueMicrotask } = scope;
 
+  // ---- URLs ----
+  //
+  // Their queries, fragments and credentials often hold tokens. tpext/recorder/redact.py explains the patterns.
+
+  const CREDENTIALS = /(?<=:\/\/)([^\s/?#"]+@)/g;
+  const QUERY =
+    /(:\/\/[^\s?#"<>]*(?=[?#])|[\w/](?=\?[\w%.~-]+=))([^\s"<>]+?)(?=(?::\d+:\d+)?[)',.:]*(?:[\s"<>]|$))/g;
+
+  /** `tpext record` needs whole URLs to fetch source maps, and redacts what it writes by itself.
+   * @param {object[]} lines */
+  function redactedJson(lines) {
+    const json = JSON.stringify(lines);
+    if (scope.tpextRecorderOptions?.driverRedacts || !(json.includes("://") || json.includes("?")))
+      return json;
+    return JSON.stringify(lines, (_key, value) =>
+      typeof value === "string" ? value.replace(CREDENTIALS, "").replace(QUERY, "$1") : value,
+    );
+  }
+
   // ---- The log ----
 
   const FLUSH_MS = 100;
@@ -70,7 +89,7 @@
     queued = [];
     // Quotes in a string are escaped, so the pattern is found only between lines.
     if (lines.length)
-      kept.push(`${JSON.stringify(lines).slice(1, -1).replaceAll(',{"event":', '\n{"event":')}\n`);
+      kept.push(`${redactedJson(lines).slice(1, -1).replaceAll(',{"event":', '\n{"event":')}\n`);
     if (scope.__tpextSink && kept.length) scope.__tpextSink(kept.splice(0).join(""));
     if (lines.length >= 50 && !stopped) queued.push(ownWork("tpext writes its lines", time));
   }

@@ -52,7 +52,7 @@ Tell = Callable[[str], None]
 
 def record(page: str, options: Options, on_start: Tell = lambda url: None, on_note: Tell = lambda note: None) -> Result:
     """Records `page`, a URL or a local file or folder. `on_note` hears each of the result's notes as it arises."""
-    with reachable(page) as url:
+    with reachable(page, on_note) as url:
         try:
             return asyncio.run(_record(url, options, on_start, on_note))
         except Error as error:

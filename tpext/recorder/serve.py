@@ -2,9 +2,11 @@
 
 import contextlib
 import functools
+import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -15,9 +17,31 @@ from tpext.errors import Error
 
 # Some systems' tables lack these, and browsers refuse modules of another type.
 _TYPES = {".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm"}
+# A name that starts with a dot, apart from the folders in which pnpm and Vite keep packages.
+_HIDDEN = re.compile(r"(^|/)\.(?!(?<=node_modules/\.)(pnpm|vite)/)")
 
 
 class _Handler(SimpleHTTPRequestHandler):
+    def __init__(self, *args: Any, page: Path, on_refusal: Callable[[str], None]) -> None:
+        self._page, self._on_refusal = page, on_refusal
+        super().__init__(*args, directory=str(page if page.is_dir() else page.parent))
+
+    def send_head(self) -> Any:
+        # Another site can point a name of its own at this address, and would then be allowed to read the answers.
+        port = self.connection.getsockname()[1]
+        if self.headers["Host"] not in (f"127.0.0.1:{port}", f"localhost:{port}"):
+            return self.send_error(HTTPStatus.FORBIDDEN)
+        path = Path(self.translate_path(self.path))
+        name = path.relative_to(self.directory).as_posix()
+        if path != self._page and _HIDDEN.search(name):
+            if os.path.exists(path):
+                self._on_refusal(f"{name!r} was asked for, but hidden files are not served")
+            return self.send_error(HTTPStatus.NOT_FOUND)
+        return super().send_head()
+
+    def list_directory(self, path: Any) -> None:
+        self.send_error(HTTPStatus.NOT_FOUND)
+
     def guess_type(self, path: Any) -> str:
         return _TYPES.get(Path(path).suffix) or super().guess_type(path)
 
@@ -37,14 +61,14 @@ class _Handler(SimpleHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def reachable(page: str) -> Iterator[str]:
+def reachable(page: str, on_refusal: Callable[[str], None] = lambda note: None) -> Iterator[str]:
     """The URL of `page`: a web address, or a file or folder with an optional `?query` or `#fragment`."""
     if re.match(r"https?://", page, re.IGNORECASE):
         yield page
         return
     path, suffix = _local_path(page)
-    folder, name = (path, "") if path.is_dir() else (path.parent, path.name)
-    handler = functools.partial(_Handler, directory=str(folder))
+    name = "" if path.is_dir() else path.name
+    handler = functools.partial(_Handler, page=path, on_refusal=on_refusal)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:

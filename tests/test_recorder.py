@@ -499,3 +499,27 @@ def test_the_recorder_alone_redacts_as_the_command_does(tmp_path):
     with load(tmp_path / "recording.jsonl") as trace:
         labels = [label for (label,) in rows(trace, "SELECT label FROM gpu_buffer ORDER BY id")]
     assert labels == list(map(redact.text, URLS)) == list(URLS.values())
+
+
+@pytest.mark.parametrize(
+    ("uid", "url", "flags", "is_refused"),
+    [
+        (0, "https://remote.invalid/?token=SECRET", [], True),
+        (0, "http://localhost.invalid/", [], True),
+        (0, "http://remote.invalid\\@localhost/", [], True),
+        (0, "https://remote.invalid/", ["--no-sandbox"], False),
+        (0, "http://localhost:5173/", [], False),
+        (0, "http://[::1]:5173/", [], False),
+        (1000, "https://remote.invalid/", [], False),
+    ],
+)
+def test_a_remote_page_runs_without_a_sandbox_only_on_request(tmp_path, monkeypatch, uid, url, flags, is_refused):
+    """The browser does not exist, so no page is ever asked for."""
+    monkeypatch.setattr(os, "geteuid", lambda: uid)
+    with pytest.raises(Error, match="as root Chromium has no sandbox" if is_refused else "no such program") as raised:
+        record(url, Options(tmp_path / "recording.jsonl", browser="no-such-browser", browser_args=flags))
+    assert "SECRET" not in str(raised.value)
+
+
+def test_a_missing_sandbox_is_warned_of(compute):
+    assert sum("no sandbox" in note for note in compute.result.notes) == (os.geteuid() == 0)

@@ -6,8 +6,10 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from playwright.async_api import Browser, CDPSession, Playwright
 from playwright.async_api import Error as PlaywrightError
@@ -59,7 +61,7 @@ async def launch(
             channel=None if path else "chrome",
             headless=not headed,
             args=[*_FLAGS, *_adapter_flags(software, headed), *flags],
-            chromium_sandbox=not _is_root() and "--no-sandbox" not in flags,
+            chromium_sandbox=_has_sandbox(flags),
             handle_sigint=False,  # Ctrl-C ends the recording, which needs the browser a little longer
             handle_sigterm=False,
         )
@@ -89,8 +91,29 @@ def _adapter_flags(software: bool, headed: bool) -> Sequence[str]:
     return () if headed else _LINUX_GPU_FLAGS
 
 
-def _is_root() -> bool:
-    return hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses root
+def _has_sandbox(flags: Sequence[str]) -> bool:
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # Chromium's sandbox refuses root
+    return not is_root and "--no-sandbox" not in flags
+
+
+def sandbox_warning(url: str, flags: Sequence[str]) -> str | None:
+    """What to say if the page will run without a sandbox. A remote page does so only if the user asked for that."""
+    if _has_sandbox(flags):
+        return None
+    if "--no-sandbox" not in flags and not _is_local(url):
+        raise Error(
+            f"{url}: as root Chromium has no sandbox; record a remote page as another user, "
+            "or if you trust it add --browser-arg=--no-sandbox"
+        )
+    return "Chromium has no sandbox as root or under --no-sandbox: the page and all that it loads must be trusted"
+
+
+def _is_local(url: str) -> bool:
+    try:
+        host = urlsplit(url.replace("\\", "/")).hostname or ""  # to a browser, a backslash ends the host too
+        return host.rpartition(".")[2] == "localhost" or ip_address(host).is_loopback
+    except ValueError:
+        return False
 
 
 def _why_not_started(path: str | None, message: str) -> str:

@@ -60,6 +60,7 @@ def record(page: str, options: Options, on_start: Tell = lambda url: None, on_no
 
 
 async def _record(url: str, options: Options, on_start: Tell, on_note: Tell) -> Result:
+    warning = browser.sandbox_warning(url, options.browser_args)
     async with async_playwright() as playwright:
         chromium = await browser.launch(
             playwright,
@@ -70,7 +71,7 @@ async def _record(url: str, options: Options, on_start: Tell, on_note: Tell) -> 
         )
         try:
             await browser.warm_up(chromium)
-            return await _Session(playwright, chromium, options, on_note).run(url, on_start)
+            return await _Session(playwright, chromium, options, on_note).run(url, on_start, warning)
         except PlaywrightError as error:
             raise Error(f"{url}: {browser.first_line(error.message)}") from error
         finally:
@@ -88,7 +89,9 @@ class _Session:
         settings = {"timestamps": options.timestamps, "clockMark": bool(options.chromium_trace), "driverRedacts": True}
         self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
 
-    async def run(self, url: str, on_start: Tell) -> Result:
+    async def run(self, url: str, on_start: Tell, warning: str | None) -> Result:
+        if warning:
+            self._capture.note(warning)
         with self._ending_on_signals(), contextlib.closing(self._capture):
             page = await self._new_page()
             trace_path = self._options.chromium_trace

@@ -523,3 +523,24 @@ def test_a_remote_page_runs_without_a_sandbox_only_on_request(tmp_path, monkeypa
 
 def test_a_missing_sandbox_is_warned_of(compute):
     assert sum("no sandbox" in note for note in compute.result.notes) == (os.geteuid() == 0)
+
+
+def test_a_page_can_make_a_query_set_under_chromiums_other_timestamp_feature(tmp_path):
+    recording = Recording(f"{PAGES}/spec/inside_passes.html", tmp_path)
+    assert [line["name"] for line in recording.events("measure")] == ["query set made"]
+
+
+@needs_npm
+def test_onnxruntimes_default_bundle_runs_a_model_with_profiling_on(tmp_path):
+    shutil.copy(PAGES / "onnxruntime.html", tmp_path / "index.html")
+    shutil.copy(ROOT / "examples/onnxruntime_web/model.onnx", tmp_path)
+    (tmp_path / "node_modules").symlink_to(NODE_MODULES)
+    recording = Recording(str(tmp_path), tmp_path, timeout=240)
+    assert [note for note in recording.result.notes if "threw" in note or "error" in note] == []
+    kernels = result_of(recording)
+    assert len(recording.events("dispatch")) == kernels > 0
+    assert len((tmp_path / "recording.ort-records.jsonl").read_text().splitlines()) == kernels
+    assert recording.query(FAULTS) == []
+    assert recording.query("SELECT count(*) FROM gpu_render_stage WHERE kind = 'compute'") == [
+        (len(recording.events("pass")),)
+    ]

@@ -506,8 +506,13 @@
     return gpu;
   });
 
+  /** Chromium allows timestamp queries under this feature too. */
+  const TIMESTAMPS_INSIDE_PASSES = "chromium-experimental-timestamp-query-inside-passes";
+
+  // A page that tries whether it can make timestamp queries gets the answer that it would get unrecorded.
   replace(api.GPUDevice?.prototype, "createQuerySet", (gpu, args, original) => {
-    if (shownFeatures.has(gpu) && args[0]?.type === "timestamp")
+    const shown = shownFeatures.get(gpu);
+    if (shown && !shown.has(TIMESTAMPS_INSIDE_PASSES) && args[0]?.type === "timestamp")
       throw new TypeError(
         "Failed to execute 'createQuerySet' on 'GPUDevice': Use of timestamp queries requires the " +
           `'${TIMESTAMPS}' feature to be enabled on [Device${gpu.label ? ` "${gpu.label}"` : " (unlabeled)"}].`,
@@ -518,6 +523,7 @@
   // The last GPU times would go with the device, so it lives until they are read, or until the page uses it again.
   wrap("GPUDevice", "destroy", (gpu, args, original) => {
     const device = deviceOf(gpu);
+    unmapAll(device.id);
     releaseAll(device.id);
     readUnread(device);
     device.destroy = () => {
@@ -608,7 +614,7 @@
   const resourceIds = new WeakMap();
   /** @type {WeakMap<object, GPUTexture>} */
   const viewedTextures = new WeakMap();
-  /** @type {Map<number, {size: number, usage: number, device: number}>} */
+  /** @type {Map<number, {size: number, usage: number, device: number, buffer?: WeakRef<GPUBuffer>}>} */
   const live = new Map();
   const collector = new FinalizationRegistry((/** @type {number} */ id) => {
     if (live.delete(id)) emit("collected", now(), { id });
@@ -635,9 +641,10 @@
     const device = deviceOf(gpu);
     const facts = { size, usage: resource.usage, device: device.id };
     const label = labelOf(resource);
-    if (device.unchecked.push({ resource: new WeakRef(resource), id }) > 4096)
-      device.unchecked.splice(0, 2048);
-    live.set(id, facts);
+    /** @type {WeakRef<any>} */
+    const weak = new WeakRef(resource);
+    if (device.unchecked.push({ resource: weak, id }) > 4096) device.unchecked.splice(0, 2048);
+    live.set(id, { ...facts, buffer: resource instanceof api.GPUBuffer ? weak : undefined });
     collector.register(resource, id);
     emit("create", time, {
       id,
@@ -661,6 +668,15 @@
     const time = now();
     for (const [id, facts] of live) {
       if (facts.device === device) release(id, time, "device");
+    }
+  }
+
+  /** Does at once what a page sees of a device's destruction: mapped ranges detach, and pending maps are aborted.
+   * @param {number} device */
+  function unmapAll(device) {
+    for (const facts of live.values()) {
+      const buffer = facts.device === device ? facts.buffer?.deref() : undefined;
+      if (buffer && buffer.mapState !== "unmapped") buffer.unmap();
     }
   }
 

@@ -111,8 +111,8 @@ def test_compute_page_gives_its_stages_edges_and_memory(compute):
     # From the second step on, each pass also follows its own earlier write.
     assert compute.query(EDGES) == [
         ("aside", "aside", "barrier", 2),
+        ("aside", "mapAsync", "map", 3),
         ("aside", "onSubmittedWorkDone", "work_done", 1),
-        ("copyBufferToBuffer", "mapAsync", "map", 3),
         ("first", "first", "barrier", 2),
         ("first", "second", "barrier", 3),
         ("second", "copyBufferToBuffer", "barrier", 3),

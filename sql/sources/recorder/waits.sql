@@ -41,8 +41,8 @@ SELECT
   'derived' AS evidence
 FROM barrier;
 
--- mapAsync is settled by the last submitted work that uses its buffer, and onSubmittedWorkDone by all that its queue
--- was given. So, by a guess, is a map that names no buffer.
+-- mapAsync is settled by the whole of the last submit that uses its buffer, and onSubmittedWorkDone by all that its
+-- queue was given. So, by a guess, is a map that names no buffer.
 CREATE TABLE promise AS
 WITH asked AS MATERIALIZED (
   SELECT seq, event, utid, coalesce(device, 1) AS device, id AS resource, after_submit, ts, ts + dur AS end_ts
@@ -50,20 +50,20 @@ WITH asked AS MATERIALIZED (
   WHERE event IN ('map', 'work_done') AND failed IS NULL
 ),
 last_user AS (
-  SELECT utid, resource, submit, arg_max_null(last_timed_id, position) AS stage_id, arg_max(seq, position) AS work_seq
+  SELECT utid, resource, submit, submit_seq, arg_max(seq, position) AS work_seq
   FROM (SELECT seq, resource FROM resource_use SEMI JOIN asked USING (utid, resource)) AS used
   JOIN run_work USING (seq)
   GROUP BY ALL
 ),
-last_work AS (
-  SELECT work.utid, handover.device, work.submit, arg_max_null(last_timed_id, position) AS stage_id
+last_work AS MATERIALIZED (
+  SELECT work.utid, handover.device, work.submit, submit_seq, arg_max_null(last_timed_id, position) AS stage_id
   FROM run_work AS work
   JOIN handover ON handover.seq = work.submit_seq
-  WHERE work.utid IN (SELECT utid FROM asked WHERE resource IS NULL)
+  WHERE work.utid IN (SELECT utid FROM asked)
   GROUP BY ALL
 )
 SELECT
-  asked.*, coalesce(last_user.stage_id, CASE WHEN asked.resource IS NULL THEN last_work.stage_id END) AS signal_id,
+  asked.*, coalesce(using_submit.stage_id, CASE WHEN asked.resource IS NULL THEN last_work.stage_id END) AS signal_id,
   last_user.work_seq,
   CASE
     WHEN last_user.submit IS NOT NULL THEN 'last_use_of_buffer'
@@ -72,6 +72,7 @@ SELECT
 FROM asked
 ASOF LEFT JOIN last_user
   ON last_user.utid = asked.utid AND last_user.resource = asked.resource AND last_user.submit <= after_submit
+LEFT JOIN last_work AS using_submit ON using_submit.submit_seq = last_user.submit_seq
 ASOF LEFT JOIN last_work
   ON last_work.utid = asked.utid AND last_work.device = asked.device AND last_work.submit <= after_submit;
 

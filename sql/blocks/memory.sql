@@ -68,7 +68,8 @@ list_sum(list_transform(names, lambda flag: 1 << (list_position(_buffer_flag_nam
 
 CREATE MACRO _usage_names(kind, usage) AS CASE WHEN usage IS NOT NULL THEN array_to_string(list_filter(
   CASE kind
-    WHEN 'texture' THEN ['COPY_SRC', 'COPY_DST', 'TEXTURE_BINDING', 'STORAGE_BINDING', 'RENDER_ATTACHMENT']
+    WHEN 'texture' THEN
+      ['COPY_SRC', 'COPY_DST', 'TEXTURE_BINDING', 'STORAGE_BINDING', 'RENDER_ATTACHMENT', 'TRANSIENT_ATTACHMENT']
     ELSE _buffer_flag_names()
   END,
   lambda name, position: (usage >> (position - 1)) & 1 = 1

@@ -34,6 +34,20 @@ SELECT
 FROM numbered
 GROUP BY life;
 
+-- A texture with the usage TRANSIENT_ATTACHMENT (32) takes no memory on a GPU that draws in tiles, as it never leaves
+-- the tile's own. Direct3D has no such textures.
+CREATE VIEW memoryless AS
+SELECT seq, size
+FROM line
+WHERE event = 'create' AND kind = 'texture' AND usage & 32 <> 0
+  AND (utid, coalesce(device, 1)) IN (
+    SELECT (utid, id) FROM line WHERE event = 'device' AND regexp_matches(adapter, '(?i)^(apple|arm|img|qualcomm)\b')
+  )
+  AND utid NOT IN (SELECT utid FROM line WHERE event = 'start' AND contains(user_agent, 'Windows'));
+
+CREATE VIEW info_stats__memoryless AS
+SELECT 'tpext_texture_memoryless' AS name, sum(size) AS value FROM memoryless;
+
 CREATE VIEW buffer AS
 WITH exit AS (
   SELECT utid, arg_min({'seq': seq, 'ts': ts, 'by': 'exit'}, seq) AS freed
@@ -49,7 +63,8 @@ ended AS (
   ANTI JOIN (SELECT utid, id FROM line WHERE event = 'failed') AS failed USING (utid, id)
 )
 SELECT
-  seq AS id, size, usage, label, CASE kind WHEN 'texture' THEN kind END AS kind, 0 AS gpu_id,
+  seq AS id, CASE WHEN seq IN (SELECT seq FROM memoryless) THEN 0 ELSE size END AS size, usage, label,
+  CASE kind WHEN 'texture' THEN kind END AS kind, 0 AS gpu_id,
   ts AS create_ts, seq AS create_seq, last_bind_ts, last_bind_seq,
   CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq,
   freed.by AS freed_by, format, array_to_string(_ids(extent), 'x') AS extent, site.location, site.text AS stack

@@ -29,7 +29,9 @@ ANSWERS = {
         "SELECT round(sum(wait_dur) / 1e9, 2) FROM frames": [(7.56,)],
         "SELECT sum(size) FROM gpu_buffer WHERE destroy_ts IS NULL GROUP BY kind ORDER BY kind": [(8100,), (5363968,)],
         "SELECT sum(host_dur) <= (SELECT sum(host_dur) FROM frames) FROM operators": [(True,)],
-        "SELECT count(DISTINCT name) FROM gpu_render_stage WHERE name LIKE '%floor%'": [(1,)],
+        "SELECT DISTINCT name FROM gpu_render_stage WHERE name LIKE '%floor%'": [
+            ("renderPipeline_box_19, renderPipeline_floor_18",)
+        ],
     },
     "three_fixed": {PLANTED: []},
     "three_timer": {PLANTED: [("late_pipeline",)]},

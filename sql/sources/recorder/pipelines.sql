@@ -50,7 +50,7 @@ LEFT JOIN site USING (utid, stack);
 CREATE TABLE pass_command AS
 SELECT
   call.seq, call.utid, call.pass, call.ts, call.event AS kind, coalesce(call.calls, 1) AS calls,
-  pipeline.id AS pipeline_id, pipeline.name
+  pipeline.id AS pipeline_id, pipeline.name, least(pipeline.ts, call.ts) AS built_ts
 FROM line AS call
 LEFT JOIN pipeline ON pipeline.utid = call.utid AND pipeline.number = call.pipeline
 WHERE call.event IN ('dispatch', 'draw');
@@ -63,6 +63,7 @@ JOIN work ON work.utid = call.utid AND work.id = call.pass;
 
 -- A pass without a label is named for its pipelines. What a render pass draws changes from frame to frame, so those
 -- that share a pipeline and draw to like targets are one family, named for the pipelines that half of them use.
+-- One that was built after the family's first pass cannot name that pass, so it is left out.
 CREATE TABLE pass_name AS
 WITH pass AS (
   SELECT utid, id, kind, _ids(writes) AS writes FROM line WHERE event = 'pass' AND label IS NULL
@@ -74,7 +75,7 @@ target AS (
   GROUP BY utid, pass
 ),
 used AS (
-  SELECT utid, pass, name, min(seq) AS seq, shapes
+  SELECT utid, pass, name, min(seq) AS seq, min(built_ts) AS built_ts, max(ts) AS ts, shapes
   FROM pass_command AS call
   SEMI JOIN (SELECT utid, id AS pass FROM pass) AS unlabelled USING (utid, pass)
   LEFT JOIN target USING (utid, pass)
@@ -82,7 +83,8 @@ used AS (
   GROUP BY ALL
 ),
 member AS (
-  SELECT *, min(first_pass) OVER (PARTITION BY utid, pass) AS family
+  SELECT *, min(first_pass) OVER (PARTITION BY utid, pass) AS family,
+    max(ts) OVER (PARTITION BY utid, pass) AS pass_ts
   FROM (
     SELECT *, CASE WHEN shapes IS NULL THEN pass ELSE min(pass) OVER (PARTITION BY utid, shapes, name) END AS first_pass
     FROM used
@@ -91,7 +93,9 @@ member AS (
 usual AS (
   SELECT utid, family, name, min(seq) AS seq
   FROM member
-  GROUP BY utid, family, name
+  JOIN (SELECT utid, family, min(pass_ts) AS first_ts FROM member GROUP BY utid, family) USING (utid, family)
+  GROUP BY utid, family, name, first_ts
+  HAVING min(built_ts) <= first_ts
   QUALIFY 2 * count(*) >= max(count(*)) OVER (PARTITION BY utid, family)
 ),
 family AS (

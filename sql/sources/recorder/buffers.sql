@@ -9,7 +9,7 @@ FROM line
 WHERE event = 'create'
 QUALIFY row_number() OVER (PARTITION BY utid, id ORDER BY seq) = 1;
 
--- `life` tells apart buffers that have one id, as in logs that were joined end to end.
+-- `life` tells apart buffers that have one id, as in the logs of two runs that were joined end to end.
 CREATE TABLE buffer_life AS
 WITH touch AS (
   SELECT utid, id AS resource, seq, ts, event, cause FROM line WHERE event IN ('create', 'destroy', 'collected')

@@ -6,8 +6,40 @@ CREATE MACRO _texts(list) AS from_json(TRY_CAST(list AS JSON), '["VARCHAR"]');
 
 CREATE MACRO _length(ts, end_ts) AS CASE WHEN _is_time(ts) AND _is_time(end_ts) THEN end_ts - ts END;
 
+-- These lines cannot occur twice. Others can: two writes may be alike, and fall in one tick of the clock.
+CREATE MACRO _occurs_once(event, id) AS event IN ('start', 'frame') OR event IN ('create', 'submit') AND id IS NOT NULL;
+
+CREATE TABLE repeating_context AS
+SELECT DISTINCT context
+FROM member
+WHERE _occurs_once(event, id)
+GROUP BY context, event, id, local_ts, local_end_ts
+HAVING count(*) > 1;
+
+-- A stretch of lines may be there again, as in a recording that was joined to itself. A line like an earlier one is
+-- part of such a repeat if the last line that cannot occur twice was. A context's first line counts as one of those.
+-- when: repeating_context
+CREATE VIEW unsound__repeats AS
+WITH compared AS (
+  SELECT
+    seq, context, seq > min(seq) OVER (PARTITION BY content) AS is_like_earlier,
+    _occurs_once(event, id) OR min(seq) OVER (PARTITION BY content) = min(seq) OVER (PARTITION BY context) AS tells
+  FROM (
+    SELECT seq, context, event, id, hash(*COLUMNS(* EXCLUDE (seq))) AS content
+    FROM member
+    ANTI JOIN unreadable USING (seq)
+  )
+)
+SELECT seq, true AS is_damaged
+FROM compared
+QUALIFY is_like_earlier AND last_value(CASE WHEN tells THEN is_like_earlier END IGNORE NULLS)
+  OVER (PARTITION BY context ORDER BY seq);
+
+CREATE VIEW unsound AS
+SELECT seq, is_damaged = 1 AS is_damaged FROM unreadable;
+
 -- native: gather
-CREATE TABLE unsound AS
+CREATE TABLE unreadable AS
 SELECT * FROM (
   SELECT seq, NOT CASE
     WHEN event IS NULL THEN false

@@ -73,14 +73,15 @@ WHERE event IN ('map', 'work_done') AND seq NOT IN (SELECT id FROM host_wait);
 CREATE TABLE packed AS
 SELECT id, track, ts, dur, name FROM promise_slice
 UNION ALL
-SELECT id, -queue_id, raw_ts, dur, name FROM stage;
+SELECT id, -clock_id, raw_ts, dur, name FROM stage;
 
 CREATE TABLE placed AS
 WITH laid AS (
   SELECT
-    id, track, lane, ts, dur, name, 0 AS depth, NULL::BIGINT AS parent_id,
+    id, coalesce(-queue_id, track) AS track, lane, ts, dur, name, 0 AS depth, NULL::BIGINT AS parent_id,
     CASE WHEN track < 0 THEN 'gpu' ELSE 'webgpu' END AS category
   FROM packed
+  LEFT JOIN restart ON clock_id = -track
   UNION ALL
   SELECT id, track, coalesce(lane, 0), own.ts, own.dur, own.name, depth, parent_id, own.category
   FROM nested

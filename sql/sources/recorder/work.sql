@@ -44,7 +44,7 @@ earliest AS (
 )
 SELECT
   encoded.seq, encoded.utid, encoded.id, encoded.ts, coalesce(encoded.dur, 0) AS dur, calls, size AS bytes,
-  handover.seq AS submit_seq, queue_id, handover.submit, position, src, dst,
+  handover.seq AS submit_seq, handover.ts AS submit_ts, queue_id, handover.submit, position, src, dst,
   CASE
     WHEN event = 'pass' THEN CASE kind WHEN 'render' THEN 'render' ELSE 'compute' END
     WHEN src IS NULL THEN 'fill'
@@ -62,7 +62,8 @@ JOIN earliest USING (seq)
 LEFT JOIN pass_name ON pass_name.utid = encoded.utid AND pass_name.id = encoded.id
 LEFT JOIN handover ON handover.seq = position >> 32;
 
--- A driver that could not take a timestamp gives 0.
+-- A driver that could not take a timestamp gives 0. Work that seems to last far longer than from its encoding to its
+-- read-back has a wrong stamp too, as when the counter restarts while it runs.
 -- native: gather
 CREATE TABLE work_time AS
 WITH timing AS NOT MATERIALIZED (
@@ -74,37 +75,16 @@ SELECT
   timing.seq AS stage_id, begin_ns AS raw_ts, gpu_dur, timing.ts AS seen_ts, borrowed IS NOT NULL AS borrowed, work.seq
 FROM work
 JOIN timing ON timing.utid = work.utid AND timing.pass = work.id
-WHERE work.queue_id IS NOT NULL
+WHERE work.queue_id IS NOT NULL AND gpu_dur <= 1.5 * (timing.ts - work.ts) + 1e6
   AND timing.seq IN (SELECT min(seq) FROM timing WHERE _is_duration(gpu_dur) GROUP BY utid, pass);
 
 -- native: join
 CREATE TABLE measured_work AS
 SELECT
-  time.*, work.utid, work.id, work.ts, work.bytes, work.submit_seq, work.queue_id, work.submit, work.position, work.src,
-  work.dst, work.stage_kind, work.stage_name
+  time.*, work.utid, work.id, work.ts, work.bytes, work.submit_seq, work.submit_ts, work.queue_id, work.submit,
+  work.position, work.src, work.dst, work.stage_kind, work.stage_name
 FROM work_time AS time
 LEFT JOIN work AS work ON work.seq = time.seq;
-
--- A counter that falls back by over a second, for more than one stage, has started again. It is a new clock, which has
--- the id of its first stage.
-CREATE TABLE restart AS
-SELECT queue_id, position, max(stage_id) OVER (PARTITION BY queue_id ORDER BY position) AS clock_id
-FROM (
-  SELECT queue_id, position, stage_id
-  FROM measured_work
-  WINDOW run AS (PARTITION BY queue_id ORDER BY position)
-  QUALIFY lag(raw_ts) OVER run IS NOT NULL
-    AND greatest(raw_ts, lead(raw_ts) OVER run) < least(lag(raw_ts) OVER run, lag(raw_ts, 2) OVER run) - 1e9
-);
-
--- when: restart
-CREATE VIEW timed_work AS
-SELECT work.*, coalesce(clock_id, work.queue_id) AS clock_id
-FROM measured_work AS work
-ASOF LEFT JOIN restart ON restart.queue_id = work.queue_id AND restart.position <= work.position;
-
-CREATE VIEW timed_work AS
-SELECT *, queue_id AS clock_id FROM measured_work;
 
 CREATE VIEW stage AS
 SELECT

@@ -402,12 +402,12 @@ def test_a_pop_up_is_recorded_from_its_first_call(tmp_path):
     assert (len(recording.events("device")), len(recording.events("gpu_time"))) == (2, 1)
 
 
-def run_in_node(folder, script):
+def run_in_node(folder, script, backend="null"):
     """Records `script`, which has a `device` and starts on line 4. Dawn's null backend needs no driver."""
     (folder / "node_modules").symlink_to(NODE_MODULES)
     (folder / "script.mjs").write_text(
         f"""import {{ create }} from "webgpu";
-        const gpu = create(["backend=null"]);
+        const gpu = create(["backend={backend}"]);
         const device = await (await gpu.requestAdapter()).requestDevice();
         {script}
         process.exit();"""
@@ -544,3 +544,56 @@ def test_onnxruntimes_default_bundle_runs_a_model_with_profiling_on(tmp_path):
     assert recording.query("SELECT count(*) FROM gpu_render_stage WHERE kind = 'compute'") == [
         (len(recording.events("pass")),)
     ]
+
+
+ONE_PASS = """
+    const encoder = device.createCommandEncoder();
+    encoder.beginComputePass().end();
+    device.queue.submit([encoder.finish()]);"""
+
+
+def test_a_shared_worker_is_recorded(tmp_path):
+    device = "const device = await (await navigator.gpu.requestAdapter()).requestDevice();"
+    (tmp_path / "worker.js").write_text(f"{device}{ONE_PASS} new BroadcastChannel('c').postMessage(0);")
+    script = """
+        (globalThis.channel = new BroadcastChannel("c")).onmessage = () => globalThis.over = true;
+        globalThis.worker = new SharedWorker("worker.js", {type: "module"});"""
+    recording = Recording(page_with(tmp_path, script), tmp_path, until="globalThis.over")
+    assert recording.query("SELECT count(*) FROM gpu_render_stage") == [(1,)]
+
+
+def test_a_pass_with_one_timestamp_of_the_pages_is_timed(tmp_path):
+    script = """
+        const adapter = await navigator.gpu.requestAdapter();
+        const timed = await adapter.requestDevice({requiredFeatures: ["timestamp-query"]});
+        const querySet = timed.createQuerySet({type: "timestamp", count: 2});
+        const encoder = timed.createCommandEncoder();
+        encoder.beginComputePass({label: "first", timestampWrites: {querySet, beginningOfPassWriteIndex: 0}}).end();
+        encoder.beginComputePass({label: "last", timestampWrites: {querySet, endOfPassWriteIndex: 1}}).end();
+        timed.queue.submit([encoder.finish()]);
+        tpextRecorder.finish();"""
+    recording = Recording(page_with(tmp_path, script), tmp_path)
+    assert recording.query("SELECT name FROM gpu_render_stage ORDER BY ts") == [("first",), ("last",)]
+    assert recording.events("error") == recording.query(FAULTS) == []
+
+
+@needs_npm
+def test_gpu_times_that_an_exit_cuts_off_are_counted(tmp_path):
+    run_in_node(tmp_path, ONE_PASS)
+    with load(tmp_path / "recording.jsonl") as trace:
+        assert rows(trace, FAULTS) == [("tpext_recording_work_untimed",)]
+
+
+@needs_npm
+def test_dawn_does_not_round_gpu_times(tmp_path, monkeypatch):
+    drivers = [
+        path for folder in ("/usr/lib", "/opt/google") for path in Path(folder).glob("chrom*/vk_swiftshader_icd.json")
+    ]
+    if not drivers:
+        pytest.skip("needs Chromium's SwiftShader")
+    monkeypatch.setenv("VK_ICD_FILENAMES", str(drivers[0]))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(drivers[0].parent))  # for Chromium's libvulkan
+    run_in_node(tmp_path, f"for (let i = 0; i < 4; i++) {{{ONE_PASS}}} await tpextRecorder.finish();", "vulkan")
+    with load(tmp_path / "recording.jsonl") as trace:
+        coarse = "SELECT count(*), (SELECT value FROM stats WHERE name = 'tpext_clock_coarse') FROM gpu_render_stage"
+        assert rows(trace, coarse) == [(4, 0)]

@@ -200,10 +200,6 @@ class _Session:
     async def _note_what_was_missed(self) -> None:
         if not self._capture.counts["device"] and True not in await self._pages.evaluate("'gpu' in navigator"):
             self._capture.note("the page has no WebGPU, which needs https:// or localhost")
-        session = await self._chromium.new_browser_cdp_session()
-        targets = (await session.send("Target.getTargets"))["targetInfos"]
-        if any(target["type"] == "shared_worker" for target in targets):
-            self._capture.note("the page has a shared worker, which is not recorded")
 
 
 _SYNTAX_FAULT = "text => { try { new Function(`(${text}\\n)`); } catch (error) { return error.message; } }"

@@ -995,6 +995,25 @@
     return slot;
   }
 
+  /** @param {GPUCommandEncoder} encoder @param {GPUComputePassTimestampWrites} timestampWrites */
+  function stamp(encoder, timestampWrites) {
+    unrecorded(() => encoder.beginComputePass({ label: "tpext", timestampWrites }).end());
+  }
+
+  /** A copy cannot take timestamps, nor can a pass for which the page takes only one. An empty pass on each side does.
+   * @param {GPUCommandEncoder} encoder @param {Commands} commands @param {number} work */
+  function stampBefore(encoder, commands, work) {
+    if (commands.inPass) return undefined;
+    const slot = takeSlot(commands, work);
+    stamp(encoder, { querySet: slot.set, endOfPassWriteIndex: slot.begin });
+    return slot;
+  }
+
+  /** @param {GPUCommandEncoder} encoder @param {Slot} slot */
+  function stampAfter(encoder, slot) {
+    stamp(encoder, { querySet: slot.set, beginningOfPassWriteIndex: slot.end });
+  }
+
   /** Reads the page's queries too, saving earlier values that this pass will overwrite.
    * @param {GPUCommandEncoder} encoder @param {Commands} commands @param {number} work
    * @param {GPUComputePassTimestampWrites} writes @returns {boolean} whether the pass is timed */
@@ -1052,13 +1071,22 @@
     }
   }
 
+  /** How many readings of the page's work are under way. */
+  let readingCount = 0;
+
   /** @param {Device} device @param {Reading} reading */
   function read(device, reading) {
+    const count = reading.timings[0].submit ? 1 : 0;
+    readingCount += count;
     const mapping = unrecorded(() =>
       reading.readout.mapped.mapAsync(api.GPUMapMode.READ, 0, reading.count * 8),
     );
     keepUntilDone(
-      mapping.then(() => logTimings(device, reading)),
+      mapping
+        .then(() => logTimings(device, reading))
+        .finally(() => {
+          readingCount -= count;
+        }),
       () => note("lost_timestamps", "some GPU times were not read: the device went away first"),
     );
   }
@@ -1135,6 +1163,7 @@
    * @typedef {object} Pass a pass or a render bundle
    * @property {any} [line] a pass's line, which is written at its end
    * @property {Commands} [commands]
+   * @property {() => void} [afterEnd]
    * @property {string} [label] a bundle's
    * @property {object[]} [held] what a bundle keeps from being collected
    * @property {Group[]} [groups]
@@ -1191,11 +1220,12 @@
       const id = ++lastId.work;
       let descriptor = kind === "render" ? withArray(args[0], "colorAttachments") : args[0];
       let skipped;
+      let slot;
       if (!commands.device.timed || commands.device.isGone) {
         skipped = "no_timestamps";
       } else if (descriptor?.timestampWrites) {
         if (!borrowTiming(encoder, commands, id, descriptor.timestampWrites))
-          skipped = "page_has_timestamp_writes";
+          slot = stampBefore(encoder, commands, id);
       } else {
         descriptor = amended(descriptor, { timestampWrites: takeSlot(commands, id).writes });
       }
@@ -1217,6 +1247,7 @@
         writes: NONE,
       };
       const pass = newPass(line, commands);
+      if (slot) pass.afterEnd = () => stampAfter(encoder, slot);
       if (kind === "render") addAttachments(pass, descriptor);
       passes.set(passEncoder, pass);
       commands.work.push(id);
@@ -1308,6 +1339,7 @@
     if (!commands) return;
     passes.set(encoder, undefined); // an encoder may wait long for the garbage collector
     commands.inPass = false;
+    pass.afterEnd?.();
     for (const { time, pipeline, calls } of draws)
       log({ event: "draw", context, time, pass: line.id, pipeline, calls });
     line.reads = [...reads].filter((id) => !writes.has(id));
@@ -1361,12 +1393,6 @@
     clearBuffer: (buffer, offset = 0, size = buffer.size - offset) => [undefined, buffer, size],
   };
 
-  /** Only passes take timestamps, so a copy is timed by an empty pass on each side.
-   * @param {GPUCommandEncoder} encoder @param {GPUComputePassTimestampWrites} timestampWrites */
-  function stamp(encoder, timestampWrites) {
-    unrecorded(() => encoder.beginComputePass({ label: "tpext", timestampWrites }).end());
-  }
-
   for (const [call, describe] of Object.entries(COPIES)) {
     wrap("GPUCommandEncoder", call, (encoder, args, original) => {
       const commands = commandsOf.get(encoder);
@@ -1374,13 +1400,12 @@
       const time = now();
       const id = ++lastId.work;
       const { timed, isGone } = commands.device;
-      const slot = timed && !isGone && !commands.inPass ? takeSlot(commands, id) : undefined;
-      if (slot) stamp(encoder, { querySet: slot.set, endOfPassWriteIndex: slot.begin });
+      const slot = timed && !isGone ? stampBefore(encoder, commands, id) : undefined;
       try {
         listExtent(call, args);
         original.apply(encoder, args);
       } finally {
-        if (slot) stamp(encoder, { querySet: slot.set, beginningOfPassWriteIndex: slot.end });
+        if (slot) stampAfter(encoder, slot);
       }
       const [from, to, size] = describe(...args);
       commands.work.push(id);
@@ -1551,6 +1576,8 @@
   function stop(reason) {
     for (const line of building) log(line);
     building.clear();
+    if (withUnread.size || readingCount)
+      note("lost_timestamps", "some GPU times were not read: the script exited first");
     flush();
     if (started || reason === "page") emit("stop", now(), { reason });
     stopped = true;

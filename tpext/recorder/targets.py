@@ -164,7 +164,7 @@ class Target:
 
 
 class Pages(Target):
-    """The browser, whose children are the recorded page and its pop-ups."""
+    """The browser, whose children are the recorded page, its pop-ups and its shared workers."""
 
     def __init__(self, session: CDPSession, script: str, listener: Listener) -> None:
         super().__init__(session.send, script, listener)
@@ -177,7 +177,8 @@ class Pages(Target):
     async def open(self) -> Target:
         """A blank page, with the recorder ready for what it loads."""
         self._context = (await self._send("Target.createBrowserContext", {}))["browserContextId"]
-        hold = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": [{"type": "page"}]}
+        kinds = [{"type": "page"}, {"type": "shared_worker"}]
+        hold = {"autoAttach": True, "waitForDebuggerOnStart": True, "flatten": True, "filter": kinds}
         await self._send("Target.setAutoAttach", hold)
         await self._send("Target.createTarget", {"url": "about:blank", "browserContextId": self._context})
         return await self._first
@@ -199,7 +200,7 @@ class Pages(Target):
             reply = await self.call("Target.attachToTarget", {"targetId": target["targetId"], "flatten": False})
             if reply:  # a pop-up may close at once
                 page = self._adopt(reply["sessionId"])
-                await page._set_up("page")
+                await page._set_up(target["type"])
                 if not self._first.done():
                     self._first.set_result(page)
         await self.call("Target.detachFromTarget", {"sessionId": hold})

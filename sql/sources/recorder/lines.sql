@@ -64,7 +64,7 @@ SELECT
   coalesce(context, '') AS context, event, count(*) AS lines, min(seq) AS seq, max(version) AS version, min(url) AS url,
   min(CASE WHEN origin_ns >= 0 AND _is_time(origin_ns) THEN origin_ns END) AS origin_ns,
   max(cross_origin_isolated) AS is_isolated, min(CASE event WHEN 'start' THEN kind END) AS kind,
-  min(CASE WHEN code IN ('no_timestamps', 'no_adapter') THEN message END) AS why_untimed
+  min(CASE WHEN code IN ('no_timestamps', 'no_adapter', 'lost_timestamps') THEN message END) AS why_untimed
 FROM member
 ANTI JOIN unsound USING (seq)
 GROUP BY 1, 2;

@@ -148,7 +148,8 @@ CREATE VIEW stats__work AS
 SELECT 'tpext_recording_work_untimed' AS name, count(*) AS value
 FROM measured_work
 RIGHT JOIN work USING (seq)
-WHERE stage_id IS NULL AND work.queue_id IS NOT NULL AND work.utid IN (SELECT utid FROM line WHERE event = 'gpu_time');
+WHERE stage_id IS NULL AND work.queue_id IS NOT NULL
+  AND work.utid IN (SELECT utid FROM line WHERE event = 'gpu_time' OR code = 'lost_timestamps');
 
 CREATE VIEW stats__repeats AS
 SELECT

@@ -17,7 +17,7 @@ import pytest
 from helpers import ROOT, load, rows
 
 from tpext.errors import Error
-from tpext.recorder import MODULE, SCRIPT
+from tpext.recorder import MODULE, SCRIPT, redact
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 
@@ -111,8 +111,8 @@ def test_compute_page_gives_its_stages_edges_and_memory(compute):
     # From the second step on, each pass also follows its own earlier write.
     assert compute.query(EDGES) == [
         ("aside", "aside", "barrier", 2),
+        ("aside", "mapAsync", "map", 3),
         ("aside", "onSubmittedWorkDone", "work_done", 1),
-        ("copyBufferToBuffer", "mapAsync", "map", 3),
         ("first", "first", "barrier", 2),
         ("first", "second", "barrier", 3),
         ("second", "copyBufferToBuffer", "barrier", 3),
@@ -402,21 +402,26 @@ def test_a_pop_up_is_recorded_from_its_first_call(tmp_path):
     assert (len(recording.events("device")), len(recording.events("gpu_time"))) == (2, 1)
 
 
-@needs_npm
-def test_one_import_records_a_node_script(tmp_path):
-    """Dawn's null backend runs nothing, and needs no driver."""
-    (tmp_path / "node_modules").symlink_to(NODE_MODULES)
-    (tmp_path / "script.mjs").write_text(
-        """import { create } from "webgpu";
-        const gpu = create(["backend=null"]);
+def run_in_node(folder, script, backend="null"):
+    """Records `script`, which has a `device` and starts on line 4. Dawn's null backend needs no driver."""
+    (folder / "node_modules").symlink_to(NODE_MODULES)
+    (folder / "script.mjs").write_text(
+        f"""import {{ create }} from "webgpu";
+        const gpu = create(["backend={backend}"]);
         const device = await (await gpu.requestAdapter()).requestDevice();
-        const encoder = device.createCommandEncoder();
-        encoder.clearBuffer(device.createBuffer({ size: 48, usage: 8 }));
-        device.queue.submit([encoder.finish()]);
-        await device.queue.onSubmittedWorkDone();
+        {script}
         process.exit();"""
     )
-    subprocess.run(["node", "--import", MODULE, "script.mjs"], cwd=tmp_path, check=True, timeout=60)
+    subprocess.run(["node", "--import", MODULE, "script.mjs"], cwd=folder, check=True, timeout=60)
+
+
+@needs_npm
+def test_one_import_records_a_node_script(tmp_path):
+    script = """const encoder = device.createCommandEncoder();
+        encoder.clearBuffer(device.createBuffer({ size: 48, usage: 8 }));
+        device.queue.submit([encoder.finish()]);
+        await device.queue.onSubmittedWorkDone();"""
+    run_in_node(tmp_path, script)
     with load(tmp_path / "recording.jsonl") as trace:
         assert rows(trace, "SELECT size, location FROM gpu_buffer") == [(48, f"(anonymous) {tmp_path}/script.mjs:5")]
         assert rows(trace, "SELECT name FROM host_launch") == [("clearBuffer",)]
@@ -448,3 +453,147 @@ def test_a_three_js_scene_has_its_faults_named_with_their_lines(tmp_path, query)
         assert rows(trace, f"SELECT sum(size), ({uploaded}) {floors}") == [(counted["bytes"],) * 2]
         late = rows(trace, "SELECT pipeline LIKE '%lava%', phase FROM pipelines WHERE is_late")
         assert late == ([(True, "frame 8")] if query else [])
+
+
+URLS = {
+    "https://user:SECRET@host/a@1/b.js?token=SECRET#SECRET": "https://host/a@1/b.js",
+    "at f (blob:http://host/id#SECRET:3:14)": "at f (blob:http://host/id:3:14)",
+    'no "wss://host/?SECRET\\SECRET", nor model.onnx?sig=SECRET&b=SECRET.': 'no "wss://host/", nor model.onnx.',
+    "pass #2, or not? a@b": "pass #2, or not? a@b",
+}
+
+
+def test_no_file_or_message_of_a_recording_holds_a_urls_secrets(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (site / "worker.js").write_text(
+        """const device = await (await navigator.gpu.requestAdapter()).requestDevice();
+        device.createBuffer({label: name, size: 4, usage: 64});
+        postMessage(0);
+        //# sourceMappingURL=missing.map?token=SECRET"""
+    )
+    script = f"""
+        for (const label of {json.dumps(list(URLS))}) device.createBuffer({{label, size: 4, usage: 64}});
+        device.createBuffer({{label: location.href, size: 4, usage: 0}});
+        performance.measure(location.href);
+        const worker = new Worker("worker.js?token=SECRET", {{type: "module", name: location.href}});
+        worker.onmessage = () => globalThis.over = true;
+        await device.queue.onSubmittedWorkDone();
+        throw new Error(location.href);"""
+    trace = tmp_path / "chromium.pftrace"
+    page = f"{page_with(site, script)}?token=SECRET#SECRET"
+    recording = Recording(page, tmp_path, until="globalThis.over", chromium_trace=trace)
+    assert [path.name for path in recording.result.files if b"SECRET" in path.read_bytes()] == []
+    assert [note for note in recording.result.notes if "SECRET" in note] == []
+    assert [line["label"] for line in recording.events("create")][: len(URLS)] == list(URLS.values())
+    assert recording.query("SELECT count(*) FROM gpu_buffer WHERE location LIKE '%worker.js:2'") == [(1,)]
+    with load(trace) as chromium:
+        assert rows(chromium, FAULTS) == []
+        assert rows(chromium, "SELECT count(*) FROM slice WHERE name LIKE 'http://%/\\_\\_%' ESCAPE '\\'") == [(1,)]
+
+
+@needs_npm
+def test_the_recorder_alone_redacts_as_the_command_does(tmp_path):
+    run_in_node(
+        tmp_path, f"for (const label of {json.dumps(list(URLS))}) device.createBuffer({{label, size: 4, usage: 64}});"
+    )
+    with load(tmp_path / "recording.jsonl") as trace:
+        labels = [label for (label,) in rows(trace, "SELECT label FROM gpu_buffer ORDER BY id")]
+    assert labels == list(map(redact.text, URLS)) == list(URLS.values())
+
+
+@pytest.mark.parametrize(
+    ("uid", "url", "flags", "is_refused"),
+    [
+        (0, "https://remote.invalid/?token=SECRET", [], True),
+        (0, "http://localhost.invalid/", [], True),
+        (0, "http://remote.invalid\\@localhost/", [], True),
+        (0, "https://remote.invalid/", ["--no-sandbox"], False),
+        (0, "http://localhost:5173/", [], False),
+        (0, "http://[::1]:5173/", [], False),
+        (1000, "https://remote.invalid/", [], False),
+    ],
+)
+def test_a_remote_page_runs_without_a_sandbox_only_on_request(tmp_path, monkeypatch, uid, url, flags, is_refused):
+    """The browser does not exist, so no page is ever asked for."""
+    monkeypatch.setattr(os, "geteuid", lambda: uid)
+    with pytest.raises(Error, match="as root Chromium has no sandbox" if is_refused else "no such program") as raised:
+        record(url, Options(tmp_path / "recording.jsonl", browser="no-such-browser", browser_args=flags))
+    assert "SECRET" not in str(raised.value)
+
+
+def test_a_missing_sandbox_is_warned_of(compute):
+    assert sum("no sandbox" in note for note in compute.result.notes) == (os.geteuid() == 0)
+
+
+def test_a_page_can_make_a_query_set_under_chromiums_other_timestamp_feature(tmp_path):
+    recording = Recording(f"{PAGES}/spec/inside_passes.html", tmp_path)
+    assert [line["name"] for line in recording.events("measure")] == ["query set made"]
+
+
+@needs_npm
+def test_onnxruntimes_default_bundle_runs_a_model_with_profiling_on(tmp_path):
+    shutil.copy(PAGES / "onnxruntime.html", tmp_path / "index.html")
+    shutil.copy(ROOT / "examples/onnxruntime_web/model.onnx", tmp_path)
+    (tmp_path / "node_modules").symlink_to(NODE_MODULES)
+    recording = Recording(str(tmp_path), tmp_path, timeout=240)
+    assert [note for note in recording.result.notes if "threw" in note or "error" in note] == []
+    kernels = result_of(recording)
+    assert len(recording.events("dispatch")) == kernels > 0
+    assert len((tmp_path / "recording.ort-records.jsonl").read_text().splitlines()) == kernels
+    assert recording.query(FAULTS) == []
+    assert recording.query("SELECT count(*) FROM gpu_render_stage WHERE kind = 'compute'") == [
+        (len(recording.events("pass")),)
+    ]
+
+
+ONE_PASS = """
+    const encoder = device.createCommandEncoder();
+    encoder.beginComputePass().end();
+    device.queue.submit([encoder.finish()]);"""
+
+
+def test_a_shared_worker_is_recorded(tmp_path):
+    device = "const device = await (await navigator.gpu.requestAdapter()).requestDevice();"
+    (tmp_path / "worker.js").write_text(f"{device}{ONE_PASS} new BroadcastChannel('c').postMessage(0);")
+    script = """
+        (globalThis.channel = new BroadcastChannel("c")).onmessage = () => globalThis.over = true;
+        globalThis.worker = new SharedWorker("worker.js", {type: "module"});"""
+    recording = Recording(page_with(tmp_path, script), tmp_path, until="globalThis.over")
+    assert recording.query("SELECT count(*) FROM gpu_render_stage") == [(1,)]
+
+
+def test_a_pass_with_one_timestamp_of_the_pages_is_timed(tmp_path):
+    script = """
+        const adapter = await navigator.gpu.requestAdapter();
+        const timed = await adapter.requestDevice({requiredFeatures: ["timestamp-query"]});
+        const querySet = timed.createQuerySet({type: "timestamp", count: 2});
+        const encoder = timed.createCommandEncoder();
+        encoder.beginComputePass({label: "first", timestampWrites: {querySet, beginningOfPassWriteIndex: 0}}).end();
+        encoder.beginComputePass({label: "last", timestampWrites: {querySet, endOfPassWriteIndex: 1}}).end();
+        timed.queue.submit([encoder.finish()]);
+        tpextRecorder.finish();"""
+    recording = Recording(page_with(tmp_path, script), tmp_path)
+    assert recording.query("SELECT name FROM gpu_render_stage ORDER BY ts") == [("first",), ("last",)]
+    assert recording.events("error") == recording.query(FAULTS) == []
+
+
+@needs_npm
+def test_gpu_times_that_an_exit_cuts_off_are_counted(tmp_path):
+    run_in_node(tmp_path, ONE_PASS)
+    with load(tmp_path / "recording.jsonl") as trace:
+        assert rows(trace, FAULTS) == [("tpext_recording_work_untimed",)]
+
+
+@needs_npm
+def test_dawn_does_not_round_gpu_times(tmp_path, monkeypatch):
+    drivers = [
+        path for folder in ("/usr/lib", "/opt/google") for path in Path(folder).glob("chrom*/vk_swiftshader_icd.json")
+    ]
+    if not drivers:
+        pytest.skip("needs Chromium's SwiftShader")
+    monkeypatch.setenv("VK_ICD_FILENAMES", str(drivers[0]))
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(drivers[0].parent))  # for Chromium's libvulkan
+    run_in_node(tmp_path, f"for (let i = 0; i < 4; i++) {{{ONE_PASS}}} await tpextRecorder.finish();", "vulkan")
+    with load(tmp_path / "recording.jsonl") as trace:
+        coarse = "SELECT count(*), (SELECT value FROM stats WHERE name = 'tpext_clock_coarse') FROM gpu_render_stage"
+        assert rows(trace, coarse) == [(4, 0)]

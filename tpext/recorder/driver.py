@@ -15,7 +15,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from tpext.errors import Error
-from tpext.recorder import SCRIPT, browser, source_maps
+from tpext.recorder import SCRIPT, browser, redact, source_maps
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 from tpext.recorder.targets import Pages, Target
@@ -52,11 +52,15 @@ Tell = Callable[[str], None]
 
 def record(page: str, options: Options, on_start: Tell = lambda url: None, on_note: Tell = lambda note: None) -> Result:
     """Records `page`, a URL or a local file or folder. `on_note` hears each of the result's notes as it arises."""
-    with reachable(page) as url:
-        return asyncio.run(_record(url, options, on_start, on_note))
+    with reachable(page, on_note) as url:
+        try:
+            return asyncio.run(_record(url, options, on_start, on_note))
+        except Error as error:
+            raise Error(redact.text(str(error))) from None
 
 
 async def _record(url: str, options: Options, on_start: Tell, on_note: Tell) -> Result:
+    warning = browser.sandbox_warning(url, options.browser_args)
     async with async_playwright() as playwright:
         chromium = await browser.launch(
             playwright,
@@ -67,7 +71,7 @@ async def _record(url: str, options: Options, on_start: Tell, on_note: Tell) -> 
         )
         try:
             await browser.warm_up(chromium)
-            return await _Session(playwright, chromium, options, on_note).run(url, on_start)
+            return await _Session(playwright, chromium, options, on_note).run(url, on_start, warning)
         except PlaywrightError as error:
             raise Error(f"{url}: {browser.first_line(error.message)}") from error
         finally:
@@ -82,15 +86,17 @@ class _Session:
         self._ending: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         self._capture = Capture(options.output, self._end, on_note)
         self._until_fault = ""
-        settings = {"timestamps": options.timestamps, "clockMark": options.chromium_trace is not None}
+        settings = {"timestamps": options.timestamps, "clockMark": bool(options.chromium_trace), "driverRedacts": True}
         self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
 
-    async def run(self, url: str, on_start: Tell) -> Result:
+    async def run(self, url: str, on_start: Tell, warning: str | None) -> Result:
+        if warning:
+            self._capture.note(warning)
         with self._ending_on_signals(), contextlib.closing(self._capture):
             page = await self._new_page()
             trace_path = self._options.chromium_trace
             trace = await browser.start_trace(self._chromium) if trace_path else None
-            on_start(url)
+            on_start(redact.text(url))
             ending = await self._visit(page, url)
             await self._drain(ending)
             if self._options.until and ending not in ("until", "finished"):
@@ -194,10 +200,6 @@ class _Session:
     async def _note_what_was_missed(self) -> None:
         if not self._capture.counts["device"] and True not in await self._pages.evaluate("'gpu' in navigator"):
             self._capture.note("the page has no WebGPU, which needs https:// or localhost")
-        session = await self._chromium.new_browser_cdp_session()
-        targets = (await session.send("Target.getTargets"))["targetInfos"]
-        if any(target["type"] == "shared_worker" for target in targets):
-            self._capture.note("the page has a shared worker, which is not recorded")
 
 
 _SYNTAX_FAULT = "text => { try { new Function(`(${text}\\n)`); } catch (error) { return error.message; } }"

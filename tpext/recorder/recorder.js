@@ -21,6 +21,25 @@
   // A page may replace these later, as fake timers do.
   const { setTimeout, clearTimeout, queueMicrotask } = scope;
 
+  // ---- URLs ----
+  //
+  // Their queries, fragments and credentials often hold tokens. tpext/recorder/redact.py explains the patterns.
+
+  const CREDENTIALS = /(?<=:\/\/)([^\s/?#"]+@)/g;
+  const QUERY =
+    /(:\/\/[^\s?#"<>]*(?=[?#])|[\w/](?=\?[\w%.~-]+=))([^\s"<>]+?)(?=(?::\d+:\d+)?[)',.:]*(?:[\s"<>]|$))/g;
+
+  /** `tpext record` needs whole URLs to fetch source maps, and redacts what it writes by itself.
+   * @param {object[]} lines */
+  function redactedJson(lines) {
+    const json = JSON.stringify(lines);
+    if (scope.tpextRecorderOptions?.driverRedacts || !(json.includes("://") || json.includes("?")))
+      return json;
+    return JSON.stringify(lines, (_key, value) =>
+      typeof value === "string" ? value.replace(CREDENTIALS, "").replace(QUERY, "$1") : value,
+    );
+  }
+
   // ---- The log ----
 
   const FLUSH_MS = 100;
@@ -70,7 +89,7 @@
     queued = [];
     // Quotes in a string are escaped, so the pattern is found only between lines.
     if (lines.length)
-      kept.push(`${JSON.stringify(lines).slice(1, -1).replaceAll(',{"event":', '\n{"event":')}\n`);
+      kept.push(`${redactedJson(lines).slice(1, -1).replaceAll(',{"event":', '\n{"event":')}\n`);
     if (scope.__tpextSink && kept.length) scope.__tpextSink(kept.splice(0).join(""));
     if (lines.length >= 50 && !stopped) queued.push(ownWork("tpext writes its lines", time));
   }
@@ -487,8 +506,13 @@
     return gpu;
   });
 
+  /** Chromium allows timestamp queries under this feature too. */
+  const TIMESTAMPS_INSIDE_PASSES = "chromium-experimental-timestamp-query-inside-passes";
+
+  // A page that tries whether it can make timestamp queries gets the answer that it would get unrecorded.
   replace(api.GPUDevice?.prototype, "createQuerySet", (gpu, args, original) => {
-    if (shownFeatures.has(gpu) && args[0]?.type === "timestamp")
+    const shown = shownFeatures.get(gpu);
+    if (shown && !shown.has(TIMESTAMPS_INSIDE_PASSES) && args[0]?.type === "timestamp")
       throw new TypeError(
         "Failed to execute 'createQuerySet' on 'GPUDevice': Use of timestamp queries requires the " +
           `'${TIMESTAMPS}' feature to be enabled on [Device${gpu.label ? ` "${gpu.label}"` : " (unlabeled)"}].`,
@@ -499,6 +523,7 @@
   // The last GPU times would go with the device, so it lives until they are read, or until the page uses it again.
   wrap("GPUDevice", "destroy", (gpu, args, original) => {
     const device = deviceOf(gpu);
+    unmapAll(device.id);
     releaseAll(device.id);
     readUnread(device);
     device.destroy = () => {
@@ -589,7 +614,7 @@
   const resourceIds = new WeakMap();
   /** @type {WeakMap<object, GPUTexture>} */
   const viewedTextures = new WeakMap();
-  /** @type {Map<number, {size: number, usage: number, device: number}>} */
+  /** @type {Map<number, {size: number, usage: number, device: number, buffer?: WeakRef<GPUBuffer>}>} */
   const live = new Map();
   const collector = new FinalizationRegistry((/** @type {number} */ id) => {
     if (live.delete(id)) emit("collected", now(), { id });
@@ -616,9 +641,10 @@
     const device = deviceOf(gpu);
     const facts = { size, usage: resource.usage, device: device.id };
     const label = labelOf(resource);
-    if (device.unchecked.push({ resource: new WeakRef(resource), id }) > 4096)
-      device.unchecked.splice(0, 2048);
-    live.set(id, facts);
+    /** @type {WeakRef<any>} */
+    const weak = new WeakRef(resource);
+    if (device.unchecked.push({ resource: weak, id }) > 4096) device.unchecked.splice(0, 2048);
+    live.set(id, { ...facts, buffer: resource instanceof api.GPUBuffer ? weak : undefined });
     collector.register(resource, id);
     emit("create", time, {
       id,
@@ -642,6 +668,15 @@
     const time = now();
     for (const [id, facts] of live) {
       if (facts.device === device) release(id, time, "device");
+    }
+  }
+
+  /** Does at once what a page sees of a device's destruction: mapped ranges detach, and pending maps are aborted.
+   * @param {number} device */
+  function unmapAll(device) {
+    for (const facts of live.values()) {
+      const buffer = facts.device === device ? facts.buffer?.deref() : undefined;
+      if (buffer && buffer.mapState !== "unmapped") buffer.unmap();
     }
   }
 
@@ -960,6 +995,25 @@
     return slot;
   }
 
+  /** @param {GPUCommandEncoder} encoder @param {GPUComputePassTimestampWrites} timestampWrites */
+  function stamp(encoder, timestampWrites) {
+    unrecorded(() => encoder.beginComputePass({ label: "tpext", timestampWrites }).end());
+  }
+
+  /** A copy cannot take timestamps, nor can a pass for which the page takes only one. An empty pass on each side does.
+   * @param {GPUCommandEncoder} encoder @param {Commands} commands @param {number} work */
+  function stampBefore(encoder, commands, work) {
+    if (commands.inPass) return undefined;
+    const slot = takeSlot(commands, work);
+    stamp(encoder, { querySet: slot.set, endOfPassWriteIndex: slot.begin });
+    return slot;
+  }
+
+  /** @param {GPUCommandEncoder} encoder @param {Slot} slot */
+  function stampAfter(encoder, slot) {
+    stamp(encoder, { querySet: slot.set, beginningOfPassWriteIndex: slot.end });
+  }
+
   /** Reads the page's queries too, saving earlier values that this pass will overwrite.
    * @param {GPUCommandEncoder} encoder @param {Commands} commands @param {number} work
    * @param {GPUComputePassTimestampWrites} writes @returns {boolean} whether the pass is timed */
@@ -1017,13 +1071,22 @@
     }
   }
 
+  /** How many readings of the page's work are under way. */
+  let readingCount = 0;
+
   /** @param {Device} device @param {Reading} reading */
   function read(device, reading) {
+    const count = reading.timings[0].submit ? 1 : 0;
+    readingCount += count;
     const mapping = unrecorded(() =>
       reading.readout.mapped.mapAsync(api.GPUMapMode.READ, 0, reading.count * 8),
     );
     keepUntilDone(
-      mapping.then(() => logTimings(device, reading)),
+      mapping
+        .then(() => logTimings(device, reading))
+        .finally(() => {
+          readingCount -= count;
+        }),
       () => note("lost_timestamps", "some GPU times were not read: the device went away first"),
     );
   }
@@ -1100,6 +1163,7 @@
    * @typedef {object} Pass a pass or a render bundle
    * @property {any} [line] a pass's line, which is written at its end
    * @property {Commands} [commands]
+   * @property {() => void} [afterEnd]
    * @property {string} [label] a bundle's
    * @property {object[]} [held] what a bundle keeps from being collected
    * @property {Group[]} [groups]
@@ -1156,11 +1220,12 @@
       const id = ++lastId.work;
       let descriptor = kind === "render" ? withArray(args[0], "colorAttachments") : args[0];
       let skipped;
+      let slot;
       if (!commands.device.timed || commands.device.isGone) {
         skipped = "no_timestamps";
       } else if (descriptor?.timestampWrites) {
         if (!borrowTiming(encoder, commands, id, descriptor.timestampWrites))
-          skipped = "page_has_timestamp_writes";
+          slot = stampBefore(encoder, commands, id);
       } else {
         descriptor = amended(descriptor, { timestampWrites: takeSlot(commands, id).writes });
       }
@@ -1182,6 +1247,7 @@
         writes: NONE,
       };
       const pass = newPass(line, commands);
+      if (slot) pass.afterEnd = () => stampAfter(encoder, slot);
       if (kind === "render") addAttachments(pass, descriptor);
       passes.set(passEncoder, pass);
       commands.work.push(id);
@@ -1273,6 +1339,7 @@
     if (!commands) return;
     passes.set(encoder, undefined); // an encoder may wait long for the garbage collector
     commands.inPass = false;
+    pass.afterEnd?.();
     for (const { time, pipeline, calls } of draws)
       log({ event: "draw", context, time, pass: line.id, pipeline, calls });
     line.reads = [...reads].filter((id) => !writes.has(id));
@@ -1326,12 +1393,6 @@
     clearBuffer: (buffer, offset = 0, size = buffer.size - offset) => [undefined, buffer, size],
   };
 
-  /** Only passes take timestamps, so a copy is timed by an empty pass on each side.
-   * @param {GPUCommandEncoder} encoder @param {GPUComputePassTimestampWrites} timestampWrites */
-  function stamp(encoder, timestampWrites) {
-    unrecorded(() => encoder.beginComputePass({ label: "tpext", timestampWrites }).end());
-  }
-
   for (const [call, describe] of Object.entries(COPIES)) {
     wrap("GPUCommandEncoder", call, (encoder, args, original) => {
       const commands = commandsOf.get(encoder);
@@ -1339,13 +1400,12 @@
       const time = now();
       const id = ++lastId.work;
       const { timed, isGone } = commands.device;
-      const slot = timed && !isGone && !commands.inPass ? takeSlot(commands, id) : undefined;
-      if (slot) stamp(encoder, { querySet: slot.set, endOfPassWriteIndex: slot.begin });
+      const slot = timed && !isGone ? stampBefore(encoder, commands, id) : undefined;
       try {
         listExtent(call, args);
         original.apply(encoder, args);
       } finally {
-        if (slot) stamp(encoder, { querySet: slot.set, beginningOfPassWriteIndex: slot.end });
+        if (slot) stampAfter(encoder, slot);
       }
       const [from, to, size] = describe(...args);
       commands.work.push(id);
@@ -1516,6 +1576,8 @@
   function stop(reason) {
     for (const line of building) log(line);
     building.clear();
+    if (withUnread.size || readingCount)
+      note("lost_timestamps", "some GPU times were not read: the script exited first");
     flush();
     if (started || reason === "page") emit("stop", now(), { reason });
     stopped = true;

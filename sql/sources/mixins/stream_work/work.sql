@@ -74,10 +74,36 @@ JOIN work USING (process, correlation)
 ANTI JOIN call USING (process, correlation);
 
 -- A launch whose work is missing can only be told by its name.
+CREATE MACRO _is_launch_name(name) AS contains(name, 'LaunchKernel') OR contains(name, 'GraphLaunch');
+
+CREATE TABLE capture_mark AS
+SELECT id, process, ts, CASE WHEN contains(name, 'StreamBeginCapture') THEN 1 ELSE -1 END AS change
+FROM call
+WHERE contains(name, 'StreamBeginCapture') OR contains(name, 'StreamEndCapture');
+
+-- While a process captures a graph, the launches of any of its threads may go into the graph and run nothing.
+-- An end with no begin closes a capture that was open when the recording began.
+CREATE VIEW captured_call AS
+WITH counted AS (
+  SELECT id, process, ts, sum(change) OVER (PARTITION BY process ORDER BY ts) AS captures FROM capture_mark
+),
+at_start AS (
+  SELECT process, greatest(-min(captures), 0) AS captures FROM counted GROUP BY process
+)
+SELECT call.id
+FROM call
+JOIN at_start USING (process)
+ASOF LEFT JOIN counted ON counted.process = call.process AND counted.ts <= call.ts
+WHERE at_start.captures + coalesce(counted.captures, 0) > 0;
+
+-- when: capture_mark
 CREATE VIEW launcher AS
 SELECT * FROM call
 WHERE (process, correlation) IN (SELECT process, correlation FROM work)
-  OR contains(name, 'LaunchKernel') OR contains(name, 'GraphLaunch');
+  OR (_is_launch_name(name) AND id NOT IN (SELECT id FROM captured_call));
+
+CREATE VIEW launcher AS
+SELECT * FROM call WHERE (process, correlation) IN (SELECT process, correlation FROM work) OR _is_launch_name(name);
 
 CREATE VIEW link AS
 SELECT call.id AS launch_id, work.id AS stage_id, true AS is_primary, 'correlation' AS method, 'stated' AS evidence

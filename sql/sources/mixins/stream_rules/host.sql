@@ -89,15 +89,17 @@ FROM device_sync
 LEFT JOIN stream_end USING (call_id);
 
 -- A copy's call that is not Async returns when the copy is done. From pageable memory it may return a little earlier,
--- having waited for the stream's earlier work; within a GPU it may not wait at all. An Async call waits only for a copy
--- to pageable memory. Where the trace gives no kind of memory, that shows as a call that outlasts the work ahead.
+-- having waited for the stream's earlier work; within a GPU it may not wait at all. An Async call waits for a copy to
+-- pageable memory. One from pageable memory may wait or not, so it counts where the call spent time on the work ahead or
+-- on its own copy. Where the trace gives no kind of memory, a wait shows as a call that outlasts the work ahead.
 -- when: api_wait.is_copy
 CREATE VIEW host_wait__copy AS
 WITH copying AS (
   SELECT
     call_id, call.ts, call.dur, last_id, earlier_id, meaning, direction, host_memory,
     batch.end_ts <= call.end_ts AS is_done, coalesce(free_ts <= call.end_ts, true) AS is_next,
-    free_ts > call.ts + _wake_ns() AS was_busy
+    free_ts > call.ts + _wake_ns() AS was_busy,
+    least(batch.end_ts, call.end_ts) > batch.ts + _wake_ns() AS was_copying
   FROM api_wait AS call
   LEFT JOIN ordered_batch AS batch USING (process, seq)
   LEFT JOIN copy ON copy.id = batch.last_id
@@ -106,8 +108,11 @@ WITH copying AS (
 judged AS (
   SELECT *, CASE
     WHEN direction = 'device_to_host' AND (meaning = 'copy' OR host_memory = 'pageable') THEN 'own'
-    WHEN meaning = 'async_copy' THEN
-      CASE WHEN direction = 'device_to_host' AND host_memory IS NULL AND is_done AND was_busy THEN 'seen' END
+    WHEN meaning = 'async_copy' THEN CASE
+      WHEN direction = 'host_to_device' AND host_memory = 'pageable' AND is_next AND (was_busy OR was_copying)
+        THEN CASE WHEN is_done THEN 'own' ELSE 'earlier' END
+      WHEN direction IN ('device_to_host', 'host_to_device') AND host_memory IS NULL AND is_done AND was_busy THEN 'seen'
+    END
     WHEN is_done OR last_id IS NULL THEN 'own'
     WHEN is_next AND (direction = 'host_to_device' OR was_busy) THEN 'earlier'
   END AS awaits

@@ -19,7 +19,7 @@ FROM named;
 
 -- An agent is a number, or text like `GPU-0`. Two kernels that overlap on a track swap their ends, so the length is
 -- the annotated one.
-CREATE TABLE activity AS
+CREATE TABLE traced AS
 WITH numbered AS (
   SELECT packet, lower(key[len('debug.') + 1:]) AS key,
     coalesce(int_value, try_cast(regexp_extract(string_value, '\d+$') AS BIGINT)) AS value
@@ -35,7 +35,7 @@ SELECT
   slice.id, ts, CASE WHEN _is_duration(delta_ns) THEN delta_ns ELSE slice_dur END AS dur, name, copy_bytes AS bytes,
   CASE category WHEN 'kernel_dispatch' THEN 'compute' WHEN 'memory_copy' THEN 'copy' ELSE 'call' END AS kind,
   coalesce(thread.upid, described.upid, 0) AS process, nullif(corr_id, 0) AS correlation, track AS tid,
-  coalesce(thread.utid, described.utid) AS utid, stream_id,
+  coalesce(thread.utid, described.utid) AS utid, stream_id, category,
   coalesce(agent, CASE WHEN suffix(name, 'TO_HOST') THEN src_agent ELSE dst_agent END, 0) AS device,
   coalesce(stream_id, known.queue, -1) AS stream
 FROM nested AS slice
@@ -44,6 +44,25 @@ LEFT JOIN thread_row AS thread ON thread.key = slice.track
 LEFT JOIN descriptor_scope AS described ON described.uuid = slice.track
 WHERE depth IS NOT NULL AND category IN ('kernel_dispatch', 'memory_copy', 'hip_api', 'hsa_api')
   AND (slice_dur >= 0 OR _is_duration(delta_ns));
+
+-- Work bears the id of the innermost traced call. Under `--sys-trace` that is an HSA call inside the program's HIP call.
+CREATE TABLE inner_call AS
+WITH placed AS (
+  SELECT *, arg_max({correlation: correlation, end_ts: ts + dur}, CASE category WHEN 'hip_api' THEN ts + dur END)
+    OVER (PARTITION BY tid ORDER BY ts) AS hip
+  FROM traced
+  WHERE kind = 'call' AND correlation IS NOT NULL
+)
+SELECT process, correlation, min(hip.correlation) AS hip_correlation
+FROM placed
+WHERE category = 'hsa_api' AND ts + dur <= hip.end_ts AND correlation <> hip.correlation
+GROUP BY process, correlation;
+
+CREATE VIEW activity AS
+SELECT traced.* EXCLUDE (category) REPLACE (coalesce(hip_correlation, correlation) AS correlation)
+FROM traced
+LEFT JOIN inner_call USING (process, correlation)
+WHERE category <> 'hsa_api' OR hip_correlation IS NULL;
 
 CREATE VIEW gpu_seen__work AS
 SELECT DISTINCT NULL::BIGINT AS machine, device AS gpu_id, 0 AS position FROM work;

@@ -26,6 +26,7 @@ def read(file: Input, options: Options) -> Decoded:
             file.convert_to_utf8()
             foreign.refuse(file)
             decoded = _read_with(TEXT_SOURCES, file, options)
+    file.beside = None  # which would keep its whole archive in memory
     if decoded is None:
         raise NoTraceError(file.name, f"not a trace that tpext reads ({KNOWN})")
     if file.is_mapped:  # later passes read it again

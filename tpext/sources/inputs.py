@@ -5,11 +5,13 @@ import os
 import stat
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import IO, Any, Protocol, runtime_checkable
 
 from tpext.errors import InputError
+from tpext.sources import paths
 from tpext.sources.mapping import MappedFile, file_behind
 from tpext.text import BAD_BYTE, decode_text
 
@@ -42,6 +44,9 @@ class Input:
     def __init__(self, name: str, content: bytes | bytearray | memoryview) -> None:
         self.name = name
         self.counts: Counter[str] = Counter()
+        # Opens the file whose name is this one's plus a suffix, if it is there and not empty.
+        # None for a file that came without its folder or archive.
+        self.beside: Callable[[str], Input | None] | None = None
         self.replace(content)
 
     def replace(self, content: bytes | bytearray | memoryview) -> None:
@@ -129,5 +134,13 @@ def _open(name: str, source: Openable) -> Input:
             file: Input = _MappedInput(name, MappedFile(name, os.dup(stream.fileno())))
         else:
             file = Input(name, stream.read())
-        file.path = name if is_plain else None
+        if is_plain:
+            file.path, file.beside = name, partial(_beside, name)
         return file
+
+
+def _beside(path: str, suffix: str) -> Input | None:
+    for stem in (os.path.realpath(path), paths.unpacked_name(path)):
+        if os.path.isfile(stem + suffix) and os.path.getsize(stem + suffix):
+            return open_input(stem + suffix)
+    return None

@@ -34,8 +34,8 @@ def claims(file: Input) -> bool:
 
 def read(file: Input, options: Options) -> Decoded:
     with sqlite.opened(file, options) as database:
-        if "StringIds" not in database.tables:
-            raise InputError(file.name, _other_database(database.tables))
+        if not database.has("StringIds"):
+            raise InputError(file.name, _other_database(set(database.tables)))
         tables = _frames(database)
         unread = [(table,) for table in _UNREAD_WORK if database.has_rows(table)]
         start = database.frame({"TARGET_INFO_SESSION_START_TIME": ""}, "utcEpochNs")

@@ -51,9 +51,13 @@ def is_named_like_a_trace(path: str) -> bool:
     return bool(_TRACE_NAME.search(path))
 
 
+def unpacked_name(path: str) -> str:
+    return re.sub(rf"{_PACKED}\Z", "", path)
+
+
 def without_lesser_forms(names: Iterable[str]) -> list[str]:
     listed = list(names)
-    plain = {re.sub(rf"{_PACKED}\Z", "", name) for name in listed}
+    plain = set(map(unpacked_name, listed))
     with_profile = {os.path.dirname(name) for name in plain if name.endswith((".xplane.pb", ".trace.json"))}
 
     def is_lesser(name: str) -> bool:

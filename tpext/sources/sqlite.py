@@ -18,18 +18,24 @@ from tpext.sources.json.records import Reader
 from tpext.spill import Spool
 
 MAGIC = b"SQLite format 3\0"
+_JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
 _ROWS_AT_ONCE, _MOST_THREADS = 100_000, 4
 
 
 class Database:
     def __init__(self, connection: sqlite3.Connection, address: str, file: Input, options: Options) -> None:
         self._connection, self._address, self._file, self._options = connection, address, file, options
-        # A view or a virtual table would run what the file's author chose.
-        listed = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
-        self.tables = {name for (name,) in connection.execute(listed)}
+        listed = "SELECT lower(name), rootpage > 0 FROM sqlite_master WHERE type IN ('table', 'view')"
+        # By name in lower case, as SQLite ignores case: whether the file holds its rows.
+        self.tables: dict[str, bool] = dict(connection.execute(listed))
+
+    def has(self, table: str) -> bool:
+        if not self.tables.get(table.lower(), True):  # reading it would run what the file's author chose
+            raise InputError(self._file.name, f"{table} is a view or a virtual table, which tpext does not run")
+        return table.lower() in self.tables
 
     def has_rows(self, table: str) -> bool:
-        return table in self.tables and bool(self._connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
+        return self.has(table) and bool(self._connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
 
     def frame(self, tables: Mapping[str, str], integers: str, texts: str = "") -> Frame:
         """The rows of all `tables`, numbered in `id`, with each table's label in `origin`.
@@ -41,7 +47,7 @@ class Database:
         fields += [(word.partition("=")[0], (str(key),), lift) for key, (word, lift) in enumerate(wanted)]
         rows = Spool()
         for table, label in tables.items():
-            if table in self.tables:
+            if self.has(table):
                 for piece in self._as_json(table, label, [word.rpartition("=")[2] for word, _ in wanted]):
                     rows.append(piece)
                     self._options.limits.check_unpacked(rows.size, self._file.size, self._file.name)
@@ -55,8 +61,8 @@ class Database:
             return connection.execute(query, bounds).fetchone()[0] or b""
 
     def _as_json(self, table: str, label: str, columns: list[str]) -> Iterator[bytes]:
-        present = {name for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")}
-        members = "".join(f", '{key}', \"{column}\"" for key, column in enumerate(columns) if column in present)
+        present = {name.lower() for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")}
+        members = "".join(f", '{key}', [{name}]" for key, name in enumerate(columns) if name.lower() in present)
         query = (
             f"SELECT CAST(group_concat(json_object('o', '{label}'{members}), '') AS BLOB) "
             f"FROM {table} WHERE rowid BETWEEN ? AND ?"
@@ -86,15 +92,24 @@ class Database:
 @contextmanager
 def opened(file: Input, options: Options) -> Iterator[Database]:
     """The file is only read, in place if it is a plain one. It gets no lock and no journal."""
+    journal, log = (file.beside(suffix) if file.beside else None for suffix in ("-journal", "-wal"))
+    if journal and journal.head.startswith(_JOURNAL_MAGIC):
+        cause = "a write to it is unfinished, as its -journal file shows; let the export end, or export it again"
+        raise InputError(file.name, cause)
+    keeps_log = file.head[18:19] == bytes([2])
+    file.counts["tpext_sqlite_log_unseen"] += keeps_log and not file.beside
     page_bytes, pages = int.from_bytes(file.head[16:18]), int.from_bytes(file.head[28:32])
-    if file.size < (whole := pages * (65536 if page_bytes == 1 else page_bytes)):
+    if not log and file.size < (whole := pages * (65536 if page_bytes == 1 else page_bytes)):
         raise InputError(file.name, f"the SQLite file is cut off, at {file.size:,} of {whole:,} bytes")
     with ExitStack() as stack:
-        if (path := file.path) is None:
+        if (path := file.path) is None or log:  # to read a log, SQLite writes beside it
             path = os.path.join(stack.enter_context(scratch.folder()), "unpacked")
             Path(path).write_bytes(file.view())
+        if log:
+            with log.reading():
+                Path(f"{path}-wal").write_bytes(log.view())
         try:
-            address = f"{Path(path).absolute().as_uri()}?mode=ro&immutable=1"
+            address = f"{Path(path).absolute().as_uri()}?mode=ro{'' if log else '&immutable=1'}"
             connection = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
             yield Database(connection, address, file, options)
         except (sqlite3.Error, UnicodeDecodeError) as error:

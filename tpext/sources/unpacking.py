@@ -1,7 +1,7 @@
 """From what the user named to plain files: through folders, patterns, archives and compression."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from tpext.errors import InputError
@@ -63,17 +63,23 @@ class _Unpacking:
         last = next(reversed(members), None)
         for name in paths.without_lesser_forms(sorted(members)):
             label = archive.name if len(members) == 1 else f"{archive.name}/{name}"
-            yield from self.files(partial(archive.reading()(_member), label, members[name]), layers)
+            yield from self.files(partial(archive.reading()(_member), label, members, name), layers)
         if is_damaged:
             yield InputError(
                 archive.name, f"the archive is cut off or damaged{f', in or after {last}' if last else ''}"
             )
 
 
-def _member(name: str, unpack: Callable[[], Unpacked]) -> Input:
-    file = Input(name, b"")
-    _fill(file, unpack())
+def _member(label: str, members: Mapping[str, Callable[[], Unpacked]], name: str) -> Input:
+    file = Input(label, b"")
+    _fill(file, members[name]())
+    file.beside = partial(_member_beside, label, members, paths.unpacked_name(name))
     return file
+
+
+def _member_beside(label: str, members: Mapping[str, Callable[[], Unpacked]], stem: str, suffix: str) -> Input | None:
+    file = _member(label + suffix, members, stem + suffix) if stem + suffix in members else None
+    return file if file and file.size else None
 
 
 def _fill(file: Input, unpacked: Unpacked) -> None:

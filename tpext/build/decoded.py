@@ -32,6 +32,10 @@ class Decoded:
     is_early: bool = False
     # More rows of `arg`, as `flatten` gives them, with each one's set as its `id`.
     args: "Callable[[Namespace], Iterable[Frame]] | None" = None
+    # By machine and name of a system clock: this file's time at which that clock read 0.
+    clock_zeros: dict[tuple[int, str], int] = field(default_factory=dict)
+    # Moments that other files name too, beside those of its step `anchor`.
+    anchors: dict[str, int] = field(default_factory=dict)
 
 
 def mixins(*names: str) -> tuple[str, ...]:

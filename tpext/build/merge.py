@@ -8,6 +8,8 @@ from tpext.build.namespace import Namespace
 from tpext.decode.frame import LARGEST_TIME
 from tpext.options import Options
 
+_SAME_BOOT_NS = 1_000_000
+
 
 def place(
     files: Sequence[Decoded],
@@ -48,8 +50,11 @@ def _is_usable(shift: int | None) -> TypeGuard[int]:
 class _Placement:
     def __init__(self, files: Sequence[Decoded], namespaces: Sequence[Namespace]) -> None:
         self.shifts: dict[int, int] = {}
-        self._epochs = [file.epoch_ns if 0 <= (file.epoch_ns or 0) <= LARGEST_TIME else None for file in files]
-        self.anchors = [_anchors(namespace) if len(namespaces) > 1 else {} for namespace in namespaces]
+        self._epochs = _epochs(files)
+        self.anchors = [
+            _anchors(namespace) | file.anchors if len(files) > 1 else {}
+            for file, namespace in zip(files, namespaces, strict=True)
+        ]
         self._zero: int | None = None  # the Unix time of the timeline's zero
 
     def put(self, index: int, shift: int) -> None:
@@ -74,6 +79,17 @@ class _Placement:
             for key in own.keys() & self.anchors[other].keys()
         )
         return shifts[len(shifts) // 2] if shifts else None
+
+
+def _epochs(files: Sequence[Decoded]) -> list[int | None]:
+    """Files that read the system's clocks in one boot get one epoch, so that the jitter of a reading moves none."""
+    boots: list[int] = []
+    epochs = [file.epoch_ns if 0 <= (file.epoch_ns or 0) <= LARGEST_TIME else None for file in files]
+    for index, epoch in enumerate(epochs):
+        if epoch is not None and files[index].clock_zeros:
+            boots.append(next((boot for boot in boots if abs(boot - epoch) < _SAME_BOOT_NS), epoch))
+            epochs[index] = boots[-1]
+    return epochs
 
 
 def _anchors(namespace: Namespace) -> dict[str, int]:

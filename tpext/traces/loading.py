@@ -10,6 +10,7 @@ from tpext.build.decoded import Decoded
 from tpext.build.steps import read_steps
 from tpext.errors import InputError, UsageError
 from tpext.options import Options
+from tpext.sources import manifest
 from tpext.sources.inputs import Input, NoTraceError, Openable, Processor, name_of
 from tpext.sources.paths import is_named_like_a_trace
 from tpext.sources.unpacking import files_in
@@ -126,6 +127,7 @@ def _decode_all(source: Openable, options: Options, left_out: list[str]) -> list
     name = name_of(source)
     traces: list[Decoded | _Stored] = []
     faults: list[InputError] = []
+    manifests: list[Input] = []
     try:
         if isinstance(source, Processor):
             from tpext.sources import bridge
@@ -133,6 +135,9 @@ def _decode_all(source: Openable, options: Options, left_out: list[str]) -> list
             return [bridge.read(source, options)]
         options.progress.start(f"opening {name}")
         for file in files_in(source, options.limits):
+            if isinstance(file, Input) and manifest.claims(file):
+                manifests.append(file)
+                continue
             found = file if isinstance(file, InputError) else _decode(file, options)
             if isinstance(found, InputError):
                 faults.append(found)
@@ -143,6 +148,8 @@ def _decode_all(source: Openable, options: Options, left_out: list[str]) -> list
         raise InputError(name, spill.shortage()) from None
     except (OSError, OverflowError) as error:
         raise InputError(name, str(error)) from error
+    for file in manifests:
+        manifest.apply(file, [trace for trace in traces if isinstance(trace, Decoded)])
     notable = [one for one in faults if not isinstance(one, NoTraceError) or is_named_like_a_trace(one.file)]
     if not traces:
         own = (fault for fault in faults if fault.file == name)

@@ -60,6 +60,7 @@ def read(file: Input, options: Options) -> Decoded:
     stats = {stat: counts[name] for name, stat in _STATS.items()}
     stats["tpext_packet_malformed"] += len(tables["compressed"])  # the format allows one level
     stats["invalid_clock_snapshots"] = timing.rejected
+    stats["tpext_machine_unplaced"] = timing.unplaced
     frames: dict[str, Frame | Callable[[Namespace], Frame]] = {
         **_on_demand(file, tables, options),
         **tables,
@@ -67,7 +68,8 @@ def read(file: Input, options: Options) -> Decoded:
         "capability": _capability(tables),
     }
     folders = ("perfetto", *mixins("page_anchors", "api_names", "pairing"))
-    decoded = Decoded(file.name, "perfetto", folders, frames, stats)
+    decoded = Decoded(file.name, "perfetto", folders, frames, stats, clock_zeros=timing.zeros)
+    decoded.epoch_ns = next((-zero for (_, name), zero in sorted(timing.zeros.items()) if name == "REALTIME"), None)
     if not exported.adapt(decoded, tables["trace_attribute"]):
         producers.adapt(decoded, tables)
     return decoded

@@ -8,7 +8,7 @@ from tpext.decode import Frame, frame_of, rows_of
 from tpext.decode.frame import LARGEST_TIME
 from tpext.sources.perfetto import machines
 
-BOOTTIME = 6
+REALTIME, BOOTTIME = 1, 6
 NAMES = {
     1: "REALTIME",
     2: "REALTIME_COARSE",
@@ -36,6 +36,8 @@ class Timing(NamedTuple):
     tables: dict[str, Frame]
     rejected: int
     moves_times: bool
+    zeros: dict[tuple[int, str], int]  # by machine and clock: the trace's time at which that clock read 0
+    unplaced: int  # how many machines share no clock with the first
 
 
 def resolve(tables: dict[str, Frame], check_hops: Callable[[int], None]) -> Timing:
@@ -48,13 +50,16 @@ def resolve(tables: dict[str, Frame], check_hops: Callable[[int], None]) -> Timi
         for machine, packet, values in remote.snapshots
     ]
     graph = _Graph(sorted(snapshots + readings_of_remote, key=lambda snapshot: snapshot.packet), trace_clock)
+    used = set(tables["sequence_clock"].values("machine"))
+    wall_zeros = {machine: zero for (machine, name), zero in graph.zeros().items() if name == NAMES[REALTIME]}
+    offsets = machines.with_wall_clocks(remote.offsets, wall_zeros, used)
     hops: list[tuple[int, int, int, int, int]] = []
     builtin = []
     for index, *key in rows_of(tables["sequence_clock"], "id", "machine", "sequence", "clock_id"):
         clock = _Clock(*key)
         route = list(graph.hops(clock))
-        if route and clock.machine in remote.offsets:
-            route.append((route[-1][0] + 1, 0, 0, -remote.offsets[clock.machine]))
+        if route and offsets.get(clock.machine):
+            route.append((route[-1][0] + 1, 0, 0, -offsets[clock.machine]))
         hops += [(index, *hop) for hop in route]
         check_hops(len(hops))  # many clocks may share a route of many snapshots
         builtin += [(index, clock.machine, clock.clock_id)] if route and clock.clock_id in NAMES else []
@@ -72,7 +77,8 @@ def resolve(tables: dict[str, Frame], check_hops: Callable[[int], None]) -> Timi
         "metadata__clock": frame_of({"name": str, "int_value": int}, [("trace_time_clock_id", trace_clock)]),
     }
     all_routed = len({hop[0] for hop in hops}) == len(tables["sequence_clock"])
-    return Timing(frames, rejected, moves_times=not all_routed or any(hop[4] for hop in hops))
+    zeros = {key: zero - offsets[key[0]] for key, zero in graph.zeros().items() if key[0] in offsets}
+    return Timing(frames, rejected, not all_routed or any(hop[4] for hop in hops), zeros, len(used - offsets.keys()))
 
 
 def _read_snapshots(tables: dict[str, Frame], trace_clock: int) -> tuple[list[_Snapshot], int]:
@@ -131,6 +137,19 @@ class _Graph:
             reached |= self._next.keys()
         for clock in backwards:
             self._next.pop(clock, None)
+
+    def zeros(self) -> dict[tuple[int, str], int]:
+        """By machine and name: what the machine's own trace clock read when a clock read 0, by the first snapshots."""
+        zeros = {}
+        for start in {clock for family in self._families for clock in family if clock.clock_id in NAMES}:
+            clock, zero = start, 0
+            while clock in self._next:
+                target, family = self._next[clock]
+                values = self._families[family][0].values
+                clock, zero = target, zero + values[target] - values[clock]
+            if clock.clock_id == self._trace_clock:
+                zeros[start.machine, NAMES[start.clock_id]] = zero
+        return zeros
 
     def hops(self, clock: _Clock) -> Iterator[tuple[int, int, int, int]]:
         """Rows of (hop, packet, source, offset); none if there is no route.

@@ -1,4 +1,4 @@
-"""How far the clock of each other machine is from the host's, by the readings that the two exchanged."""
+"""How far the clock of each other machine is from the host's, by the readings that they exchanged or by the date."""
 
 from collections import defaultdict
 from itertools import pairwise
@@ -28,6 +28,22 @@ def read(tables: dict[str, Frame], trace_clock: int) -> Remote:
             snapshots.append((machine, packet, own))
             readings[machine].append((own[trace_clock], host[trace_clock]))
     return Remote({machine: _offset(pairs) for machine, pairs in readings.items()}, snapshots)
+
+
+def with_wall_clocks(synced: dict[int, int], wall_zeros: dict[int, int], used: set[int]) -> dict[int, int]:
+    """The offset of each machine that has one. Those that exchanged no readings are taken to agree on the date.
+
+    `wall_zeros` is each machine's own time at the Unix epoch. If the host is absent, another stands for it.
+    """
+    offsets = {0 if synced or 0 in wall_zeros else min(used, default=0): 0} | synced
+    if dated := sorted(offsets.keys() & wall_zeros.keys()):
+        zero = wall_zeros[dated[0]] - offsets[dated[0]]
+        offsets |= {
+            machine: own - zero
+            for machine, own in wall_zeros.items()
+            if machine not in offsets and abs(own - zero) <= LARGEST_TIME
+        }
+    return offsets
 
 
 def _offset(pairs: list[tuple[int, int]]) -> int:

@@ -10,5 +10,12 @@ SELECT
 FROM thread_event
 WHERE ph = 'X' AND dur >= 0;
 
+-- XLA keeps the earliest million events, or another round number of them, and does not say that it dropped the rest.
+CREATE VIEW stats__capped AS
+SELECT 'tpext_xla_json_full' AS name, 1 AS value
+FROM record
+WHERE ph = 'X'
+HAVING count(*) >= 1_000_000 AND count(*) % 1_000_000 = 0;
+
 CREATE VIEW device AS
 SELECT NULL::BIGINT AS gpu, NULL::VARCHAR AS name, NULL::BIGINT AS multiprocessors WHERE false;

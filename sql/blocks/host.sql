@@ -131,3 +131,6 @@ WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
   )
 )
 SELECT climb.id, climb.slice_id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;
+
+CREATE TABLE _graph_launch AS
+SELECT id, coalesce(utid, -1) AS utid, ts FROM host_launch WHERE contains(name, 'GraphLaunch');

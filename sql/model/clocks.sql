@@ -23,19 +23,20 @@ WITH host_bound AS (
   SELECT stage_id, not_before, not_after FROM staged.stage_bound
 )
 SELECT
-  stage.id AS stage_id, stage.clock_id, stage.queue_id, stage.raw_ts,
+  stage.id AS stage_id, stage.clock_id, stage.queue_id, stage.raw_ts, stage.dur, stage.name,
   max(not_before) AS not_before, max(not_before) - stage.raw_ts AS lower_ns,
   min(not_after) - stage.raw_ts - greatest(stage.dur, 0) AS upper_ns,
   min(not_after) AS not_after
 FROM staged.stage
 JOIN _open_clock AS clock ON clock.id = stage.clock_id
 LEFT JOIN host_bound ON host_bound.stage_id = stage.id
-GROUP BY stage.id, stage.clock_id, stage.queue_id, stage.raw_ts, stage.dur;
+GROUP BY stage.id, stage.clock_id, stage.queue_id, stage.raw_ts, stage.dur, stage.name;
 
 CREATE MACRO _stray_ns() AS 10_000_000;
 
 -- A queue runs work in the order of its launches. A stage that starts long before the two ahead of it, or long after
 -- the two behind it, has a wrong time. Its bound is not used where it lies far beyond those of the others.
+-- Nor is that of a stage whose end was stamped late: it lasts far longer than its like, and than any offset allows.
 -- native: gather
 CREATE TABLE _trusted_limit AS
 WITH placed AS (
@@ -43,18 +44,24 @@ WITH placed AS (
     not_before IS NOT NULL AND raw_ts + _stray_ns() < lag(raw_ts) OVER launches
       AND raw_ts + _stray_ns() < lag(raw_ts, 2) OVER launches AS is_early,
     lead(not_before, 2) OVER launches IS NOT NULL AND raw_ts - _stray_ns() > lead(raw_ts) OVER launches
-      AND raw_ts - _stray_ns() > lead(raw_ts, 2) OVER launches AS is_late
+      AND raw_ts - _stray_ns() > lead(raw_ts, 2) OVER launches AS is_late,
+    try(dur - (not_after - not_before)) > greatest(dur // 2, _timer_slack_ns())
+      AND dur / 5 >= quantile_disc(dur, 0.5) OVER (PARTITION BY name) AS ends_late
   FROM _stage_limit
   WINDOW launches AS (PARTITION BY clock_id, queue_id ORDER BY not_before, raw_ts)
 )
 SELECT
-  stage_id, clock_id, raw_ts, not_after,
+  stage_id, clock_id, raw_ts, not_after, ends_late,
   CASE WHEN is_early AND lower_ns - _stray_ns() > max(CASE WHEN is_early IS NOT true THEN lower_ns END) OVER clock
     THEN NULL ELSE lower_ns END AS lower_ns,
   CASE WHEN is_late AND upper_ns + _stray_ns() < min(CASE WHEN is_late IS NOT true THEN upper_ns END) OVER clock
-    THEN NULL ELSE upper_ns END AS upper_ns
+    OR ends_late THEN NULL ELSE upper_ns END AS upper_ns
 FROM placed
 WINDOW clock AS (PARTITION BY clock_id);
+
+-- when: _clock.is_open
+CREATE VIEW _late_end__by_bound AS
+SELECT stage_id AS id FROM _trusted_limit WHERE ends_late = 1;
 
 -- when: _clock.is_open
 CREATE TABLE _crossed_clock AS
@@ -87,7 +94,7 @@ FROM numbered;
 
 -- when: _clock.is_open
 CREATE VIEW _stage_segment AS
-SELECT *, 1 AS piece, clock_id AS segment_id FROM _trusted_limit;
+SELECT * EXCLUDE (ends_late), 1 AS piece, clock_id AS segment_id FROM _trusted_limit;
 
 CREATE TABLE _shifted_segment AS
 WITH bound AS (
@@ -149,7 +156,9 @@ SELECT *, raw_ts AS ts FROM staged.stage;
 -- A stated clock is never shifted, so it is checked after the fact, on the finished timeline.
 CREATE VIEW _segment AS
 WITH allowed AS (
-  SELECT clock_id, max(launch_ts - ts) AS least_ns, min(released_ts - ts - greatest(dur, 0)) AS most_ns
+  SELECT
+    clock_id, max(launch_ts - ts) AS least_ns,
+    min(released_ts - ts - greatest(dur, 0)) FILTER (id NOT IN (SELECT id FROM _late_end)) AS most_ns
   FROM _timeline
   GROUP BY clock_id
 )

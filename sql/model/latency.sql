@@ -52,20 +52,37 @@ LEFT JOIN staged.launch AS launch ON launch.id = link.launch_id
 LEFT JOIN staged.submit AS submit ON submit.id = link.submit_id
 LEFT JOIN _stage_sync AS sync ON sync.stage_id = stage.id;
 
--- Stages that a later one on their queue starts and ends inside. On a hardware queue that is a parent. A stream runs
--- one stage at a time: there an overlap of a microsecond is rounding, and several stages inside show a late end stamp.
--- when: _enclosed_stage
+-- Stages that start well inside another of their queue, or that end after a wait for them. Most traces have none.
+CREATE TABLE _odd_stage AS
+SELECT free_id, track, free_ts - ts AS overlap, free_ts > ts AND free_ts >= ts + dur AS is_enclosed
+FROM _timeline
+WHERE dur >= 0 AND (is_enclosed OR greatest(overlap, ts + dur - released_ts) > _overlap_slack_ns());
+
+-- when: _odd_stage
+CREATE TABLE _late_end AS
+WITH timeline AS NOT MATERIALIZED (SELECT * FROM _timeline),
+stream AS (SELECT id FROM staged.queue WHERE kind = 'stream')
+SELECT * FROM _late_ends_in('timeline', 'stream');
+
+CREATE VIEW _late_end AS
+SELECT NULL::BIGINT AS id WHERE false;
+
+-- Stages that a later one on their queue starts and ends inside, and those whose end was stamped late. On a hardware
+-- queue the first are parents. Elsewhere one that has several stages inside, by more than rounding, is inflated.
+-- when: _odd_stage
 CREATE TABLE _enclosing_stage AS
-SELECT free_id AS id, count(*) > 1 AND NOT bool_or(is_hardware) AS is_inflated
-FROM (SELECT *, track IN (SELECT id FROM staged.queue WHERE kind = 'hardware') AS is_hardware FROM _enclosed_stage)
-WHERE overlap > 1000 OR is_hardware
-GROUP BY free_id;
+WITH enclosing AS (
+  SELECT free_id AS id, count(*) > 1 AND NOT bool_or(is_hardware) AS is_inflated
+  FROM (SELECT *, track IN (SELECT id FROM staged.queue WHERE kind = 'hardware') AS is_hardware FROM _odd_stage)
+  WHERE is_enclosed AND (overlap > 1000 OR is_hardware)
+  GROUP BY free_id
+  UNION ALL
+  SELECT id, true FROM _late_end
+)
+SELECT id, bool_or(is_inflated) AS is_inflated FROM enclosing GROUP BY id;
 
 CREATE VIEW _enclosing_stage AS
-SELECT free_id AS id, false AS is_inflated FROM _enclosed_stage;
-
-CREATE TABLE _enclosed_stage AS
-SELECT free_id, track, free_ts - ts AS overlap FROM _timeline WHERE free_ts > ts AND free_ts >= ts + dur AND dur >= 0;
+SELECT id, true AS is_inflated FROM _late_end;
 
 -- Such a stage holds up none that starts inside it, and an inflated one none at all. Those follow the last other stage
 -- that had ended by their start.
@@ -150,6 +167,10 @@ SELECT
   unnest(['tpext_negative_latency', 'tpext_clock_inconsistent']) AS name,
   unnest([(SELECT count(*) FROM _timeline WHERE ts < launch_ts),
     (SELECT count(*) FROM clock_alignment WHERE status = 'inconsistent')]) AS value;
+
+-- when: _odd_stage, _clock.is_open
+CREATE VIEW _stats__late_ends AS
+SELECT 'tpext_end_stamp_late' AS name, count(DISTINCT id) AS value FROM _late_end;
 
 CREATE VIEW _info_stats AS
 SELECT 'tpext_wait_unresolved' AS name, count(*) AS value FROM sync_edge WHERE signal_id IS NULL;

@@ -2,11 +2,12 @@
 WITH counted AS (
   SELECT name, severity, coalesce(description, name) AS description, sum(value) AS value
   FROM _notable_stats
-  WHERE name <> 'tpext_clock_inconsistent'  -- _check__times.sql weighs that one
+  WHERE name <> 'tpext_clock_inconsistent'  -- _check__times.sql weighs these two
+    AND (name <> 'tpext_end_stamp_late' OR NOT EXISTS (SELECT 1 FROM _late_end))
   GROUP BY ALL
 )
 SELECT
-  CASE WHEN regexp_matches(name, 'clock|latency') THEN 'clocks' ELSE 'file' END AS subject,
+  CASE WHEN regexp_matches(name, 'clock|latency|machine') THEN 'clocks' ELSE 'file' END AS subject,
   CASE severity WHEN 'notice' THEN 'note' ELSE 'fault' END AS status,
   CASE WHEN NOT suffix(description, ' (ns)') AND NOT suffix(description, ' (bytes)') THEN value END AS count,
   CASE WHEN suffix(description, ' (ns)') THEN value END AS dur,

@@ -1,5 +1,4 @@
 -- question: Are the times of GPU work plausible, and how well are the clocks known?
--- A stage is inflated if it is twenty times its name's median, and its queue ran ten later stages meanwhile.
 WITH launched AS (
   SELECT min(ts) AS first_ts, max(ts) AS last_ts FROM host_launch
 ),
@@ -14,19 +13,6 @@ stage AS (
     min(raw_ts) FILTER (raw_ts <> 0) AS first_ts,
     max(raw_ts) AS last_ts
   FROM _chosen_stage
-),
-covering AS (
-  SELECT free_id AS id FROM _work WHERE free_ts > end_ts GROUP BY free_id HAVING count(*) >= 10
-),
-suspect AS (
-  SELECT name, dur FROM _chosen_stage JOIN covering USING (id)
-),
-inflated AS (
-  SELECT count(*) AS count, sum(dur) AS dur
-  FROM suspect
-  JOIN (SELECT name, quantile_disc(dur, 0.5) AS p50 FROM gpu_render_stage SEMI JOIN suspect USING (name)
-    GROUP BY name) USING (name)
-  WHERE dur / 20 >= p50
 ),
 -- A stated clock contradicts the host's where its bounds leave out 0, and any other where they cross.
 -- That is a fault if it is as large as a latency.
@@ -50,9 +36,10 @@ found(subject, status, count, dur, detail) AS (
   SELECT 'timestamps', 'fault', far_off, NULL, 'stages start over ten minutes after the last launch' FROM stage
   UNION ALL
   SELECT
-    'timestamps', 'fault', count, dur,
-    'stages last far longer than their like, while later work on their queue comes and goes'
-  FROM inflated
+    'timestamps', 'fault', count(*), sum(dur),
+    'stages have an end stamp that is far too late: later work ran, or a wait for them returned, long before it'
+  FROM _chosen_stage
+  SEMI JOIN _late_end USING (id)
   UNION ALL
   SELECT 'clocks', CASE WHEN dur < (SELECT min(latency) FROM launch_latency) THEN 'note' ELSE 'fault' END, count, dur,
     'GPU clocks contradict the host''s by up to ' || _duration_text(dur) || ', and were not shifted'

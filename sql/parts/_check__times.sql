@@ -37,7 +37,7 @@ found(subject, status, count, dur, detail) AS (
   UNION ALL
   SELECT
     'timestamps', 'fault', count(*), sum(dur),
-    'stages have an end stamp that is far too late: later work ran, or a wait for them returned, long before it'
+    'stages last far longer than they can have run, so their end stamp is late'
   FROM _chosen_stage
   SEMI JOIN _late_end USING (id)
   UNION ALL

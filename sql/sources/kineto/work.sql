@@ -17,6 +17,21 @@ SELECT * FROM (
     ('mtia_ccp_events', 'mtia')
 ) AS known(cat, kind);
 
+-- CUPTI writes 0 for a start that it has lost. Such work has no place on the timeline, and is left out.
+CREATE TABLE lost_work AS
+WITH on_gpu AS NOT MATERIALIZED (
+  SELECT id, ts FROM record JOIN category USING (cat) WHERE kind IN ('compute', 'copy', 'fill')
+)
+SELECT id FROM on_gpu WHERE ts = 0 AND (SELECT min(nullif(ts, 0)) FROM on_gpu) > 1_000_000_000;
+
+-- when: lost_work
+CREATE VIEW stats__lost_work AS
+SELECT 'tpext_stage_start_lost' AS name, count(*) AS value FROM lost_work;
+
+-- when: lost_work
+CREATE VIEW event AS
+SELECT * FROM readable ANTI JOIN lost_work USING (id);
+
 -- What is not an operator or an annotation. A GPU row's pid is its device, and its tid its stream.
 CREATE TABLE activity AS
 SELECT
@@ -33,6 +48,7 @@ SELECT
   tid
 FROM span
 JOIN category USING (cat)
+ANTI JOIN lost_work USING (id)
 -- MTIA draws each sync again on its device.
 WHERE cat <> 'mtia_runtime' OR name IS DISTINCT FROM 'synchronize';
 

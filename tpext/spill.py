@@ -1,9 +1,8 @@
 """Keeps the process under --memory-limit, by spilling to temporary files.
 
-DuckDB gets a share and spills the rest by itself. Decoded columns get a share, and past it live in
+Each database gets a share and spills the rest by itself. Decoded columns get a share, and past it live in
 temporary files that are mapped into memory, like a large trace itself. Whenever the process nears the
-limit, a thread drops the mapped pages, which come back from their files when they are next read. If that
-is not enough, it has DuckDB move its tables to disk.
+limit, a thread drops the mapped pages, which come back from their files when they are next read.
 """
 
 import mmap
@@ -13,7 +12,6 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Self
 
@@ -21,14 +19,13 @@ from tpext.decode import core
 from tpext.errors import UsageError
 from tpext.text import format_bytes
 
-DUCKDB_SHARE, COLUMN_SHARE, UNPACKED_SHARE, _RELEASE_SHARE, _LAST_SHARE = 0.4, 0.15, 0.1, 0.7, 0.88
+DUCKDB_SHARE, COLUMN_SHARE, UNPACKED_SHARE, _RELEASE_SHARE = 0.4, 0.15, 0.1, 0.7
 # Python, the libraries and DuckDB take all of this, so columns have their share only of what is over.
 LEAST_LIMIT = 250_000_000
 _POLL_S = 0.005
 # With no limit set, a small archive must still not be able to fill memory.
 _MOST_HELD_BYTES = 2 << 30
 
-last_resorts: set[Callable[[], None]] = set()
 _mapped: "weakref.WeakSet[mmap.mmap]" = weakref.WeakSet()
 _open: "weakref.WeakSet[Limit]" = weakref.WeakSet()
 _lock = threading.Lock()
@@ -88,11 +85,6 @@ def _resident_bytes() -> int | None:
     return None
 
 
-def has_room() -> bool:
-    """Whether the process could take on DuckDB's whole share, and still be well under the limit."""
-    return not _limit or (_resident_bytes() or _limit) < _limit * (_RELEASE_SHARE - DUCKDB_SHARE)
-
-
 def release() -> None:
     core.release_pages()
     with _lock:
@@ -102,7 +94,6 @@ def release() -> None:
 
 def _watch() -> None:
     global _watcher
-    floor = 0.0  # what the last resort came down to, so that it is not tried over and over in vain
     while True:
         resident = _resident_bytes()
         with _lock:
@@ -112,11 +103,6 @@ def _watch() -> None:
                 return
         if resident is None or resident > limit * _RELEASE_SHARE:
             release()
-        floor = min(floor, resident := _resident_bytes() or 0)
-        if resident > max(limit * _LAST_SHARE, floor + limit * (1 - _LAST_SHARE)):
-            for spill_tables in last_resorts:
-                spill_tables()
-            floor = _resident_bytes() or 0
         time.sleep(_POLL_S if resident else 100 * _POLL_S)
 
 

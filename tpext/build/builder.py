@@ -9,12 +9,15 @@ from typing import Any
 import duckdb
 
 from tpext import scratch, spill
-from tpext.build import arrow, budget
+from tpext.build import arrow
 from tpext.build.steps import read_steps
 from tpext.decode import Frame, core
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.sqltext import literal
+
+# Each operator of a query takes some blocks for each thread, which cannot be spilled.
+_BYTES_PER_THREAD = 125_000_000
 
 _connections: "set[weakref.ref[duckdb.DuckDBPyConnection]]" = set()
 
@@ -27,10 +30,16 @@ def connect(options: Options, path: str = ":memory:", read_only: bool = False) -
         "python_enable_replacements": False,
         "temp_directory": scratch.lasting_path(),
     }
-    connection = duckdb.connect(path, read_only, config | budget.settings(options))
-    budget.enrol(connection)
+    connection = duckdb.connect(path, read_only, config | _resources(options))
     _connections.add(weakref.ref(connection, _connections.discard))
     return connection
+
+
+def _resources(options: Options) -> dict[str, Any]:
+    if not (share := spill.duckdb_bytes()):
+        return {"threads": options.threads} if options.threads else {}
+    threads = options.threads or max(1, min(os.cpu_count() or 1, share // _BYTES_PER_THREAD))
+    return {"memory_limit": f"{share}B", "threads": threads}
 
 
 def _keep_inherited() -> None:

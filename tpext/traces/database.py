@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from tpext import scratch
-from tpext.build import budget, contract
+from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
 from tpext.decode import Frame
@@ -86,7 +86,6 @@ class Database(ABC):
         model = self._model
         with self._building():
             model.builder.follow_limit()
-            budget.make_room(model.builder.connection)
             for name in sorted(names):
                 if name in model.steps:
                     model.publish(name)

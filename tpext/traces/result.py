@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from tpext import sqltext
-from tpext.build import budget, contract
+from tpext.build import contract
 from tpext.errors import QueryError
 from tpext.query.library import Analysis
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
@@ -80,8 +80,6 @@ class Result:
     def _fetch(self) -> Iterator[tuple[Any, ...]]:
         with query_errors():
             for index, relation in enumerate(self._relations):
-                if self._labels:
-                    budget.make_room()
                 label = tuple(self._labels[index : index + 1])
                 yield from (label + row for row in relation.iter_rows())
 
@@ -103,8 +101,6 @@ class Result:
 
         try:
             for index, reader in enumerate(readers):
-                if self._labels:
-                    budget.make_room()
                 for batch in reader:
                     labels = [pa.repeat(label, len(batch)) for label in self._labels[index : index + 1]]
                     yield pa.RecordBatch.from_arrays(labels + batch.columns, schema=schema)

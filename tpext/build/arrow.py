@@ -1,4 +1,4 @@
-"""Frames into DuckDB, large ones without a copy, and rows out of it."""
+"""Frames into DuckDB, large ones without a copy."""
 
 from typing import Any
 
@@ -16,7 +16,6 @@ except ImportError:
 
 # A query over a table takes a millisecond less to plan, which is what it costs to copy a frame of this size.
 MOST_COPIED_ROWS = 2048
-_BATCH_ROWS = 32768
 
 
 class _Sized(_Source):
@@ -32,22 +31,6 @@ class _Sized(_Source):
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.obj.__arrow_c_stream__()
-
-
-class InBatches:
-    """A relation's rows in short batches. DuckDB's own are four times as long, and lie outside its memory limit.
-
-    Its public way to set their size needs pyarrow. If this private one goes, only memory suffers.
-    """
-
-    def __init__(self, rows: duckdb.DuckDBPyRelation) -> None:
-        self._rows = rows
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
-        try:
-            return self._rows._submit("stream", _BATCH_ROWS).arrow_capsule()
-        except (AttributeError, TypeError):
-            return self._rows.__arrow_c_stream__()
 
 
 def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> str:

@@ -67,7 +67,7 @@ class Builder:
         )
         # Making a relation binds its query, and reading it does so again. So one relation, made once, serves all.
         self.cursor.execute("SET VARIABLE streamed = 'SELECT 1'")
-        self._streamed = arrow.InBatches(self.cursor.sql("FROM query(getvariable('streamed'))"))
+        self._streamed = self.cursor.sql("FROM query(getvariable('streamed'))")
         self._is_ordered = True
         self._memory_bytes: int | None = None
         self._progress = options.progress
@@ -113,7 +113,7 @@ class Builder:
         """Puts a query's rows through a routine, and makes the result the view `private.NAME`."""
         self._progress.start(f"computing {name.rpartition('_')[0]}")
         self._keep_order(False)
-        rows = arrow.InBatches(self.cursor.sql(query, params=arguments)) if arguments else self.stream(query, False)
+        rows = self.cursor.sql(query, params=arguments) if arguments else self.stream(query, False)
         frame: Frame = getattr(core, routine)(rows, *others)
         self.cursor.execute(f"CREATE OR REPLACE VIEW private.{name} AS FROM {self.register(f'{name}_rows', frame)}")
         return frame

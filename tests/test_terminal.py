@@ -107,16 +107,13 @@ def test_extract_arg_in_both_dialects(trace):
 
 @pytest.mark.parametrize("dialect", ["duckdb", "perfetto"])
 @pytest.mark.parametrize("table", ["gpu_render_stage", "host_launch"])
-def test_arg_set_id_is_not_ambiguous_beside_that_of_slice(dialect, table):
+def test_stages_and_launches_have_the_arg_sets_of_their_slices(dialect, table):
     with load(TORCH, dialect=dialect) as trace:
-        counts = {
-            rows(
-                trace,
-                f"SELECT count(arg_set_id) FROM {tables} JOIN args USING (arg_set_id) WHERE key = 'args.correlation'",
-            )[0]
-            for tables in (table, f"{table} JOIN slice USING (id)")
-        }
-        assert counts == {rows(trace, f"SELECT count(arg_set_id) FROM {table} JOIN slice USING (id)")[0]} == {(39,)}
+        own = f"SELECT count(*) FROM {table} JOIN args USING (arg_set_id) WHERE key = 'args.correlation'"
+        assert rows(trace, own) == rows(trace, f"SELECT count(*) FROM {table} JOIN slice USING (id, arg_set_id)")
+        assert rows(trace, own) == [(39,)]
+        with pytest.raises(tpext.QueryError, match=r"[Aa]mbiguous"):
+            rows(trace, f"SELECT arg_set_id FROM {table} JOIN slice USING (id)")
 
 
 def test_stores_from_before_arg_set_id_have_it():

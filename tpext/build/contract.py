@@ -20,7 +20,7 @@ SQL_TYPES = {
 # Where traces are stored together, the ids of number n start at n times this. It leaves room for the
 # ids of a hundred merged files in each.
 TRACE_ID_SPAN = 10**13
-# Their rows are slices. Version 0.1 gave them no `arg_set_id`, and its queries take that from `slice` unqualified.
+# Their rows are slices. Version 0.1 stored them without `arg_set_id`, which follows from their ids.
 SLICE_TABLES = ("gpu_render_stage", "host_launch")
 _UNITS = {"duration": "ns", "bytes": "bytes"}
 

@@ -57,9 +57,6 @@ class Scope:
             for binding in self.bindings
             if binding.name.lower() == name and (binding.table == table if table else not binding.is_merged)
         ]
-        if name == "arg_set_id":  # that of a stage or launch, known by these columns, gives way to any other
-            yielding = {binding.table for binding in self.bindings if binding.name in ("raw_ts", "api")}
-            bindings = [binding for binding in bindings if binding.table not in yielding] or bindings
         found = [binding.value for binding in bindings]
         if len(found) > 1:
             raise QueryError(f"the column name {name} is ambiguous")

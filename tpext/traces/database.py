@@ -1,6 +1,5 @@
 """One DuckDB database, whose tables are built when a statement first reads them."""
 
-import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +16,7 @@ from tpext.decode import Frame
 from tpext.errors import Error, InputError
 from tpext.interrupts import lent, new_cursor
 from tpext.options import Options
-from tpext.query import embedding, sandbox
+from tpext.query import sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
 from tpext.spill import shortage
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
@@ -26,7 +25,6 @@ from tpext.traces.transfer import append_rows, columns_of, create_table
 Cursor = duckdb.DuckDBPyConnection
 
 _MOST_COMPUTED = 256
-_TWO_ARG_SETS = re.compile(r"""Ambiguous.*arg_set_id|arg_set_id\W* (is ambiguous|exists multiple)""")
 
 
 def _run(cursor: Cursor, statement: Statement, is_last: bool) -> duckdb.DuckDBPyRelation | None:
@@ -34,14 +32,6 @@ def _run(cursor: Cursor, statement: Statement, is_last: bool) -> duckdb.DuckDBPy
         return cursor.sql(statement.sql, params=statement.arguments or None)
     cursor.execute(statement.sql, statement.arguments or None).complete()
     return None
-
-
-def _with_one_arg_set(statement: Statement) -> Statement:
-    """Where `arg_set_id` could be a stage's or launch's as well as another table's, it is the other's."""
-    hidden = {name: f"SELECT * EXCLUDE (arg_set_id) FROM main.{name}" for name in contract.SLICE_TABLES}
-    read = {name: sql for name, sql in hidden.items() if name in statement.reads}
-    embedded = embedding.split(statement.sql)
-    return statement._replace(sql="".join(embedded.with_ctes(read, ()))) if read else statement
 
 
 class Database(ABC):
@@ -105,12 +95,7 @@ class Database(ABC):
                 elif statement.is_long and cursor is None:
                     own.execute(f"CREATE TEMP TABLE result AS {statement.sql}", statement.arguments or None).complete()
                     statement = Statement("FROM temp.result", {}, frozenset())
-                try:
-                    rows = _run(own, statement, is_last=position == len(script.texts))
-                except duckdb.BinderException as error:
-                    if not _TWO_ARG_SETS.search(str(error)):
-                        raise
-                    rows = _run(own, _with_one_arg_set(statement), is_last=position == len(script.texts))
+                rows = _run(own, statement, is_last=position == len(script.texts))
             return own.sql(NO_ROWS) if rows is None else rows
 
     def _is_empty(self, table: str) -> bool:

@@ -231,6 +231,16 @@ def test_heavy_modules_are_imported_only_where_needed(args, unwanted):
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stderr == ""
 
 
+def test_only_a_report_needs_plotly(tmp_path):
+    def without_plotly(*args):
+        code = "import sys; sys.modules['plotly'] = None; from tpext.cli import entry; entry()"
+        return subprocess.run([sys.executable, "-c", code, *args], cwd=ROOT, capture_output=True, text=True)
+
+    assert without_plotly("query", "latency", TRACE).returncode == 0
+    done = without_plotly("report", "never read", "-o", tmp_path / "report.html")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and 'pip install ".[report]"' in done.stderr
+
+
 def test_list_and_info():
     assert "How late did GPU work start" in run_cli("list").stdout
     assert "p95 (ns)" in run_cli("list", "latency").stdout

@@ -23,11 +23,12 @@ def _load_flags(args: argparse.Namespace) -> list[str]:
 
 
 def run(args: argparse.Namespace) -> int:
-    output.refuse_overwriting_input(args.output, args.traces)
-    with flags.loaded(args) as session:
-        from tpext.report import build
-        from tpext.report.commands import Given
+    from tpext.report import build, page
+    from tpext.report.commands import Given
 
+    output.refuse_overwriting_input(args.output, args.traces)
+    page.chart_library()  # if it is missing, say so before the slow work
+    with flags.loaded(args) as session:
         html = build(session, flags.window_of(args), Given(args.traces, _load_flags(args)))
     with atomic_path(args.output) as draft, open(draft, "wb") as file:
         file.write(html)

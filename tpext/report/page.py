@@ -22,7 +22,7 @@ _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(\w+\.js)";\n', re.M)
 def render(report: Mapping[str, Any]) -> bytes:
     """Nothing from a trace enters the markup: all data travels as base64."""
     data = json.dumps(report, separators=(",", ":"), default=float)
-    charts, script = _chart_library(), _bundle("main.js", set())
+    charts, script = chart_library(), _bundle("main.js", set())
     page = Template((_WEB / "page.html").read_text("utf-8")).substitute(
         version=__version__,
         allowed=f"'{_digest(charts)}' '{_digest(script)}'",
@@ -35,12 +35,12 @@ def render(report: Mapping[str, Any]) -> bytes:
 
 
 @cache
-def _chart_library() -> str:
+def chart_library() -> str:
     """plotly.js as its makers ship it. Their Python package is not imported."""
     package = find_spec("plotly")
     path = Path(package.origin).parent / "package_data" / "plotly.min.js" if package and package.origin else None
     if not path or not path.is_file():
-        raise Error("a report needs the package plotly; install it with `pip install plotly`")
+        raise Error('a report needs the package plotly; in a clone of tpext, run pip install ".[report]"')
     return path.read_text("utf-8")
 
 

@@ -14,6 +14,7 @@ from fleets import rank_trace
 from helpers import FIXTURES, ROOT, load, rows
 
 import tpext
+from tpext.build import contract
 
 TRACE = FIXTURES / "perfetto_multistream.pftrace"
 
@@ -120,3 +121,11 @@ def test_the_example_dashboard(tmp_path):
             assert "only SELECT" in page(sql="DROP TABLE slice")
         finally:
             server.terminate()
+
+
+def test_tables_have_their_contracts_columns_and_types():
+    types = {"BIGINT": pa.int64(), "DOUBLE": pa.float64(), "VARCHAR": pa.string(), "BOOLEAN": pa.bool_()}
+    with load(TRACE) as trace:
+        for table in contract.public_tables().values():
+            expected = pa.schema((column.name, types[column.sql_type]) for column in table.columns)
+            assert trace.table(table.name).schema == expected, table.name

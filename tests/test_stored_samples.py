@@ -1,7 +1,6 @@
 """The samples of each stored format, written by the release that introduced it, must always open whole."""
 
 import gzip
-import re
 import warnings
 
 import duckdb
@@ -52,21 +51,33 @@ def test_tables_newer_than_a_store_are_worked_out(sample):
         assert rows(stored, "SELECT count(*) FROM slice_role WHERE trace IS NOT NULL AND role = 'api_call'") != [(0,)]
 
 
-@pytest.mark.parametrize("sample", ["recording_v1.jsonl", "export_v1.pftrace", "database_v1.duckdb.gz", "dataset_v1"])
-def test_every_analysis_runs_on_version_1_or_says_what_it_lacks(sample):
+@pytest.mark.parametrize(
+    ("sample", "refusals"),
+    [
+        ("recording_v1.jsonl", {"cache_modes": "shows no buffers of onnxruntime"}),
+        ("export_v1.pftrace", {"cache_modes": "shows no buffers of onnxruntime"}),
+        (
+            "database_v1.duckdb.gz",
+            {
+                "cache_modes": "marks no runs",
+                "collectives": "are not ranks of one job",
+                "stragglers": "are not one job",
+            },
+        ),
+        ("dataset_v1", {"cache_modes": "marks no runs"}),
+    ],
+)
+def test_every_analysis_runs_on_version_1_or_says_what_it_lacks(sample, refusals):
     said, empty = {}, set()
     with load(FIXTURES / sample) as trace:
-        for name in trace.analyses():
+        for name, cause in refusals.items():
+            with pytest.raises(tpext.QueryError, match=cause):
+                trace.query(name)
+        for name in sorted(trace.analyses().keys() - refusals.keys()):
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always")
-                try:
-                    empty |= set() if len(trace.query(name)) else {name}
-                    said[name] = " ".join(str(warning.message) for warning in caught)
-                except tpext.QueryError as error:
-                    said[name] = str(error)
-                    assert re.search(
-                        "marks no runs|shows no buffers of onnxruntime|are not (ranks of )?one job", said[name]
-                    ), said[name]
+                empty |= set() if len(trace.query(name)) else {name}
+            said[name] = " ".join(str(warning.message) for warning in caught)
     assert not empty & {"latency", "kernels", "critical_path", "what_if", "diagnose"}
     if sample != "recording_v1.jsonl":
         assert "no buffers" in said["memory"] or "memory" not in empty

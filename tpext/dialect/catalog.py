@@ -6,17 +6,16 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
-from typing import NamedTuple
 
 from sqlglot import exp
 
 from tpext import sqltext
 from tpext.build import contract
-from tpext.dialect import intervals, modules, queries, script
+from tpext.dialect import calls, intervals, modules, queries, script
 from tpext.dialect.backend import Backend
 from tpext.dialect.functions import wrong_count
 from tpext.dialect.parser import parse
-from tpext.dialect.relations import Key, Relation, project
+from tpext.dialect.relations import Definition, Key, Relation, project
 from tpext.dialect.scope import Scope
 from tpext.dialect.script import refusal
 from tpext.dialect.values import Kind, Value, common_kind
@@ -33,27 +32,10 @@ _KINDS = {
 }
 
 
-class Definition(NamedTuple):
-    """A view or a function. It is translated anew wherever it is used."""
-
-    name: str
-    sql: str
-    columns: Sequence[str] | None = None  # None for a scalar function; none for a view that names none
-    parameters: Sequence[str] = ()
-    constants: Mapping[str, Value] = {}
-
-    def shaped(self, relation: Relation) -> Relation:
-        """The declared columns, picked by name."""
-        if not self.columns:
-            return relation
-        values = {one.name.lower(): value for one, value in zip(relation.columns, relation.values("r"), strict=True)}
-        if missing := [name for name in self.columns if name.lower() not in values]:
-            raise QueryError(f"{self.name} declares the column {missing[0]}, which its query does not give")
-        picked = [values[name.lower()] for name in self.columns]
-        return project(self.columns, picked, relation.keys("r"), f"FROM ({relation.sql}) AS r")
-
-
 class Catalog:
+    call = staticmethod(calls.evaluate)
+    query = staticmethod(queries.translate)
+
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self.tables: dict[str, Relation] = {}

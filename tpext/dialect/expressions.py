@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlglot import exp
 
-from tpext.dialect import calls, functions, queries
+from tpext.dialect import functions
 from tpext.dialect.parser import refuse_clauses, unsupported
 from tpext.dialect.relations import ASCENDING, Key, sort_key
 from tpext.dialect.scope import Scope, UnknownColumn
@@ -182,14 +182,14 @@ def _in(node: exp.In, scope: Scope) -> Value:
         return Value(f"({first} IN ({', '.join(rest)}))" if rest else "false", Kind.BOOL)
     if isinstance(source, exp.Column):
         source = exp.Table(this=source.this)
-    relation, alias = queries.translate(source, scope), scope.catalog.new_alias()
+    relation, alias = scope.catalog.query(source, scope), scope.catalog.new_alias()
     wanted, found = _sides(left, relation.values(alias))
     return Value(f"(({wanted}) IN (SELECT {found} FROM ({relation.sql}) AS {alias}))", Kind.BOOL)
 
 
 def first_value(node: exp.Expr, scope: Scope) -> Value:
     """A subquery as a value: that of its first row, where DuckDB would refuse several rows."""
-    relation, alias = queries.translate(node, scope), scope.catalog.new_alias()
+    relation, alias = scope.catalog.query(node, scope), scope.catalog.new_alias()
     if len(relation.columns) != 1:
         raise QueryError(f"a subquery gives {len(relation.columns)} columns where one value is expected")
     [value] = relation.values(alias)
@@ -240,7 +240,7 @@ _RULES: dict[type, Callable[[Any, Scope], Value]] = {
     **dict.fromkeys(_COMPARISONS, _comparison),
     **dict.fromkeys(_ARITHMETIC, lambda node, scope: arithmetic(_ARITHMETIC[type(node)], *_operands(node, scope))),
     **dict.fromkeys((exp.Like, exp.Glob, exp.RegexpLike, exp.Escape), _match),
-    **dict.fromkeys((exp.Anonymous, exp.Filter, exp.Window), lambda node, scope: calls.evaluate(node, scope)),
+    **dict.fromkeys((exp.Anonymous, exp.Filter, exp.Window), lambda node, scope: scope.catalog.call(node, scope)),
     **dict.fromkeys((exp.Subquery, exp.Values), first_value),
     exp.Literal: _literal,
     exp.Null: lambda node, scope: NULL,
@@ -253,7 +253,7 @@ _RULES: dict[type, Callable[[Any, Scope], Value]] = {
     exp.Is: _is,
     exp.Between: _between,
     exp.In: _in,
-    exp.Exists: lambda node, scope: Value(f"EXISTS ({queries.translate(node.this, scope).sql})", Kind.BOOL),
+    exp.Exists: lambda node, scope: Value(f"EXISTS ({scope.catalog.query(node.this, scope).sql})", Kind.BOOL),
     exp.Case: _case,
     exp.Cast: _cast,
     exp.Collate: _collate,

@@ -8,9 +8,9 @@ from tpext import sqltext
 from tpext.build import contract
 from tpext.dialect import intervals, modules, script
 from tpext.dialect.backend import Backend
-from tpext.dialect.catalog import Catalog, Definition
+from tpext.dialect.catalog import Catalog
 from tpext.dialect.functions import wrong_count
-from tpext.dialect.relations import ASCENDING, Relation, order_by
+from tpext.dialect.relations import ASCENDING, Definition, Relation, order_by
 from tpext.dialect.values import HOME, NULL, Kind, Value, convert, helper
 from tpext.errors import QueryError
 from tpext.query.script import NO_ROWS

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from tpext.dialect import expressions, functions, queries
+from tpext.dialect import expressions, functions
 from tpext.dialect.parser import refuse_clauses, unsupported
 from tpext.dialect.relations import Relation
 from tpext.dialect.scope import Binding, Scope, UnknownColumn
@@ -20,7 +20,7 @@ def table(node: exp.Table, scope: Scope) -> Relation:
     if isinstance(node.this, exp.Anonymous):
         arguments = [expressions.evaluate(argument, scope) for argument in node.this.expressions]
         with scope.catalog.called(name, arguments, [], gives_table=True) as (body, inner):
-            return scope.catalog.functions[name].shaped(queries.translate(body, inner))
+            return scope.catalog.functions[name].shaped(scope.catalog.query(body, inner))
     if not isinstance(node.this, exp.Identifier) or node.db.lower() not in ("", "main"):
         raise unsupported(node)
     return scope.ctes[name]() if name in scope.ctes and not node.db else scope.catalog.relation(name)
@@ -47,7 +47,7 @@ def _is_call(node: exp.Expr) -> bool:
 def _source(node: exp.Expr, scope: Scope) -> tuple[Relation, str, list[Binding]]:
     """Only a table function's arguments see the tables to their left."""
     reach = scope if _is_call(node) else replace(scope, bindings=[], aliases={})
-    relation, alias = queries.translate(node, reach), scope.catalog.new_alias()
+    relation, alias = scope.catalog.query(node, reach), scope.catalog.new_alias()
     inner = node.unnest() if isinstance(node, exp.Subquery) else node
     name = node.alias or (inner.alias or inner.this.name if isinstance(inner, exp.Table) else alias)
     if node.alias_column_names:

@@ -1,9 +1,10 @@
 """Translated queries, and the order in which SQLite would give their rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tpext.dialect.values import Kind, Value
+from tpext.errors import QueryError
 
 ASCENDING, DESCENDING = "ASC NULLS FIRST", "DESC NULLS LAST"
 
@@ -60,3 +61,23 @@ def sort_key(keys: Iterable[Key]) -> str:
     """One blob that sorts as these keys do. The empty text keeps DuckDB from making it an integer."""
     terms = ", ".join(f"{key.sql}, '{key.direction}'" for key in (*keys, Key("''")))
     return f"create_sort_key({terms})"
+
+
+class Definition(NamedTuple):
+    """A view or a function. It is translated anew wherever it is used."""
+
+    name: str
+    sql: str
+    columns: Sequence[str] | None = None  # None for a scalar function; none for a view that names none
+    parameters: Sequence[str] = ()
+    constants: Mapping[str, Value] = {}
+
+    def shaped(self, relation: Relation) -> Relation:
+        """The declared columns, picked by name."""
+        if not self.columns:
+            return relation
+        values = {one.name.lower(): value for one, value in zip(relation.columns, relation.values("r"), strict=True)}
+        if missing := [name for name in self.columns if name.lower() not in values]:
+            raise QueryError(f"{self.name} declares the column {missing[0]}, which its query does not give")
+        picked = [values[name.lower()] for name in self.columns]
+        return project(self.columns, picked, relation.keys("r"), f"FROM ({relation.sql}) AS r")

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from tpext.dialect.relations import Key, Relation, sort_key
-from tpext.dialect.values import Value
+from tpext.dialect.relations import Definition, Key, Relation, sort_key
+from tpext.dialect.values import Kind, Value
 from tpext.errors import QueryError
 
 if TYPE_CHECKING:
     from sqlglot import exp
-
-    from tpext.dialect.catalog import Catalog
 
 
 class UnknownColumn(QueryError):
@@ -28,9 +27,32 @@ class Binding(NamedTuple):
     is_merged: bool = False
 
 
+class Definitions(Protocol):
+    """What translating needs of the `Catalog`.
+
+    SQL nests: an expression may hold a call or a query, which hold expressions. `call` and `query` lead back up.
+    """
+
+    functions: dict[str, Definition]
+
+    def call(self, node: exp.Expr, scope: Scope) -> Value: ...
+
+    def query(self, node: exp.Expr, scope: Scope) -> Relation: ...
+
+    def relation(self, name: str) -> Relation: ...
+
+    def called(
+        self, name: str, arguments: Sequence[Value], built_in: Iterable[str], gives_table: bool
+    ) -> AbstractContextManager[tuple[exp.Expr, Scope]]: ...
+
+    def arg_kind(self, key: str) -> Kind: ...
+
+    def new_alias(self) -> str: ...
+
+
 @dataclass
 class Scope:
-    catalog: Catalog
+    catalog: Definitions
     parameters: Mapping[str, Value] = field(default_factory=dict)
     ctes: Mapping[str, Callable[[], Relation]] = field(default_factory=dict)
     outer: Scope | None = None

@@ -1,6 +1,6 @@
 """Keeps the process under --memory-limit, by spilling to temporary files.
 
-Each database gets a share and spills the rest by itself. Decoded columns get a share, and past it live in
+DuckDB gets a share and spills the rest by itself. Decoded columns get a share, and past it live in
 temporary files that are mapped into memory, like a large trace itself. Whenever the process nears the
 limit, a thread drops the mapped pages, which come back from their files when they are next read.
 """
@@ -50,6 +50,7 @@ class Limit:
         if size and size < LEAST_LIMIT:
             raise UsageError("the memory limit must be at least 250MB")
         self.size = size
+        self.databases = 0  # how many its holder keeps open
         with _lock:
             _open.add(self)
             _take_lowest()
@@ -75,8 +76,13 @@ def _take_lowest() -> None:
 
 
 def duckdb_bytes() -> int:
-    """What a database may hold now; 0 if there is no limit."""
-    return int(_limit * DUCKDB_SHARE)
+    """What a database may hold now; 0 if there is no limit.
+
+    An idle one gives nothing back, so they share equally, down to the least that one can work with.
+    """
+    with _lock:
+        databases = max(sum(one.databases for one in _open), 1)
+        return int(max(_limit // databases, LEAST_LIMIT) * DUCKDB_SHARE) if _limit else 0
 
 
 def _resident_bytes() -> int | None:

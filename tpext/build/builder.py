@@ -30,16 +30,17 @@ def connect(options: Options, path: str = ":memory:", read_only: bool = False) -
         "python_enable_replacements": False,
         "temp_directory": scratch.lasting_path(),
     }
-    connection = duckdb.connect(path, read_only, config | _resources(options))
+    if size := spill.duckdb_bytes():
+        config |= {"memory_limit": f"{size}B", "threads": _threads_for(size)}
+    if options.threads:
+        config["threads"] = options.threads
+    connection = duckdb.connect(path, read_only, config)
     _connections.add(weakref.ref(connection, _connections.discard))
     return connection
 
 
-def _resources(options: Options) -> dict[str, Any]:
-    if not (share := spill.duckdb_bytes()):
-        return {"threads": options.threads} if options.threads else {}
-    threads = options.threads or max(1, min(os.cpu_count() or 1, share // _BYTES_PER_THREAD))
-    return {"memory_limit": f"{share}B", "threads": threads}
+def _threads_for(size: int) -> int:
+    return max(1, min(os.cpu_count() or 1, size // _BYTES_PER_THREAD))
 
 
 def _keep_inherited() -> None:
@@ -70,6 +71,7 @@ class Builder:
         self._streamed = self.cursor.sql("FROM query(getvariable('streamed'))")
         self._is_ordered = True
         self._memory_bytes: int | None = None
+        self._chooses_threads = bool(spill.duckdb_bytes()) and not options.threads
         self._progress = options.progress
         self._made_macros: set[str] = set()
         self._row_counts: dict[str, int] = {}
@@ -78,6 +80,8 @@ class Builder:
         """The process's memory limit changes as other traces are opened and closed."""
         if (size := spill.duckdb_bytes()) != self._memory_bytes:
             self.cursor.execute(f"SET memory_limit = '{size}B'" if size else "RESET memory_limit").complete()
+            if size and self._chooses_threads:
+                self.cursor.execute(f"SET threads = {_threads_for(size)}").complete()
             self._memory_bytes = size
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:

@@ -57,7 +57,7 @@ class Database(ABC):
             if self._opened is None:
                 model = self._open()
                 if self._options.sandbox:
-                    sandbox.lock(model.builder.connection, "memory_limit")  # for `follow_limit`
+                    sandbox.lock(model.builder.connection, "memory_limit", "threads")  # for `follow_limit`
                 self._opened = model
             return self._opened
 

@@ -151,6 +151,9 @@ class _Dataset(Fleet):
         notes += self.gather(cursor, "temp.result", script)
         return Result(analysis, [cursor.sql("FROM temp.result")])
 
+    def open_at_once(self) -> int:
+        return 1
+
     def keep_cursors(self) -> None:
         """Its timelines stay closed."""
 

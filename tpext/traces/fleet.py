@@ -139,6 +139,10 @@ class Fleet:
             lacks[1:] = [f"{self.name}: {len(lacks) - 1:,} more traces lack what this analysis needs"]
         return lacks
 
+    def open_at_once(self) -> int:
+        """How many of its timelines hold memory at one time."""
+        return len(self.timelines)
+
     def keep_cursors(self) -> None:
         """Lets temporary tables and settings last from query to query. Each then ends the one before."""
         self._kept = [new_cursor(timeline.connection) for timeline in self.timelines]

@@ -39,7 +39,7 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
     with ExitStack() as on_failure:
         limit = on_failure.enter_context(closing(spill.Limit(options.memory_limit)))
         fleet = _open(files, options)
-        fleet.limit = limit
+        fleet.limit, limit.databases = limit, fleet.open_at_once()
         on_failure.pop_all()
     return fleet
 

@@ -48,7 +48,7 @@ def test_sql_sees_all_traces_and_their_ids_do_not_collide(job):
         assert rows(traces, "FROM trace_info") == [
             (file, "kineto", rank, 4, f"node{rank // 2}", "H200") for rank, file in enumerate(files)
         ]
-        joined = "SELECT count(*) FROM slice JOIN gpu_render_stage USING (id) JOIN args USING (arg_set_id)"
+        joined = "SELECT count(*) FROM slice JOIN gpu_render_stage USING (id, arg_set_id) JOIN args USING (arg_set_id)"
         assert rows(traces, f"{joined} WHERE key = 'args.correlation'") == [(6,)]
         assert rows(traces, "SELECT count(trace) FROM gpu_buffer") == [(0,)]
         one = "SELECT trace, dur FROM gpu_render_stage WHERE trace = $file AND name = 'gemm'"

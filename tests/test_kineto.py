@@ -33,7 +33,7 @@ ORDER BY 1"""
 HOST_WAITS = """
 SELECT [args.int_value, signal.submission_id] FROM sync_edge
 JOIN gpu_render_stage signal ON signal.id = signal_id
-JOIN slice ON slice.id = wait_id JOIN args USING (arg_set_id)
+JOIN slice ON slice.id = wait_id JOIN args ON args.arg_set_id = slice.arg_set_id
 WHERE direction = 'gpu_to_host' AND is_binding AND key = 'args.correlation' ORDER BY 1"""
 
 

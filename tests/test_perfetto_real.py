@@ -51,7 +51,7 @@ def test_gpu_tables_equal_expected(name):
             JOIN gpu_render_stage waiter ON waiter.id = wait_id ORDER BY ALL"""
         assert [list(pair) for pair in rows(trace, pairs)] == expected["stream_wait_pairs"]
         last = """SELECT int_value, submission_id FROM sync_edge JOIN gpu_render_stage stage ON stage.id = signal_id
-            JOIN slice ON slice.id = wait_id JOIN args USING (arg_set_id)
+            JOIN slice ON slice.id = wait_id JOIN args ON args.arg_set_id = slice.arg_set_id
             WHERE direction = 'gpu_to_host' AND is_binding AND key = 'debug.correlation' ORDER BY ALL"""
         assert [list(pair) for pair in rows(trace, last)] == expected["host_wait_last_stage"]
 

@@ -15,6 +15,7 @@ from tpext import sources
 from tpext.decode import Frame, core, frame_of, reference
 from tpext.decode.fields import Lift
 from tpext.decode.packing import Kind, Op
+from tpext.decode.shredding import run_plan
 from tpext.errors import InputError
 from tpext.options import Limits, Options
 from tpext.sources.inputs import Input
@@ -63,7 +64,7 @@ def _export(frame: Frame, data: bytes) -> None:
 
 def _shred(data: bytes, late: bool) -> None:
     with _alone(data) as content:
-        frames, _ = fields.plan(late).run(content, 200)
+        frames, _ = run_plan(fields.plan(late), content, 200)
     for frame in frames.values():
         _export(frame, data)
 

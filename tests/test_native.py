@@ -7,8 +7,7 @@ import pytest
 from helpers import FIXTURES
 from protos import trace_bytes
 
-import tpext.decode
-from tpext.decode import IS_NATIVE, core, frame_of, reference
+from tpext.decode import IS_NATIVE, core, frame_of, reference, shredding
 from tpext.sources.perfetto import fields
 
 pytestmark = pytest.mark.skipif(not IS_NATIVE, reason="the native core is not built")
@@ -217,11 +216,11 @@ def test_shred(seed, monkeypatch):
     data, plan, depth = damaged(rng, whole), fields.plan(late=seed % 3 == 0), rng.choice([2, 100, 100])
 
     def run():
-        tables, counts = plan.run(data, depth)
+        tables, counts = shredding.run_plan(plan, data, depth)
         return {name: cells(frame) for name, frame in tables.items() if len(frame)}, counts
 
     native = run()
-    monkeypatch.setattr(tpext.decode, "core", reference)
+    monkeypatch.setattr(shredding, "core", reference)
     assert native == run()
 
 

@@ -4,11 +4,10 @@ A plan is a list of tables and a list of messages; the first message is the pack
 list of rules, one a field. A rule writes into the current row, or starts a row in another table.
 """
 
-from array import array
 from enum import IntEnum
 from typing import NamedTuple
 
-from tpext.decode.frame import ColumnType, Frame
+from tpext.decode.frame import ColumnType
 
 
 class Kind(IntEnum):
@@ -100,14 +99,3 @@ class Plan:
     def message(self, unread_tag: int = 0) -> int:
         self.messages.append(MessagePlan([], unread_tag))
         return len(self.messages) - 1
-
-    def run(
-        self, data: bytes | memoryview, max_depth: int, progress: "array[int] | None" = None
-    ) -> tuple[dict[str, Frame], dict[str, int]]:
-        """Shreds a Perfetto trace into this plan's tables, and gives the `COUNTS` too."""
-        from tpext.decode import core
-
-        messages = [MessagePlan(sorted(rules), tag) for rules, tag in self.messages]
-        depth = min(max_depth, DEEPEST_NESTING)
-        frames, counts = core.shred(data, list(self.tables.values()), messages, depth, progress or array("q", [0]))
-        return dict(zip(self.tables, frames, strict=True)), dict(zip(COUNTS, array("q", counts), strict=True))

@@ -7,6 +7,7 @@ from itertools import islice
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, rows_of, wire
 from tpext.decode.plan import Kind, Plan, Rule
+from tpext.decode.shredding import run_plan
 from tpext.errors import InputError
 from tpext.options import Options
 from tpext.sources.inputs import Input
@@ -59,7 +60,7 @@ def claims(file: Input) -> bool:
 
 def read(file: Input, options: Options) -> Decoded:
     packets, left_bytes = _as_packets(file.view())
-    tables, counts = _plan().run(packets, options.limits.nesting, options.progress.done)
+    tables, counts = run_plan(_plan(), packets, options.limits.nesting, options.progress.done)
     if not len(tables["line_event"]) and left_bytes:
         raise InputError(file.name, "an XLA profile that is cut off before the end of its first plane with events")
     stats = {

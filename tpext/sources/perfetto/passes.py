@@ -5,6 +5,7 @@ from functools import partial
 
 from tpext.decode import IS_NATIVE, Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import OWN_TABLES, Plan
+from tpext.decode.shredding import run_plan
 from tpext.options import Options
 from tpext.sources import archives
 from tpext.sources.inputs import Input
@@ -32,7 +33,7 @@ _ZSTD_FIELD = 133
 
 def shred(plan: Plan, file: Input, options: Options) -> Decoded:
     limits = options.limits
-    tables, counts = plan.run(file.view(), limits.nesting, options.progress.done)
+    tables, counts = run_plan(plan, file.view(), limits.nesting, options.progress.done)
     limits.check("packet_bytes", counts["largest_packet"], file.name)
     limits.check("nesting", limits.nesting + counts["too_deep"], file.name)
     return tables, counts

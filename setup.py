@@ -6,7 +6,7 @@ from glob import glob
 
 from setuptools import Extension, find_namespace_packages, setup
 
-# Without a compiler the install still succeeds, and tpext runs on its Python reference.
+# The project's own builds take warnings for errors. A user's compiler may warn of more.
 STRICT = bool(os.environ.get("TPEXT_STRICT_BUILD"))
 
 if sys.platform == "win32":
@@ -34,7 +34,6 @@ setup(
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
             py_limited_api=True,
             extra_compile_args=flags,
-            optional=not STRICT,
         )
     ],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},

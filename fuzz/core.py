@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fuzz import corpus
 from tpext import sources
-from tpext.decode import Frame, core, frame_of, reference
+from tpext.decode import Frame, core, frame_of
 from tpext.decode.fields import Lift
 from tpext.decode.packing import Kind, Op
 from tpext.errors import InputError
@@ -70,16 +70,12 @@ def _shred(data: bytes, late: bool) -> None:
 
 def _tokenize(data: bytes) -> None:
     with _alone(data) as content:
-        records, tally = core.tokenize(content, 0, _FIELDS, 200, array("q", [0]))
+        records, _ = core.tokenize(content, 0, _FIELDS, 200, array("q", [0]))
         spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
         values = core.flatten(content, spans, 1 << 20, *((len(data) % 3, len(data) % 7) if len(data) % 5 == 0 else ()))
         lines, _ = core.tokenize_lines(content, 0, _FIELDS, 200, array("q", [0]))
     for frame in filter(None, (records, values, lines)):
         _export(frame, data)
-    if _now_and_then(data) and data.count(b"[") + data.count(b"{") < 150:
-        twin, twin_tally = reference.tokenize(data, 0, _FIELDS, 200, array("q", [0]))
-        assert tally == twin_tally
-        _assert_equal(records, twin)
 
 
 def read(data: bytes) -> None:
@@ -132,20 +128,11 @@ def _sets(data: bytes) -> None:
 
 
 def _pack(data: bytes) -> None:
-    def packed(engine: Any) -> bytes:
-        inner = (Op(Kind.TEXT, 10, "name"), Op(Kind.TEXT, 10, "value"), Op(Kind.FIXED64, 9, "value"))
-        others = engine.sort(_table(data[::-1], "_key _place name value"))
-        each = Op(Kind.EACH, 0, "key", (Op(Kind.MESSAGE, 10, None, inner),), rows=others)
-        op = Op(Kind.MESSAGE, 10, "_b", (Op(Kind.BYTES, constant=data[:3]), Op(Kind.VARINT, 8, "_a"), each))
-        return bytes(engine.pack(engine.sort(_table(data, "_a _b _c key")), (op,), 0, len(data)))
-
-    found = packed(core)
-    assert not _now_and_then(data) or found == packed(reference)
-
-
-def _assert_equal(frame: Frame, twin: Frame) -> None:
-    for name, _, _ in frame.describe():
-        assert frame.values(name) == twin.values(name), name
+    inner = (Op(Kind.TEXT, 10, "name"), Op(Kind.TEXT, 10, "value"), Op(Kind.FIXED64, 9, "value"))
+    others = core.sort(_table(data[::-1], "_key _place name value"))
+    each = Op(Kind.EACH, 0, "key", (Op(Kind.MESSAGE, 10, None, inner),), rows=others)
+    op = Op(Kind.MESSAGE, 10, "_b", (Op(Kind.BYTES, constant=data[:3]), Op(Kind.VARINT, 8, "_a"), each))
+    core.pack(core.sort(_table(data, "_a _b _c key")), (op,), 0, len(data))
 
 
 TARGETS: list[Callable[[bytes], None]] = [

@@ -7,7 +7,7 @@ import pytest
 from helpers import load, rows
 from programs import random_program
 
-from tpext.decode import core, frame_of, reference, rows_of
+from tpext.decode import core, frame_of, rows_of
 from tpext.query.library import Library
 
 
@@ -108,11 +108,7 @@ def test_the_tree_routine_finds_ancestors(seed):
     rng = random.Random(seed)
     parents = {id: rng.choice([None, 99, *range(30)]) for id in rng.sample(range(30), rng.randrange(30))}
     columns = ("id", "depth", "position", "last_position")
-    found, expected = (
-        rows_of(module.tree(frame_of({"id": int, "parent_id": int}, parents.items())), *columns)
-        for module in (core, reference)
-    )
-    assert found == expected
+    found = rows_of(core.tree(frame_of({"id": int, "parent_id": int}, parents.items())), *columns)
     depths = {id: depth for id, depth, _, _ in found}
     for id, depth, position, _ in found:
         way = [id]

@@ -16,7 +16,6 @@ from helpers import FIXTURES, ROOT, load, rows, run_cli
 
 import tpext
 from tpext import scratch
-from tpext.decode import IS_NATIVE
 from tpext.options import Progress
 from tpext.sources.mapping import MappedFile
 from tpext.terminal import has_screen
@@ -71,7 +70,6 @@ def as_perfetto(path):
     return packed
 
 
-@pytest.mark.skipif(not IS_NATIVE, reason="the reference reads a copy")
 @pytest.mark.parametrize("form", [lambda path: path, as_tar, as_gzip, as_perfetto])
 def test_a_file_that_is_cut_under_any_pass_gives_one_line(large, form, monkeypatch):
     path, view = form(large), MappedFile.view

@@ -190,14 +190,6 @@ def test_standard_input_is_a_trace():
         assert run_cli("query", TOTALS, "-", "--format", "csv", stdin=stdin).stdout == "stages,latency\n39,56447063\n"
 
 
-def test_the_reference_path_gives_the_same_rows_and_says_so():
-    args = ("query", "latency", TRACE, "--format", "csv")
-    slow = run_cli(*args, env=os.environ | {"TPEXT_NO_NATIVE": "1"})
-    assert slow.stdout == run_cli(*args).stdout
-    assert slow.stderr.count("\n") == 1
-    assert "Python reference" in slow.stderr
-
-
 @pytest.mark.parametrize(
     ("args", "unwanted"),
     [

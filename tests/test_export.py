@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import subprocess
-import sys
 from collections import Counter
 
 import pytest
@@ -15,7 +14,7 @@ from processors import PROCESSOR
 from test_ranks import rank
 
 from tpext.cli import main
-from tpext.decode import ColumnType, core, reference
+from tpext.decode import ColumnType, core
 from tpext.errors import InputError
 from tpext.export.events import Field, each
 from tpext.export.messages import trace_class
@@ -197,16 +196,15 @@ EVENT = st.fixed_dictionaries(
 )
 
 
-@pytest.mark.parametrize("engine", [core, reference], ids=["core", "reference"])
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(EVENT, min_size=2, max_size=9), st.randoms())
-def test_the_encoder_agrees_with_protobuf(engine, listed, rng):
+def test_the_encoder_agrees_with_protobuf(listed, rng):
     keys = rng.sample(range(100), len(listed))
 
     def table(columns, rows):
         shuffled = rng.sample(rows, len(rows))
-        return engine.sort(
-            engine.frame([(name, kind, [row[i] for row in shuffled]) for i, (name, kind) in enumerate(columns.items())])
+        return core.sort(
+            core.frame([(name, kind, [row[i] for row in shuffled]) for i, (name, kind) in enumerate(columns.items())])
         )
 
     def items(field):
@@ -233,15 +231,8 @@ def test_the_encoder_agrees_with_protobuf(engine, listed, rng):
         each(flows, "key", event["flow_ids"].cell("id")),
         each(annotations, "key", annotation.message(*annotation.cells("int_value", "name"))),
     )
-    encoded = engine.pack(events, (packet.message(op),), 1, 99)
+    encoded = core.pack(events, (packet.message(op),), 1, 99)
     assert trace.FromString(encoded) == trace(packet=[{"track_event": one} for one in listed[1:]])
-
-
-def test_without_the_native_core_an_export_is_the_same(tmp_path):
-    original, slow = kineto(tmp_path, (0, 2, 10), (4, 12, 3)), tmp_path / "slow.pftrace"
-    command = [sys.executable, "-m", "tpext", "export", original, "-o", slow]
-    subprocess.run(command, env=os.environ | {"TPEXT_NO_NATIVE": "1"}, check=True, capture_output=True)
-    assert slow.read_bytes() == export(tmp_path, original).read_bytes()
 
 
 def test_version_1_still_loads():

@@ -1,9 +1,10 @@
 """The routine that matches one sequence against another."""
 
+import oracles
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tpext.decode import core, reference
+from tpext.decode import core
 from tpext.decode.frame import ColumnType
 
 
@@ -21,5 +22,5 @@ def test_candidates_may_be_skipped_and_those_at_one_time_taken_in_any_order():
 
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(st.lists(st.tuples(st.integers(0, 1), st.integers(-1, 4), st.none() | st.integers(-3, 3))))
-def test_equals_the_reference(rows):
-    assert matches(core, rows) == matches(reference, rows)
+def test_equals_the_oracle(rows):
+    assert matches(core, rows) == matches(oracles, rows)

@@ -18,12 +18,10 @@ import tpext
 from fuzz import core, corpus, damage, shapes, traces
 from fuzz.mutate import Mutator, encode
 from tpext import spill
-from tpext.decode import IS_NATIVE
 
 LOSSES = "SELECT name, value FROM stats WHERE value > 0 AND severity <> 'info'"
 
 
-@pytest.mark.skipif(not IS_NATIVE, reason="needs the native core")
 def test_the_core_survives_flipped_seeds():
     chance, seeds = random.Random(0), list(core.seeds())
     assert {seed[0] for seed in seeds} == set(range(len(core.TARGETS)))

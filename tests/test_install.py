@@ -6,21 +6,30 @@ import subprocess
 import sys
 import zipfile
 
-import pytest
 from helpers import FIXTURES, ROOT
 
 BUILD = "import sys; from setuptools.build_meta import build_wheel; build_wheel(sys.argv[1])"
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TPEXT_")}
 
 
-@pytest.mark.parametrize(("compiler", "decoder"), [({"CFLAGS": "-O0"}, "native"), ({"CC": "false"}, "reference")])
-def test_a_wheel_runs_the_main_job(compiler, decoder, tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
+def build(tmp_path, **variables):
+    source = tmp_path / "source"
     for folder in ("tpext", "sql", "schemas"):
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("*.so", "__pycache__"))
     for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("TPEXT_")}
-    subprocess.run([sys.executable, "-c", BUILD, tmp_path], cwd=source, env=environment | compiler, check=True)
+    command = [sys.executable, "-c", BUILD, tmp_path]
+    return subprocess.run(command, cwd=source, env=ENVIRONMENT | variables).returncode
+
+
+def test_without_a_compiler_no_wheel_is_built(tmp_path):
+    assert build(tmp_path, CC="false") != 0
+    assert list(tmp_path.glob("*.whl")) == []
+
+
+def test_a_wheel_runs_the_main_job_with_no_compiler(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    assert build(tmp_path, CFLAGS="-O0") == 0
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     shipped = {path.name for path in site.rglob("*")}
@@ -32,10 +41,9 @@ def test_a_wheel_runs_the_main_job(compiler, decoder, tmp_path):
         paths = os.pathsep.join([str(site), *(path for path in sys.path if path.endswith("site-packages"))])
         command = [sys.executable, "-S", "-m", "tpext", *args, FIXTURES / "perfetto_multistream.pftrace"]
         return subprocess.run(
-            command, cwd=tmp_path, env=environment | {"PYTHONPATH": paths}, capture_output=True, text=True
+            command, cwd=tmp_path, env=ENVIRONMENT | {"PYTHONPATH": paths, "PATH": ""}, capture_output=True, text=True
         )
 
     done = run("query", "latency.sql", "--wide")
     assert "6.36 us" in done.stdout
-    assert ("Python reference" in done.stderr) == (decoder == "reference")
-    assert f"read by the {decoder} decoder" in run("info").stdout
+    assert done.stderr == ""

@@ -1,17 +1,18 @@
-"""The native core and its Python reference give the same tables, on seeded random input."""
+"""The native routines and their oracles give the same tables, on seeded random input."""
 
 import random
 
+import oracles
 import pyarrow as pa
 import pytest
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
 from helpers import FIXTURES
 from protos import trace_bytes
 
-import tpext.decode
-from tpext.decode import IS_NATIVE, core, frame_of, reference
+from tpext.decode import core, frame_of
 from tpext.sources.perfetto import fields
-
-pytestmark = pytest.mark.skipif(not IS_NATIVE, reason="the native core is not built")
 
 SEEDS = range(150)
 TEXTS = ("name", "category", "label")
@@ -57,7 +58,7 @@ def test_nest(seed):
             "is_scope": lambda: maybe(rng, rng.randrange(2)),
         },
     )
-    assert cells(core.nest(events)) == cells(reference.nest(events))
+    assert cells(core.nest(events)) == cells(oracles.nest(events))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -70,7 +71,7 @@ def test_lanes(seed):
     }
     optional = {"owner": lambda: rng.randrange(5), "hold": lambda: rng.randrange(-1, 2)}
     intervals = random_table(rng, makers | dict(list(optional.items())[: seed % 3]))
-    assert cells(core.lanes(intervals)) == cells(reference.lanes(intervals))
+    assert cells(core.lanes(intervals)) == cells(oracles.lanes(intervals))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -88,7 +89,7 @@ def test_retime(seed):
     routes = pa.table(list(zip(*hops, strict=True)), names=["clock", "hop", "packet", "source", "offset"])
     makers = {"clock": lambda: maybe(rng, rng.randrange(3)), "packet": lambda: rng.randrange(50)}
     rows = random_table(rng, makers | {"ts": lambda: maybe(rng, number(rng, 99))})
-    assert cells(core.retime(rows, routes)) == cells(reference.retime(rows, routes))
+    assert cells(core.retime(rows, routes)) == cells(oracles.retime(rows, routes))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -113,7 +114,7 @@ def test_join_and_shapes(seed):
         distinct = engine.shapes(joined, engine.select(joined, [(name, name) for name in keys]))
         return cells(joined), cells(distinct), other.repeats("other"), other.count("other")
 
-    assert run(core) == run(reference)
+    assert run(core) == run(oracles)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -121,7 +122,7 @@ def test_accumulate(seed):
     rng = random.Random(seed)
     makers = {name: lambda: maybe(rng, rng.randrange(3)) for name in ("track", "ts", "tie")}
     rows = random_table(rng, makers | {"amount": lambda: maybe(rng, number(rng, 9))})
-    assert cells(core.accumulate(rows)) == cells(reference.accumulate(rows))
+    assert cells(core.accumulate(rows)) == cells(oracles.accumulate(rows))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -131,7 +132,7 @@ def test_paths(seed):
     nodes = random_table(
         rng, makers | {"parent": lambda: maybe(rng, number(rng, 6)), "name": lambda: maybe(rng, rng.choice("ab"))}
     )
-    assert cells(core.paths(nodes)) == cells(reference.paths(nodes))
+    assert cells(core.paths(nodes)) == cells(oracles.paths(nodes))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -139,8 +140,8 @@ def test_sort_and_number(seed):
     rng = random.Random(seed)
     makers = {"a": lambda: maybe(rng, number(rng, 4)), "b": lambda: number(rng, 4), "name": lambda: rng.choice("xy")}
     table = random_table(rng, dict(list(makers.items())[: seed % 4]))
-    assert cells(core.sort(table)) == cells(reference.sort(table))
-    assert cells(core.number(table)) == cells(reference.number(table))
+    assert cells(core.sort(table)) == cells(oracles.sort(table))
+    assert cells(core.number(table)) == cells(oracles.number(table))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -153,7 +154,7 @@ def test_flows(seed):
             for name in ("track", "ts", "position", "move", "slice_id", "slice_ts")
         },
     )
-    assert cells(core.flows(mentions)) == cells(reference.flows(mentions))
+    assert cells(core.flows(mentions)) == cells(oracles.flows(mentions))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -178,7 +179,7 @@ def test_sets(seed):
     model = pa.table({"name": pa.array([], pa.string()), "size": pa.array([], pa.int64())})
     frames = {id(own): core.gather(own) for own, _ in pieces}
     assert cells(core.sets(model, [(frames[id(own)], shared) for own, shared in pieces])) == cells(
-        reference.sets(model, pieces)
+        oracles.sets(model, pieces)
     )
 
 
@@ -211,18 +212,22 @@ def damaged(rng, data):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_shred(seed, monkeypatch):
+def test_damaged_packets_are_framed_as_protobuf_frames_them(seed):
     rng = random.Random(seed)
     whole = (FIXTURES / "perfetto_multistream.pftrace").read_bytes()[:2500] if seed % 5 == 0 else trace_bytes(RICH)
-    data, plan, depth = damaged(rng, whole), fields.plan(late=seed % 3 == 0), rng.choice([2, 100, 100])
-
-    def run():
-        tables, counts = plan.run(data, depth)
-        return {name: cells(frame) for name, frame in tables.items() if len(frame)}, counts
-
-    native = run()
-    monkeypatch.setattr(tpext.decode, "core", reference)
-    assert native == run()
+    data = damaged(rng, whole)
+    tables, counts = fields.plan(late=False).run(data, rng.choice([2, 100, 100]))
+    for frame in (*tables.values(), *fields.plan(late=True).run(data, 100)[0].values()):
+        assert all(len(column) == len(frame) for column in cells(frame).values())
+    try:
+        found = UnknownFieldSet(Empty.FromString(data))
+    except DecodeError:
+        assert counts["cut_bytes"] or counts["garbage_bytes"]
+        return
+    if all((field.field_number, field.wire_type) == (1, 2) for field in found):
+        assert (counts["cut_bytes"], counts["garbage_bytes"]) == (0, 0)
+        read = counts["packets"] + counts["malformed_packets"] + len(tables["compressed"])
+        assert read == sum(bool(field.data) for field in found)
 
 
 def test_a_sparse_column_that_widens_late_is_null_elsewhere():

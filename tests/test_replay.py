@@ -1,42 +1,14 @@
-"""The replay: its routine against the reference, its invariants, and its predictions against real fixes."""
+"""The replay: its invariants, and its predictions against real fixes."""
 
 import json
 import statistics
 
 import pytest
 from helpers import FIXTURES, SHARED, load, needs_shared, rows, run_cli
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from programs import random_program
 
-from tpext.decode import core, frame_of, reference
 from tpext.options import Options
 from tpext.session import open_session
-
-small = st.integers(0, 5)
-lag = st.none() | st.integers(-20, 20)
-EDGE = ("from_node", "from_ts", "to_node", "to_ts", "typical", "other_typical", "is_dormant", "cost")
-EDIT = {"scenario": int, "edge": int, "events": int, "cost": int, "is_other": int, "most": int, "added": int}
-edge_rows = st.lists(st.tuples(small, st.integers(0, 60), small, st.integers(0, 60), lag, lag, st.integers(0, 1), lag))
-edit_rows = st.lists(
-    st.tuples(st.none() | st.integers(0, 2), st.none() | small, small, st.none() | small, st.integers(0, 1), lag, lag)
-)
-
-
-@settings(max_examples=200, derandomize=True, deadline=None, database=None)
-@given(edge_rows, edit_rows, st.lists(st.sampled_from([None, 0.0, 0.5, 1.0, 2.0]), min_size=1))
-def test_the_routine_equals_the_reference(edges, edits, scales):
-    import pyarrow as pa
-
-    edited = pa.table(frame_of(EDIT, edits)).append_column(
-        "scale", pa.array([scales[row % len(scales)] for row in range(len(edits))], pa.float64())
-    )
-    graph = frame_of(dict.fromkeys(("id", *EDGE), int), [(id, *edge) for id, edge in enumerate(edges)])
-    marks = frame_of({"mark": int, "node": int}, [(node // 2, node) for node in range(6)])
-    native, plain = (decoder.replay(edited, graph, marks) for decoder in (core, reference))
-    assert [native.values(name) for name in ("scenario", "mark", "ts")] == [
-        plain.values(name) for name in ("scenario", "mark", "ts")
-    ]
 
 
 def moves(source, *fixes):

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tpext import habits, sqltext
-from tpext.decode import IS_NATIVE
 from tpext.dialect import Dialects
 from tpext.errors import Error, QueryError
 from tpext.options import Options
@@ -22,26 +21,21 @@ if TYPE_CHECKING:
     from tpext.traces.result import Record, Result
     from tpext.traces.timeline import Timeline
 
-_SLOW_PATH = (
-    "the native core is not built, so the slow Python reference reads the trace; "
-    "install a C compiler and reinstall tpext"
-)
-
 
 def open_session(
     files: Sequence[Openable], options: Options, folders: Iterable[str | os.PathLike[str]] = ()
 ) -> "Session":
     library = Library(folders)
     fleet = open_traces(files, options)
-    return Session(fleet, library, options, [] if IS_NATIVE or fleet.is_stored else [_SLOW_PATH])
+    return Session(fleet, library, options)
 
 
 class Session:
-    def __init__(self, fleet: "Fleet", library: Library, options: Options, notes: Iterable[str] = ()) -> None:
+    def __init__(self, fleet: "Fleet", library: Library, options: Options) -> None:
         self.fleet, self.timelines, self.library, self.options = fleet, fleet.timelines, library, options
         self.dialects = Dialects(options, self.timelines, library)
         self._reads_files = not options.sandbox
-        self._pending = list(notes)
+        self._pending: list[str] = []
         self._lock = threading.Lock()
 
     def run(self, query: str | os.PathLike[str], arguments: Mapping[str, Any] | None = None) -> "Result":

@@ -29,11 +29,8 @@ def facts(session: "Session") -> Iterator[tuple[str, str]]:
     def rows(sql: str) -> list[tuple[Any, ...]]:
         return list(session.run(sql).rows())
 
-    def fact(name: str) -> str:
-        found = rows(f"SELECT str_value FROM metadata WHERE name = '{name}' ORDER BY trace_id")
-        return ", ".join(dict.fromkeys(value for (value,) in found))
-
-    yield "source", f"{fact('tpext_source')}, read by the {fact('tpext_decoder')} decoder"
+    sources = rows("SELECT str_value FROM metadata WHERE name = 'tpext_source' ORDER BY trace_id")
+    yield "source", ", ".join(dict.fromkeys(source for (source,) in sources))
     yield "length", format_duration(rows("SELECT end_ts - start_ts FROM trace_bounds")[0][0])
     for number, name in rows("SELECT gpu, name FROM gpu WHERE name IS NOT NULL ORDER BY ugpu"):
         yield f"GPU {number}", name

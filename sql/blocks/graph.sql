@@ -206,7 +206,7 @@ SELECT
 FROM edge
 LEFT JOIN _node_cost AS cost ON cost.node = to_node AND kind IN ('host', 'launch', 'queue');
 
--- tpext/decode/reference/replay.py explains the columns. Only the host's edges have a `lane`. `via_id` is the call that
+-- tpext/decode/native/routines.h explains the columns. Only the host's edges have a `lane`. `via_id` is the call that
 -- set a wait up, or the one whose change wakes a dormant edge.
 -- native: join
 CREATE TABLE _edge AS

@@ -8,7 +8,7 @@ from tpext.build.decoded import Decoded
 from tpext.build.namespace import Frames, Namespace
 from tpext.build.staging import Contributor, Staging
 from tpext.build.steps import read_steps
-from tpext.decode import IS_NATIVE, frame_of
+from tpext.decode import frame_of
 from tpext.options import Options
 
 
@@ -54,7 +54,6 @@ def _file_namespace(builder: Builder, name: str, file: Decoded) -> Namespace:
     facts = [
         ("tpext_file", file.name.encode(errors="replace").decode()),
         ("tpext_source", file.source),
-        ("tpext_decoder", "native" if IS_NATIVE else "reference"),
     ]
     frames: Frames = {
         **file.tables,

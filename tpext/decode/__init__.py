@@ -1,27 +1,12 @@
-"""Wire formats and row algorithms. Nothing here knows about GPUs.
+"""Wire formats and row algorithms, in the native `core`. Nothing here knows about GPUs."""
 
-`core` is the native module where it was built, and its plain Python reference elsewhere.
-"""
-
-import os
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tpext.decode import _native as core
 from tpext.decode.frame import ColumnType, Frame
 
-if TYPE_CHECKING:
-    from tpext.decode import _native as core
-else:
-    try:
-        if os.environ.get("TPEXT_NO_NATIVE"):
-            raise ImportError
-        from tpext.decode import _native as core
-    except ImportError:
-        from tpext.decode import reference as core
-
-IS_NATIVE = core.__name__.endswith("_native")
-
-__all__ = ["IS_NATIVE", "ColumnType", "Frame", "core", "frame_of", "rows_of"]
+__all__ = ["ColumnType", "Frame", "core", "frame_of", "rows_of"]
 
 _TYPES = {int: ColumnType.INT, float: ColumnType.REAL, str: ColumnType.TEXT}
 

@@ -1,4 +1,4 @@
-"""What the native core and its reference both take and give."""
+"""What the native core takes and gives."""
 
 from enum import IntEnum
 from typing import Any, Protocol

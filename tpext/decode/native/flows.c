@@ -1,4 +1,4 @@
-/* Where each flow is when it is mentioned. reference/flows.py has the rules. */
+/* Where each flow is when it is mentioned. */
 #include "order.h"
 #include "routines.h"
 

@@ -1,4 +1,7 @@
-/* JSON's grammar, for `tokenize` and `flatten`. reference/json_text.py states what a lenient scan accepts. */
+/* JSON's grammar, for `tokenize` and `flatten`.
+ *
+ * A lenient scan accepts what profilers that paste text together write: stray commas, `inf` and `nan`, and strings
+ * with nothing escaped. Those are taken as they stand, up to the first quote that JSON could follow. */
 #ifndef TPEXT_JSON_H
 #define TPEXT_JSON_H
 

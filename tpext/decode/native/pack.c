@@ -1,4 +1,4 @@
-/* Rows to protobuf. reference/pack.py has the rules. */
+/* Rows to protobuf. */
 #include "pack.h"
 
 #include <errno.h>

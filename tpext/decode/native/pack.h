@@ -19,8 +19,15 @@ typedef struct {
   int64_t rows, next;
 } Op;
 
+/* Orders by up to three leading integer columns, and then by row. A null is 0.
+ *
+ * No row moves. The added column `_row` has, at each place, the row that belongs there, unless that is its own. */
 int sort(Frame *frame);
+
+/* Adds `number`, which counts the rows from 1 in the order of `sort`. */
 int number(Frame *frame);
+
+/* What the ops write for the rows at the places from `first` until `end`, in the order that `sort` gave. */
 int pack(Buffer *out, const Frame *frame, Op *ops, size_t count, int64_t first, int64_t end);
 
 #endif

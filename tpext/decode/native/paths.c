@@ -1,4 +1,4 @@
-/* The path of each field in a tree of messages. reference/paths.py has the rules. */
+/* The path of each field in a tree of messages. */
 #include <errno.h>
 
 #include "routines.h"

@@ -1,4 +1,4 @@
-/* Merges pieces into sets of keys. reference/sets.py has the rules. */
+/* Merges pieces into sets of keys. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

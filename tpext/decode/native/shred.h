@@ -71,7 +71,10 @@ const Rule *find_rule(const Message *message, uint64_t number);
 int shred_field(Shredder *shredder, const Rule *rule, const WireField *field, int64_t row, int64_t depth);
 int count_unread(Shredder *shredder, int64_t tag, uint64_t number);
 int append_ints(Frame *frame, const int64_t *values);
-/* Reads a whole Perfetto trace. */
+
+/* Reads a Perfetto trace by a plan (see plan.py), into the shredder's tables and counts.
+ *
+ * Compressed packets are only listed. Times are in nanoseconds, still on the packet's own clock. */
 int shred_packets(Shredder *shredder, Span trace);
 
 #endif

@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from tpext.decode import IS_NATIVE, Frame, core, frame_of, rows_of, wire
+from tpext.decode import Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import OWN_TABLES, Plan
 from tpext.options import Options
 from tpext.sources import archives
@@ -50,7 +50,7 @@ def first_pass(file: Input, options: Options) -> Decoded:
 
 def _shred_first(file: Input, options: Options) -> Decoded:
     """A packet depends on all before it, so threads split the kinds of packet rather than the file."""
-    if not IS_NATIVE or file.size < _SPLIT_FROM_BYTES or (options.threads or os.cpu_count() or 1) < 2:
+    if file.size < _SPLIT_FROM_BYTES or (options.threads or os.cpu_count() or 1) < 2:
         return _shred_shapes(file, options, fields.plan(late=False))
     from concurrent.futures import ThreadPoolExecutor
 

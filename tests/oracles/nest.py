@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from oracles.table import INT64_MAX, Row, Table
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.table import INT64_MAX, Row, Table
 
 BEGIN, END, COMPLETE, MARK_TOP, MARK_NEXT = range(5)
 FAULT_OVERLAP, FAULT_UNMATCHED, FAULT_CUT, FAULT_NEGATIVE = range(1, 5)
@@ -13,21 +13,6 @@ OPEN = INT64_MAX
 
 
 def nest(events: ArrowStream, /) -> Table:
-    """Runs one stack for each `track` over events in order of `ts`, `tie` and `id`.
-
-    A row with no `ts` or no `kind` is passed over. Input columns; a missing one reads as null:
-        kind: 0 begin, 1 end, 2 complete (with `dur`), 3 a marker that binds to the top of the stack
-            as it stands, 4 a marker that binds to the next slice to begin.
-        name, category: an end closes the innermost open slice that agrees with those it gives.
-        spill: a complete slice that cannot nest moves to an extra lane instead of being dropped.
-        is_scope: the slices inside this one get its name as `scope_name`.
-
-    Added columns:
-        slice_id: the event's own `id` if it starts a slice, else the slice that it closes or binds to.
-        slice_dur (-1 if never closed), depth, parent_id, scope_name: set only where a slice starts.
-        lane: from 1, for a spilled slice.
-        fault: 1 cannot nest, 2 an end with no begin, 3 cut short by its parent, 4 negative `dur`.
-    """
     table = Table.read(events)
     table.columns |= dict.fromkeys(("slice_id", "slice_dur", "depth", "parent_id", "lane"), ColumnType.INT)
     table.columns |= {"scope_name": ColumnType.TEXT, "fault": ColumnType.INT}

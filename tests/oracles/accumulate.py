@@ -1,11 +1,10 @@
 """Running totals."""
 
+from oracles.table import Table
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.table import Table
 
 
 def accumulate(rows: ArrowStream, /) -> Table:
-    """Adds the column `total`: the sum of `amount` so far on the row's `track`, in order of `ts`, `tie` and `id`."""
     table = Table.read(rows)
     table.columns["total"] = ColumnType.REAL
     for track in table.tracks("tie"):

@@ -4,17 +4,11 @@ from bisect import bisect_right
 from collections import defaultdict
 from operator import itemgetter
 
+from oracles.table import Row, Table, clamp
 from tpext.decode.frame import LARGEST_TIME, ArrowStream
-from tpext.decode.reference.table import Row, Table, clamp
 
 
 def retime(rows: ArrowStream, hops: ArrowStream, /) -> Table:
-    """Converts `ts` wherever a row names a `clock`. It becomes null if that has no route, or if absurd.
-
-    `hops` has a row (clock, hop, packet, source, offset) for each snapshot on each route, in that order.
-    A hop adds the offset of its last snapshot whose `source` is not after the time (else of its first),
-    among those read before the row's `packet` (else among all).
-    """
     routes: defaultdict[int, defaultdict[int, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for snapshot in Table.read(hops).rows:
         routes[snapshot["clock"]][snapshot["hop"]].append(snapshot)

@@ -2,18 +2,11 @@
 
 from collections.abc import Iterator
 
+from oracles.table import Row, Table
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.json_text import same_bits
-from tpext.decode.reference.table import Row, Table
 
 
 def sets(model: ArrowStream, pieces: list[tuple[ArrowStream, ArrowStream]], /) -> Table:
-    """A piece is a table, and one row that all its rows share. That row stands in for a column that the table lacks,
-    and is added to one of integers that it has. Between them they have `set_id`, `position` and `key`.
-
-    Rows that have a set and a key are sorted by set, position (nulls last), key, piece and row, and numbered from 0.
-    Of those with one set and key, the last is kept. The columns are `id`, `set_id`, `key` and those of `model`.
-    """
     columns = {"id": ColumnType.INT, "set_id": ColumnType.INT, "key": ColumnType.TEXT, **Table.read(model).columns}
     rows = [row for own, shared in pieces for row in _rows(Table.read(own), Table.read(shared).rows[0])]
     rows.sort(key=lambda row: (row["set_id"], "position" not in row, row.get("position", 0), row["key"]))
@@ -29,6 +22,10 @@ def _rows(own: Table, shared: Row) -> Iterator[Row]:
     constants = {name: value for name, value in shared.items() if name not in own.columns}
     added = {name: value for name, value in shared.items() if own.columns.get(name) == ColumnType.INT}
     for given in own.rows:
-        row = constants | given | {name: same_bits(given[name] + added[name]) for name in added.keys() & given}
+        row = constants | given | {name: _wrapped(given[name] + added[name]) for name in added.keys() & given}
         if "set_id" in row and "key" in row:
             yield row
+
+
+def _wrapped(value: int) -> int:
+    return (value + 2**63) % 2**64 - 2**63

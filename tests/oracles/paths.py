@@ -1,16 +1,10 @@
 """The path of each field in a tree of messages."""
 
+from oracles.table import Table
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.table import Table
 
 
 def paths(nodes: ArrowStream, /) -> Table:
-    """Rows are fields in the order of the file. One that has no `is_root` names an earlier row's number as `parent`.
-
-    Added columns:
-        key: like `a.b[1].c`, from each `name`, with an index where `is_repeated`.
-        place: how many rows of its `packet` come before it.
-    """
     table = Table.read(nodes)
     table.columns |= {"key": ColumnType.TEXT, "place": ColumnType.INT}
     keys: dict[int | None, str] = {}

@@ -1,11 +1,10 @@
 """Columns of frames, picked, joined and grouped without a trip through DuckDB."""
 
+from oracles.table import Table
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.table import Table
 
 
 def gather(rows: ArrowStream, /) -> Table:
-    """A query's rows as a frame."""
     return Table.read(rows)
 
 

@@ -2,22 +2,11 @@
 
 from collections import defaultdict, deque
 
+from oracles.table import INT64_MIN, Row, Table
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.table import INT64_MIN, Row, Table
 
 
 def follow(sequences: ArrowStream, /) -> Table:
-    """Matches the items of each `track` to its candidates, both in order of `ts`, `tie` and `id`.
-
-    An item takes the first unused candidate with its key that is no earlier than the one taken before.
-
-    Input columns:
-        is_item: otherwise the row is a candidate.
-        key: from 0, and less than the track's number of rows; any other matches nothing.
-
-    Added column:
-        match_id: for an item, its candidate's `id`.
-    """
     table = Table.read(sequences)
     table.columns["match_id"] = ColumnType.INT
     for rows in table.tracks("tie"):

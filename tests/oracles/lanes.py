@@ -1,21 +1,10 @@
 """First-fit packing of overlapping intervals."""
 
+from oracles.table import INT64_MAX, INT64_MIN, Row, Table, clamp
 from tpext.decode.frame import ArrowStream, ColumnType
-from tpext.decode.reference.table import INT64_MAX, INT64_MIN, Row, Table, clamp
 
 
 def lanes(intervals: ArrowStream, /) -> Table:
-    """Packs the intervals of each `track` in order of `ts`, `dur` and `id`. A negative `dur` never ends.
-
-    With a column `owner`, an interval goes back to its owner's last lane if that is free and nobody
-    else has had it since. With `hold` too, rows are events rather than intervals: 1 holds the owner's lane,
-    -1 releases one hold, 0 only visits, and a lane is free when it has no holds.
-
-    Added columns:
-        lane: from 0.
-        free_ts, free_id: the latest end among the track's intervals that started earlier, and whose it
-            is. An empty interval with the same start counts as earlier; one that never ends does not count.
-    """
     table = Table.read(intervals)
     table.columns |= dict.fromkeys(("lane", "free_ts", "free_id"), ColumnType.INT)
     for rows in table.tracks("dur"):

@@ -28,9 +28,7 @@ _REFERENCES = [("stage", "queue_id", "queue"), ("link", "stage_id", "stage"), ("
 
 
 def frames(given: Mapping[str, Any]) -> dict[str, Frame]:
-    tables = {
-        name: _typed(name, pa.table(table)) for name, table in ({name: {} for name in _NEEDED} | {**given}).items()
-    }
+    tables = {name: _typed(name, pa.table(given.get(name, {}))) for name in {*_NEEDED, *given}}
     for names in (("stage", "launch"), ("queue",), ("submit",), ("phase",), ("buffer",)):
         ids = pa.concat_tables(tables[name].select(["id"]) for name in names)["id"]
         if pc.count_distinct(ids).as_py() < len(ids):

@@ -87,6 +87,12 @@ def test_joined_files_are_several_traces_and_a_trace_in_pieces_is_one(name):
     assert counts(b"".join(gzip.compress(data[at : at + 997], 1) for at in range(0, len(data), 997))) == alone
 
 
+@pytest.mark.parametrize("name", ["torch_regress_before.json.gz", "nsys_streams.sqlite.gz"])
+def test_joined_plain_files_are_refused_where_only_the_first_would_load(name):
+    with pytest.raises(tpext.InputError, match="several traces one after another"):
+        load(plain(name) * 2)
+
+
 def test_a_trace_packed_line_by_line_is_one():
     for name in ("ort_1.27_run_level.json.gz", "recording_v1.jsonl"):
         assert counts(b"".join(map(gzip.compress, plain(name).splitlines(True)))) == counts(FIXTURES / name)

@@ -28,6 +28,7 @@ class Processor(Protocol):
 Openable = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | IO[str] | Processor
 
 PROCESSOR_NAME = "<TraceProcessor>"
+JOINED = "holds several traces one after another, as `cat` joins them; put them in a folder or an archive"
 
 HEAD_BYTES = 1 << 16
 # Smaller files are read whole, so that nothing depends on them afterwards.

@@ -13,7 +13,7 @@ from tpext.decode import Frame
 from tpext.decode.fields import Field, Lift
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources.inputs import Input
+from tpext.sources.inputs import JOINED, Input
 from tpext.sources.json.records import Reader
 from tpext.spill import Spool
 
@@ -99,7 +99,10 @@ def opened(file: Input, options: Options) -> Iterator[Database]:
     keeps_log = file.head[18:19] == bytes([2])
     file.counts["tpext_sqlite_log_unseen"] += keeps_log and not file.beside
     page_bytes, pages = int.from_bytes(file.head[16:18]), int.from_bytes(file.head[28:32])
-    if not log and file.size < (whole := pages * (65536 if page_bytes == 1 else page_bytes)):
+    whole = pages * (65536 if page_bytes == 1 else page_bytes)
+    if whole and file.view()[whole : whole + len(MAGIC)] == MAGIC:
+        raise InputError(file.name, JOINED)
+    if not log and file.size < whole:
         raise InputError(file.name, f"the SQLite file is cut off, at {file.size:,} of {whole:,} bytes")
     with ExitStack() as stack:
         if (path := file.path) is None or log:  # to read a log, SQLite writes beside it

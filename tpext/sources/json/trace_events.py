@@ -8,7 +8,7 @@ from tpext.decode import Frame, frame_of
 from tpext.decode.fields import Lift
 from tpext.errors import InputError
 from tpext.options import Options
-from tpext.sources.inputs import Input, NoTraceError
+from tpext.sources.inputs import JOINED, Input, NoTraceError
 from tpext.sources.json import header
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field
 
@@ -74,6 +74,8 @@ def read(file: Input, options: Options) -> Decoded:
 
     after = bytes(file.view()[tally.end :]) if tally.is_closed else b""
     keys, is_whole = header.parse(bytes(file.view()[:opening]), after) if opening else ({}, not after.strip())
+    if not is_whole and EVENT_LIST.search(after):
+        raise InputError(file.name, JOINED)
     reader.counts["tpext_json_header_broken"] += tally.is_closed and not is_whole
     tables = reader.event_tables(records)
     tables["metadata"] = lambda _: header.metadata(keys)

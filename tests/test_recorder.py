@@ -17,7 +17,7 @@ import pytest
 from helpers import ROOT, load, rows
 
 from tpext.errors import Error
-from tpext.recorder import MODULE, SCRIPT, redact
+from tpext.recorder import MODULE, bundle, redact
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 
@@ -247,12 +247,42 @@ def test_without_timestamps_there_is_a_note_and_garbage_is_seen(tmp_path):
     assert [line["reason"] for line in recording.events("stop")] == ["gone", "page"]
 
 
-def test_a_page_can_import_the_recorder_and_save_its_file(tmp_path):
+@needs_npm
+def test_the_joined_script_declares_each_name_once():
+    """In a module, unlike in a function, a second function of one name is an error."""
+    code = bundle.script().partition("return;")[2].rpartition("})();")[0]
+    checked = subprocess.run(["node", "--check", "--input-type=module"], input=code, capture_output=True, text=True)
+    assert (checked.returncode, checked.stderr, "function log(" in code) == (0, "", True)
+
+
+SAVE = "tpextRecorder.save('my.jsonl');"
+ALLOCATE = "(await (await navigator.gpu.requestAdapter()).requestDevice()).createBuffer({size: 48, usage: 64});"
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        pytest.param(f"<script type=module>import './recorder.js'; {ALLOCATE} {SAVE}</script>", id="import"),
+        pytest.param(f"<script src=recorder.js></script><script type=module>{ALLOCATE} {SAVE}</script>", id="tag"),
+        pytest.param(
+            """<script>new Worker('worker.js').onmessage = ({data}) =>
+            Object.assign(document.createElement('a'), {href: data, download: 'my.jsonl'}).click();</script>""",
+            id="importScripts",
+        ),
+    ],
+)
+def test_a_page_can_load_the_recorder_and_save_its_file(tmp_path, html):
     from playwright.sync_api import sync_playwright
 
-    (tmp_path / "recorder.js").write_bytes(SCRIPT.read_bytes())
-    script = "import './recorder.js'; device.createBuffer({size: 48, usage: 64}); tpextRecorder.save('my.jsonl');"
-    with reachable(page_with(tmp_path, script)) as url, sync_playwright() as playwright:
+    command = [sys.executable, "-c", "import tpext.recorder as r; print(r.SCRIPT)"]
+    named = subprocess.check_output(command, cwd=ROOT, env=os.environ | {"TMPDIR": str(tmp_path)}, text=True)
+    shutil.copy(named.strip(), tmp_path)
+    (tmp_path / "index.html").write_text(html)
+    (tmp_path / "worker.js").write_text(
+        f"""importScripts("recorder.js");
+        (async () => {{ {ALLOCATE} postMessage(URL.createObjectURL(await tpextRecorder.finish())); }})();"""
+    )
+    with reachable(str(tmp_path)) as url, sync_playwright() as playwright:
         flags = ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader", "--disable-quic"]
         page = playwright.chromium.launch(executable_path=system_browser(), args=flags).new_page()
         with page.expect_download() as download:

@@ -15,7 +15,7 @@ from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
 from tpext.errors import Error
-from tpext.recorder import SCRIPT, browser, redact, source_maps
+from tpext.recorder import browser, bundle, redact, source_maps
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable
 from tpext.recorder.targets import Pages, Target
@@ -87,7 +87,7 @@ class _Session:
         self._capture = Capture(options.output, self._end, on_note)
         self._until_fault = ""
         settings = {"timestamps": options.timestamps, "clockMark": bool(options.chromium_trace), "driverRedacts": True}
-        self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{SCRIPT.read_text('utf-8')}"
+        self._script = f"globalThis.tpextRecorderOptions = {json.dumps(settings)};\n{bundle.script()}"
 
     async def run(self, url: str, on_start: Tell, warning: str | None) -> Result:
         if warning:

@@ -37,7 +37,7 @@ const api = globalThis.GPUDevice ? globalThis : await importDawn();
 const file = openSync(process.env.TPEXT_RECORDING ?? "recording.jsonl", "w");
 globalThis.tpextRecorderOptions = { api, url, ...globalThis.tpextRecorderOptions };
 globalThis.__tpextSink = (text) => writeFileSync(file, text);
-await import("./recorder.js");
+if (!globalThis.tpextRecorder) await import("./js/index.mjs");
 
 // process.exit() leaves no time to wait for the last GPU times.
 process.once("beforeExit", () => globalThis.__tpextDriver.finish());

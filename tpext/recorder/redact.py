@@ -1,6 +1,6 @@
 """Takes the queries, fragments and credentials out of URLs, as they often hold tokens.
 
-The recorder has the same patterns, for the recordings that it writes without `tpext record`.
+js/redact.mjs has the same patterns, for the recordings that are made without `tpext record`.
 """
 
 import json

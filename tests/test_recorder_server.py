@@ -29,7 +29,7 @@ def status(url, path, method="GET", **headers):
 
 @pytest.mark.parametrize("method", ["GET", "HEAD"])
 def test_hidden_files_and_lists_of_files_are_not_served(site, method):
-    with reachable(site) as url:
+    with reachable(f"{site}/index.html") as url:
         assert {status(url, path, method) for path in ["", *PUBLIC]} == {200}
         assert {status(url, path, method) for path in [*HIDDEN, "%2Eenv", "lib/../.env?a", "lib/"]} == {404}
 

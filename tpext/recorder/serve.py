@@ -33,7 +33,7 @@ class _Handler(SimpleHTTPRequestHandler):
             return self.send_error(HTTPStatus.FORBIDDEN)
         path = Path(self.translate_path(self.path))
         name = path.relative_to(self.directory).as_posix()
-        if path != self._page and _HIDDEN.search(name):
+        if path not in (self._page, Path(self.directory)) and _HIDDEN.search(name):
             if os.path.exists(path):
                 self._on_refusal(f"{name!r} was asked for, but hidden files are not served")
             return self.send_error(HTTPStatus.NOT_FOUND)

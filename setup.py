@@ -6,7 +6,7 @@ from glob import glob
 
 from setuptools import Extension, find_namespace_packages, setup
 
-# Without a compiler the install still succeeds, and tpext runs on its Python reference.
+# The project's own builds take warnings for errors. A user's compiler may warn of more.
 STRICT = bool(os.environ.get("TPEXT_STRICT_BUILD"))
 
 if sys.platform == "win32":
@@ -29,12 +29,12 @@ setup(
     ext_modules=[
         Extension(
             "tpext.decode._native",
-            sources=sorted(glob("tpext/decode/native/*.c")),
-            depends=sorted(glob("tpext/decode/native/*.h")),
+            sources=sorted(glob("tpext/decode/native/**/*.c", recursive=True)),
+            depends=sorted(glob("tpext/decode/native/**/*.h", recursive=True)),
+            include_dirs=["tpext/decode/native", "tpext/decode/native/graph"],
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
             py_limited_api=True,
             extra_compile_args=flags,
-            optional=not STRICT,
         )
     ],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},

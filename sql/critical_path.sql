@@ -2,8 +2,8 @@
 -- row: the links of one kind and name, longest total first; or, with `by=link`, each link in order of time
 -- needs: stages
 -- param by (name|kind|link) = 'name': how far to sum the links up
--- column kind: gpu or host for work; launch_delay, queue_gap, sync_delay, graph_gap or wake_up for the gap before a
---   stage or before a wait's return, by what it last waited for; unexplained where the trace shows nothing
+-- column kind: gpu or host for work; launch_delay, queue_gap, sync_delay, graph_gap, guessed_wait or wake_up for the
+--   gap before a stage or before a wait's return, by what it last waited for; unexplained where the trace shows nothing
 -- column name (name): the stage, or the host's innermost slice
 -- column count (count): the number of links
 -- column dur (ns): their time on the path; all rows sum to the phase

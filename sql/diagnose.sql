@@ -1,43 +1,38 @@
 -- question: Why is it slow? Start here.
--- row: one finding; by its kind, and then the largest savings first
+-- row: one finding; by its kind, and then as a plan, in which each fix builds on those above it
 -- needs: stages
--- param profiler (keep|remove) = 'remove': whether times keep the profiler's cost; where no real step is known, remove
---   takes off an estimate
 -- column finding: launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
 --   many_submits, exposed_communication, straggler, cpu_fallback, late_start, slow_first_run, nothing_to_gain,
 --   unhealthy_trace, or one about memory, pipelines or errors
--- column dur (ns): the saving over all steady steps; for a finding with no fix, the time at stake
--- column summary (text): the finding in words, and what to change
+-- column dur (ns): what its fix would save over all steady steps; with no fix, the time at stake, if any
+-- column summary (text): what it means, and what to change
 -- column evidence (text): the figures behind it
--- column next_query (text): what to run next, after `tpext query`
--- column fix: the fix of `what_if` that stands behind it; NULL where there is none to replay
--- column target (name): that fix's target
--- column saving_dur (ns): what the fix would save in each step
+-- column next_query (text): the analysis to run next, as arguments of `tpext query`
+-- column fix: the fix that `what_if` tried
+-- column target (name): what it applied that to
+-- column saving_dur (ns): what that would save in one run, step or frame
 -- column ts: where its clearest example begins
 -- column end_ts: where that ends
 -- column location (text): the user's line of code, where the trace has stacks
 -- column kind: fault (it voids the rest), concrete (a change to make), hypothetical (a bound, such as "if it ran twice
 --   as fast") or note
--- minor: end_ts, ts
--- limit: savings do not add up; `what_if` prices fixes together
--- limit: a fix that would save under 3% of a step is no finding
+-- column further_dur (ns): what it saves in one step once the rows above are done
+-- column saving_min (ns): the least that `saving_dur` can be, over the steps and the assumptions
+-- column saving_max (ns): the most that it can be
+-- column effort: setting (a flag or a line), edit (a few lines) or rework
+-- column after: the fix that must come first, if any
+-- column risk (text): what to check after the change
+-- minor: end_ts, ts, saving_min, saving_max, dur, effort, after
+-- limit: `saving_dur` does not add up, and `further_dur` does
+-- limit: a fix that would save under 3% of a step is no finding, unless another needs it
 --
--- Each file _finding__NAME.sql, here or in a library of your own, adds findings.
+-- Each file advice/NAME.sql or _finding__NAME.sql, here or in a library of your own, adds findings.
 SELECT
   finding, TRY_CAST(dur AS BIGINT) AS dur, summary, evidence, next_query, fix, target,
-  TRY_CAST(saving_dur AS BIGINT) AS saving_dur, ts, end_ts, location, CASE
-    WHEN is_urgent THEN 'fault'
-    WHEN finding IN ('nothing_to_gain', 'late_start', 'slow_first_run', 'bucket_cache') THEN 'note'
-    WHEN fix = 'faster_gpu' OR target = '(launches)' THEN 'hypothetical'
-    ELSE 'concrete'
-  END AS kind
-FROM (
-  SELECT * FROM _finding
-  UNION ALL BY NAME
-  SELECT
-    NULL::VARCHAR AS fix, NULL::VARCHAR AS target, NULL::BIGINT AS saving_dur, NULL::BIGINT AS ts,
-    NULL::BIGINT AS end_ts, NULL::VARCHAR AS location
-  WHERE false
-)
+  TRY_CAST(saving_dur AS BIGINT) AS saving_dur, ts, end_ts, location,
+  CASE WHEN is_urgent THEN 'fault' WHEN finding = 'bucket_cache' THEN 'note' ELSE coalesce(stated_kind, 'concrete') END AS kind,
+  further_dur, saving_min, saving_max, effort, after, risk
+FROM (SELECT * RENAME (kind AS stated_kind) FROM _finding UNION ALL BY NAME SELECT NULL::BOOLEAN AS is_urgent WHERE false)
 QUALIFY finding IS DISTINCT FROM 'nothing_to_gain' OR bool_and(finding IN ('nothing_to_gain', 'slow_first_run')) OVER ()
-ORDER BY list_position(['fault', 'concrete', 'hypothetical', 'note'], kind), dur DESC NULLS LAST, finding, evidence;
+ORDER BY list_position(['fault', 'concrete', 'hypothetical', 'note'], kind), coalesce(rank_dur, dur) DESC NULLS LAST,
+  position, finding, evidence;

@@ -14,16 +14,4 @@
 -- limit: the trace cannot say whether a fix keeps the program correct
 -- limit: a phase or a time range chooses the steps, and the fix applies only within it
 -- limit: savings do not add up; join fixes with + to see what they save together
--- if $fix or $target or $scale
-WITH fixes AS (SELECT * FROM _asked_fix),
-edits AS (SELECT * FROM _asked_edit),
-replayed AS (SELECT * FROM _asked_replay),
--- else
-WITH fixes AS (SELECT * FROM _likely_fix),
-edits AS (SELECT * FROM _likely_edit),
-replayed AS (SELECT * FROM _ranged_replay),
--- end
-steps AS (SELECT * FROM _chosen_step),
-costs AS (SELECT * FROM _event_cost),
-savings AS (SELECT * FROM _savings_of('fixes', 'replayed', 'steps', 'costs'))
-SELECT * FROM _predictions_of('fixes', 'edits', 'savings', 'costs') ORDER BY saving_dur DESC, fix, target;
+SELECT * FROM _prediction ORDER BY saving_dur DESC, fix, target;

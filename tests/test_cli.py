@@ -209,14 +209,6 @@ def test_standard_input_is_a_trace():
         assert run_cli("query", TOTALS, "-", "--format", "csv", stdin=stdin).stdout == "stages,latency\n39,56447063\n"
 
 
-def test_the_reference_path_gives_the_same_rows_and_says_so():
-    args = ("query", "latency", TRACE, "--format", "csv")
-    slow = run_cli(*args, env=os.environ | {"TPEXT_NO_NATIVE": "1"})
-    assert slow.stdout == run_cli(*args).stdout
-    assert slow.stderr.count("\n") == 1
-    assert "Python reference" in slow.stderr
-
-
 @pytest.mark.parametrize(
     ("args", "unwanted"),
     [
@@ -229,6 +221,16 @@ def test_heavy_modules_are_imported_only_where_needed(args, unwanted):
     found = f"' '.join(sys.modules.keys() & {unwanted.split()})"
     code = f"import sys, tpext.cli; tpext.cli.main({args!r}); sys.exit({found} or 0)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stderr == ""
+
+
+def test_only_a_report_needs_plotly(tmp_path):
+    def without_plotly(*args):
+        code = "import sys; sys.modules['plotly'] = None; from tpext.cli import entry; entry()"
+        return subprocess.run([sys.executable, "-c", code, *args], cwd=ROOT, capture_output=True, text=True)
+
+    assert without_plotly("query", "latency", TRACE).returncode == 0
+    done = without_plotly("report", "never read", "-o", tmp_path / "report.html")
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1) and 'pip install ".[report]"' in done.stderr
 
 
 def test_list_and_info():

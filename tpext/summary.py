@@ -11,15 +11,15 @@ if TYPE_CHECKING:
     from tpext.session import Session
 
 _MOST_SHOWN = 5
-_COUNTED = {
-    "slices": "slice",
-    "queues": "gpu_queue",
-    "stages": "gpu_render_stage",
-    "launches": "host_launch",
-    "launch links": "correlation_edge",
-    "sync edges": "sync_edge",
-    "buffers": "gpu_buffer",
-    "phases": "phase",
+_COUNTS = {
+    "slices": "SELECT count FROM _slice_extent",
+    "queues": "SELECT count(*) FROM _queue_kind",
+    "stages": "SELECT count(*) FROM _unsorted_stage",
+    "launches": "SELECT count(*) FROM _unsorted_launch",
+    "launch links": "SELECT count(*) FROM _unsorted_link",
+    "sync edges": "SELECT count(*) FROM sync_edge",
+    "buffers": "SELECT count(*) FROM gpu_buffer",
+    "phases": "SELECT count(*) FROM phase",
 }
 
 
@@ -27,20 +27,17 @@ def facts(session: "Session") -> Iterator[tuple[str, str]]:
     """Labels and their texts, for a session on one trace."""
 
     def rows(sql: str) -> list[tuple[Any, ...]]:
-        return list(session.run(sql).rows())
+        return session.timelines[0].rows(sql)
 
-    def fact(name: str) -> str:
-        found = rows(f"SELECT str_value FROM metadata WHERE name = '{name}' ORDER BY trace_id")
-        return ", ".join(dict.fromkeys(value for (value,) in found))
-
-    yield "source", f"{fact('tpext_source')}, read by the {fact('tpext_decoder')} decoder"
+    sources = rows("SELECT str_value FROM metadata WHERE name = 'tpext_source' ORDER BY trace_id")
+    yield "source", ", ".join(dict.fromkeys(source for (source,) in sources))
     yield "length", format_duration(rows("SELECT end_ts - start_ts FROM trace_bounds")[0][0])
     for number, name in rows("SELECT gpu, name FROM gpu WHERE name IS NOT NULL ORDER BY ugpu"):
         yield f"GPU {number}", name
-    for label, table in _COUNTED.items():
-        yield label, f"{rows(f'SELECT count(*) FROM {table}')[0][0]:,}"
+    [counts] = rows(f"SELECT {', '.join(f'({query})' for query in _COUNTS.values())}")
+    yield from ((label, f"{count:,}") for label, count in zip(_COUNTS, counts, strict=True))
     for evidence, method, count in rows(
-        "SELECT evidence, method, count(*) FROM correlation_edge GROUP BY ALL ORDER BY ALL"
+        "SELECT evidence, method, count(*) FROM _unsorted_link GROUP BY ALL ORDER BY ALL"
     ):
         yield "links", f"{count:,} {evidence}, by {method}"
     # A recording's GPU counts from a zero of its own, so its offset says nothing.

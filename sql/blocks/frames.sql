@@ -3,6 +3,7 @@
 -- What a loop does each time round: its frames; else its runs or steps, its submits and its waits. A loop that a
 -- display paces rests between these, for `least_rest` of a refresh or more. Animation frames each last until the next,
 -- and so show no rest.
+-- when: gpu_submit, phase
 CREATE TABLE _loop_activity AS
 WITH frame AS (
   SELECT ts, ts + dur AS end_ts FROM phase WHERE kind = 'frame' AND dur >= 0
@@ -15,9 +16,16 @@ FROM (
   UNION ALL
   SELECT ts, dur FROM phase WHERE kind IN ('run', 'step')
   UNION ALL
-  SELECT ts, dur FROM slice WHERE id IN (SELECT wait_id FROM sync_edge WHERE direction = 'gpu_to_host')
+  SELECT * FROM _wait_beside_submits
 )
 WHERE EXISTS (SELECT 1 FROM gpu_submit) AND NOT EXISTS (SELECT 1 FROM frame);
+
+-- when: gpu_submit
+CREATE VIEW _wait_beside_submits AS
+SELECT ts, dur FROM _unsorted_slice WHERE id IN (SELECT wait_id FROM sync_edge WHERE direction = 'gpu_to_host');
+
+CREATE VIEW _wait_beside_submits AS
+SELECT ts, dur FROM gpu_submit;
 
 -- 50 and 100 Hz are left out, as a timer of 20 or 10 ms is the likelier cause.
 CREATE VIEW _display_rate AS

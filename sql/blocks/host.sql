@@ -71,19 +71,11 @@ in_gap AS (
 SELECT id, stage_id, _overlap(ts, next_ts, gap_ts, gap_end_ts) AS dur
 FROM (SELECT *, lead(ts, 1, gap_end_ts) OVER (PARTITION BY stage_id ORDER BY ts, id) AS next_ts FROM in_gap);
 
--- The threads that drive the GPU or own a phase.
-CREATE TABLE _host_thread AS
-SELECT utid FROM _host_call
-UNION
-SELECT -1
-UNION
-SELECT utid FROM slice JOIN phase ON phase.id = slice.id JOIN thread_track ON thread_track.id = slice.track_id;
-
 CREATE VIEW _host_slice AS
 SELECT slice.id, utid, ts, ts + dur AS end_ts, depth, slice.parent_id
 FROM slice
 JOIN thread_track ON thread_track.id = slice.track_id
-WHERE dur > 0 AND utid IN (SELECT utid FROM _host_thread);
+WHERE dur > 0 AND utid IN (SELECT utid FROM _thread_lane);
 
 -- When a thread's innermost slice changes. At one time, slices end from the inside out, and then begin from the outside
 -- in.
@@ -92,7 +84,7 @@ SELECT utid, ts, depth AS tie, id AS slice_id FROM _host_slice
 UNION ALL
 SELECT utid, end_ts, -1 - depth, parent_id FROM _host_slice
 UNION ALL
-SELECT utid, _earliest(), 0, NULL FROM _host_thread;
+SELECT utid, _earliest(), 0, NULL FROM _thread_lane;
 
 -- Each thread's whole time, cut into stretches with one innermost slice, or none. `position` counts them.
 CREATE TABLE _host_activity AS
@@ -100,19 +92,6 @@ SELECT utid, ts, slice_id, lead(ts, 1, _latest()) OVER in_order AS end_ts, row_n
 FROM _host_change
 WINDOW in_order AS (PARTITION BY utid ORDER BY ts, tie, slice_id)
 QUALIFY end_ts > ts;
-
--- Cuts each of `stretches` (utid, ts, end_ts) wherever the innermost slice of its thread changes.
-CREATE MACRO _activity_in(stretches) AS TABLE
-WITH ranged AS (
-  SELECT stretch.*, unnest(generate_series(opening.position, closing.position)) AS position
-  FROM query_table(stretches) AS stretch
-  ASOF JOIN _host_activity AS opening ON opening.utid = stretch.utid AND opening.ts <= stretch.ts
-  ASOF JOIN _host_activity AS closing ON closing.utid = stretch.utid AND closing.ts < stretch.end_ts
-)
-SELECT slice_id, ranged.* REPLACE (greatest(ranged.ts, activity.ts) AS ts,
-  least(ranged.end_ts, activity.end_ts) AS end_ts)
-FROM ranged
-JOIN _host_activity AS activity USING (utid, position);
 
 -- For each of `stretches` (id, ts, end_ts, slice_id): the innermost slice that fills half of it or more.
 -- Such a slice holds the middle, so the search climbs from `slice_id`, the innermost one there.
@@ -132,5 +111,8 @@ WITH RECURSIVE climb(id, ts, end_ts, slice_id, is_found, frames) AS (
 )
 SELECT climb.id, climb.slice_id, slice.name FROM climb JOIN slice ON slice.id = climb.slice_id WHERE is_found;
 
-CREATE TABLE _graph_launch AS
-SELECT id, coalesce(utid, -1) AS utid, ts FROM host_launch WHERE contains(name, 'GraphLaunch');
+CREATE VIEW _graph_launch_site AS
+SELECT site_id FROM _site WHERE kind = 'launch' AND contains(name, 'GraphLaunch');
+
+CREATE TABLE _graph_replay AS
+SELECT id, utid, ts FROM _host_call WHERE is_launch AND contains(name, 'GraphLaunch');

@@ -52,7 +52,7 @@ END;
 CREATE TABLE _kernel_name AS
 WITH named AS (
   SELECT stage.name, kind, count(stated.id) > 0 AS is_stated
-  FROM gpu_render_stage AS stage
+  FROM _unsorted_stage AS stage
   LEFT JOIN gpu_collective AS stated USING (id)
   GROUP BY stage.name, kind
 )

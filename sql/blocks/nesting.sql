@@ -1,7 +1,14 @@
 -- Stages that nest. A driver may record a pass, and inside it the pass's parts, on one hardware queue.
 
 CREATE TABLE _hardware_queue AS
-SELECT id FROM gpu_queue WHERE kind = 'hardware';
+SELECT id FROM _queue_kind WHERE kind = 'hardware';
+
+-- when: _hardware_queue
+CREATE VIEW _nesting_stage AS
+SELECT * FROM _overlapping_stage;
+
+CREATE VIEW _nesting_stage AS
+SELECT * FROM _hardware_queue;
 
 -- Only stages of one submit nest. Two that merely overlap each keep their time.
 -- native: nest
@@ -11,7 +18,7 @@ FROM gpu_render_stage
 WHERE dur > 0 AND queue_id IN (SELECT id FROM _hardware_queue);
 
 -- For each stage with others inside it: their number and time.
--- when: _hardware_queue
+-- when: _nesting_stage
 CREATE VIEW _stage_parts AS
 SELECT parent_id AS id, count(*) AS parts, sum(dur)::BIGINT AS parts_dur
 FROM _stage_stack

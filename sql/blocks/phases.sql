@@ -1,17 +1,24 @@
 -- Phases beside their like.
 
+-- When work was asked for, or else began. Without phases nothing needs that.
+-- when: phase
+CREATE VIEW _work_begun AS
+SELECT ts FROM _unsorted_launch
+UNION ALL
+SELECT ts FROM _unsorted_stage WHERE NOT EXISTS (SELECT 1 FROM _unsorted_launch);
+
+CREATE VIEW _work_begun AS
+SELECT ts FROM phase;
+
 -- A series is the phases of one kind whose names differ only in their numbers. Its steady length is the median of all
 -- but the first. A stub is a last run, step or frame that launches nothing, as when a profiler stops right after one.
 CREATE TABLE _series AS
-WITH begun AS (
-  SELECT ts FROM host_launch UNION SELECT ts FROM gpu_render_stage WHERE NOT EXISTS (SELECT 1 FROM host_launch)
-),
-named AS (
+WITH named AS (
   SELECT
     phase.*, regexp_replace(name, '\d+', '', 'g') AS stem, kind IN ('run', 'step', 'frame') AS is_iteration,
     coalesce(begun.ts - phase.ts < dur, false) AS has_work
   FROM phase
-  ASOF LEFT JOIN begun ON begun.ts >= phase.ts
+  ASOF LEFT JOIN _work_begun AS begun ON begun.ts >= phase.ts
   WHERE dur >= 0
 ),
 member AS (

@@ -1,9 +1,18 @@
--- The words of this trace's API, for findings.
+-- What kind of program this is, and its words. Advice reads each column as a placeholder or a condition.
 CREATE TABLE _terms AS
-WITH api AS (
+WITH launch AS (
+  SELECT api, sum(count) AS count, bool_or(prefix(op, 'aten::')) AS is_pytorch,
+    bool_or(contains(name, 'GraphLaunch')) AS runs_graph
+  FROM _site
+  WHERE kind = 'launch'
+  GROUP BY api
+),
+program AS (
   SELECT
-    coalesce(mode(api ORDER BY api), '') AS api, coalesce(bool_or(prefix(op, 'aten::')), false) AS is_pytorch
-  FROM host_launch
+    coalesce(first(api ORDER BY api IS NULL, count DESC, api), '') AS api, count(*) > 0 AS has_launches,
+    coalesce(bool_or(is_pytorch), false) AS is_pytorch, coalesce(bool_or(runs_graph), false) AS runs_graph,
+    coalesce(bool_or(api IN ('cuda', 'hip', 'onnxruntime')), false) AS has_graphs
+  FROM launch
 ),
 iteration AS (
   SELECT
@@ -13,19 +22,12 @@ iteration AS (
   FROM _iteration
 )
 SELECT
-  iteration.*, api = 'webgpu' AS is_webgpu,
+  iteration.*, api, has_launches, is_pytorch, has_graphs, api = 'webgpu' AS is_webgpu, api = 'cuda' AS is_cuda,
+  api = 'hip' AS is_hip, api = 'onnxruntime' AS is_onnxruntime,
+  runs_graph OR most_stages >= 16 AS runs_graph,  -- one launch of many stages is a graph's
   CASE WHEN api IN ('webgpu', 'vulkan', 'opengl') THEN 'passes' ELSE 'kernels' END AS stage_noun,
-  CASE
-    WHEN api = 'onnxruntime'
-      THEN 'Turn on graph capture (enableGraphCapture, or enable_cuda_graph), which needs static shapes.'
-    WHEN is_pytorch THEN 'Capture them as a graph, with torch.cuda.graph or torch.compile(mode="reduce-overhead").'
-    ELSE 'Capture them as a graph, with ' || api || 'StreamBeginCapture.'
-  END AS graph_advice,
-  CASE
-    WHEN is_pytorch THEN 'Use pin_memory=True, and copy with non_blocking=True.'
-    WHEN api = 'cuda' THEN 'Allocate it with cudaMallocHost, and copy with cudaMemcpyAsync.'
-    WHEN api = 'hip' THEN 'Allocate it with hipHostMalloc, and copy with hipMemcpyAsync.'
-    ELSE 'Pin it.'
-  END AS pinning_advice
-FROM api
-CROSS JOIN iteration;
+  (SELECT coalesce(sum(count), 0)::BIGINT FROM _site WHERE kind = 'stage') AS stage_count,
+  facts.* EXCLUDE (most_stages)
+FROM program
+CROSS JOIN iteration
+CROSS JOIN _graph_facts AS facts;

@@ -16,7 +16,7 @@ ORDER BY id;
 
 CREATE TABLE trace_bounds AS
 WITH moment AS (
-  SELECT ts, ts + greatest(dur, 0) AS end_ts FROM slice
+  SELECT ts, end_ts FROM _slice_extent
   UNION ALL SELECT ts, ts FROM staged.counter
   UNION ALL SELECT ts, ts FROM staged.extent
 )

@@ -2,7 +2,11 @@
 
 -- native: gather
 CREATE TABLE _placed_stage AS
-SELECT id, queue_id, ts, dur, name, clock_id FROM _stage;
+SELECT id, queue_id, ts, dur, name, kind, clock_id FROM _stage;
+
+-- native: gather
+CREATE TABLE _placed_launch AS
+SELECT * FROM _unsorted_launch;
 
 -- native: gather
 CREATE TABLE _wait AS
@@ -48,7 +52,7 @@ SELECT
   sync.signalled_ts, sync.signal_id, sync.released_ts
 FROM _placed_stage AS stage
 LEFT JOIN _primary_link AS link ON link.stage_id = stage.id
-LEFT JOIN staged.launch AS launch ON launch.id = link.launch_id
+LEFT JOIN _placed_launch AS launch ON launch.id = link.launch_id
 LEFT JOIN staged.submit AS submit ON submit.id = link.submit_id
 LEFT JOIN _stage_sync AS sync ON sync.stage_id = stage.id;
 

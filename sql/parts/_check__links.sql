@@ -1,4 +1,5 @@
--- question: Are launches, work or signals missing?
+-- question: Are launches or work missing?
+-- when: _unlinked
 -- Some loss at the ends of a recording is normal. Much of it at the end means that the profiler's buffer filled up.
 WITH lost AS (
   SELECT kind, is_at_edge, count(*) AS count, sum(greatest(dur, 0)) FILTER (kind = 'work') AS dur
@@ -7,7 +8,7 @@ WITH lost AS (
 ),
 judged AS (
   SELECT *,
-    kind = 'launch' AND is_at_edge AND count >= greatest(100, 0.1 * (SELECT count(*) FROM host_launch)) AS is_capped
+    kind = 'launch' AND is_at_edge AND count >= greatest(100, 0.1 * (SELECT count(*) FROM _unsorted_launch)) AS is_capped
   FROM lost
   WHERE (SELECT bool_and(recorded) FROM capability WHERE name IN ('stages', 'launches'))
 )
@@ -23,14 +24,3 @@ SELECT
     ELSE 'stages have no launch, so latency leaves them out'
   END AS detail
 FROM judged
-UNION ALL
-SELECT 'links', 'note', count(*), NULL, 'links are guessed from names and order'
-FROM correlation_edge
-WHERE evidence = 'guessed'
-HAVING count(*) > 0
-UNION ALL
-SELECT
-  'waits', 'note', count(*), NULL, 'waits do not name their signal, so their time counts as residual or as host work'
-FROM sync_edge
-WHERE signal_id IS NULL
-HAVING count(*) > 0

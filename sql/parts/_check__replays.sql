@@ -1,5 +1,5 @@
 -- question: Did replays of a graph lose most of their kernels?
--- when: _graph_launch
+-- when: _graph_launch_site
 -- A smaller graph has few kernels too. One that lost them leaves a hole, in which the GPU seems idle while work or the
 -- host waits for it, and the hole is about as long as what a fuller replay of the same kernels runs for beyond it.
 WITH replay AS MATERIALIZED (
@@ -8,7 +8,7 @@ WITH replay AS MATERIALIZED (
     min(work.ts) AS ts, max(end_ts) AS end_ts
   FROM _work AS work
   JOIN gpu_render_stage USING (id)
-  WHERE launch_id IN (SELECT id FROM _graph_launch)
+  WHERE launch_id IN (SELECT id FROM _graph_replay)
   GROUP BY launch_id
 ),
 gap AS (
@@ -22,7 +22,7 @@ hole AS (
   UNION ALL
   SELECT replay.id, greatest(wait.end_ts - greatest(wait.ts, replay.end_ts, signal.end_ts), 0)
   FROM _host_wait AS wait
-  ASOF JOIN _graph_launch AS launch ON launch.utid = wait.utid AND launch.ts <= wait.ts
+  ASOF JOIN _graph_replay AS launch ON launch.utid = wait.utid AND launch.ts <= wait.ts
   JOIN replay ON replay.id = launch.id
   LEFT JOIN _work AS signal ON signal.id = wait.signal_id
 ),
@@ -30,7 +30,7 @@ holed AS (
   SELECT replay.*, hole_dur
   FROM replay
   JOIN (SELECT id, sum(dur) AS hole_dur FROM hole GROUP BY id) AS summed USING (id)
-  JOIN _graph_launch AS launch USING (id)
+  JOIN _graph_replay AS launch USING (id)
   ASOF JOIN _window ON _window.ts <= launch.ts
   WHERE launch.ts < _window.end_ts AND hole_dur > greatest(replay.dur / 10, 100_000)
 ),

@@ -1,6 +1,6 @@
 -- question: Are the times of GPU work plausible, and how well are the clocks known?
 WITH launched AS (
-  SELECT min(ts) AS first_ts, max(ts) AS last_ts FROM host_launch
+  SELECT min(ts) AS first_ts, max(ts) AS last_ts FROM _unsorted_launch
 ),
 stage AS (
   SELECT
@@ -12,7 +12,7 @@ stage AS (
       FROM launched)) AS far_off,
     min(raw_ts) FILTER (raw_ts <> 0) AS first_ts,
     max(raw_ts) AS last_ts
-  FROM _chosen_stage
+  FROM _chosen_work
 ),
 -- A stated clock contradicts the host's where its bounds leave out 0, and any other where they cross.
 -- That is a fault if it is as large as a latency.
@@ -38,7 +38,7 @@ found(subject, status, count, dur, detail) AS (
   SELECT
     'timestamps', 'fault', count(*), sum(dur),
     'stages last far longer than they can have run, so their end stamp is late'
-  FROM _chosen_stage
+  FROM _chosen_work
   SEMI JOIN _late_end USING (id)
   UNION ALL
   SELECT 'clocks', CASE WHEN dur < (SELECT min(latency) FROM launch_latency) THEN 'note' ELSE 'fault' END, count, dur,

@@ -31,4 +31,4 @@ SELECT
   'frames' AS next_query, longest.ts, longest.end_ts, location
 FROM total
 WHERE frames >= greatest(3, 0.75 * (SELECT count(*) FROM frame))
-  AND NOT EXISTS (SELECT 1 FROM _finding__fixes WHERE fix = 'remove_syncs')
+  AND NOT EXISTS (SELECT 1 FROM _finding__advice WHERE fix = 'remove_syncs')

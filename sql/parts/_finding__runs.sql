@@ -32,9 +32,9 @@ judged AS (
   SELECT *, compile_dur >= 0.5 * (dur - steady_dur) AS is_compiling FROM first_run CROSS JOIN compiled
 )
 SELECT
-  'slow_first_run' AS finding, dur - steady_dur AS dur, ts, end_ts, CASE WHEN is_compiling
+  'slow_first_run' AS finding, 'note' AS kind, dur - steady_dur AS dur, ts, end_ts, CASE WHEN is_compiling
     THEN location END AS location,
-  'The first ' || kind || CASE
+  'The first ' || judged.kind || CASE
     WHEN is_compiling THEN ' waits for compiles. Build its pipelines ahead and side by side, or warm up before it.'
     ELSE ' is much slower than the rest, as when shaders or kernels are compiled. Warm up before it.'
   END AS summary,

@@ -1,21 +1,18 @@
 -- question: Where does each slice and phase lie under the fix?
 -- row: a slice, or a phase; the host's time between two points of the graph is stretched evenly
 -- native: gather
-WITH node AS MATERIALIZED (
-  SELECT mark AS node, ts::BIGINT AS ts FROM node_replay
-),
-knot AS MATERIALIZED (
+WITH knot AS MATERIALIZED (
   SELECT *, lead(ts) OVER in_order AS next_ts, lead(new_ts) OVER in_order AS next_new_ts
   FROM (
-    SELECT lane, point.ts, max(max(node.ts)) OVER (PARTITION BY lane ORDER BY point.ts) AS new_ts
-    FROM _placed_point AS point
-    JOIN node USING (node)
-    GROUP BY lane, point.ts
+    SELECT lane, ts, max(max(new_ts)) OVER (PARTITION BY lane ORDER BY ts) AS new_ts
+    FROM moved_node
+    WHERE stage_id IS NULL
+    GROUP BY lane, ts
   )
   WINDOW in_order AS (PARTITION BY lane ORDER BY ts)
 ),
 main_lane AS (
-  SELECT lane FROM _thread_lane JOIN _main_thread USING (utid)
+  SELECT lane FROM _thread_lane WHERE is_main
 ),
 on_host AS (
   SELECT
@@ -43,7 +40,6 @@ SELECT id, is_phase, min(ts) AS ts, CASE WHEN is_open THEN -1 ELSE max(ts) - min
 FROM stretched
 GROUP BY id, is_phase, is_open
 UNION ALL
-SELECT id, false, opening.ts, CASE WHEN dur < 0 THEN -1 ELSE closing.ts - opening.ts END
+SELECT id, false, new_ts, CASE WHEN dur < 0 THEN -1 ELSE new_end_ts - new_ts END
 FROM gpu_render_stage
-JOIN node AS opening ON opening.node = _start_node(id)
-JOIN node AS closing ON closing.node = _end_node(id)
+JOIN moved_node ON stage_id = id

@@ -9,12 +9,15 @@ from typing import Any
 import duckdb
 
 from tpext import scratch, spill
-from tpext.build import arrow, budget
+from tpext.build import arrow
 from tpext.build.steps import read_steps
 from tpext.decode import Frame, core
 from tpext.interrupts import new_cursor
 from tpext.options import Options
 from tpext.sqltext import literal
+
+# Each operator of a query takes some blocks for each thread, which cannot be spilled.
+_BYTES_PER_THREAD = 125_000_000
 
 _connections: "set[weakref.ref[duckdb.DuckDBPyConnection]]" = set()
 
@@ -27,10 +30,17 @@ def connect(options: Options, path: str = ":memory:", read_only: bool = False) -
         "python_enable_replacements": False,
         "temp_directory": scratch.lasting_path(),
     }
-    connection = duckdb.connect(path, read_only, config | budget.settings(options))
-    budget.enrol(connection)
+    if size := spill.duckdb_bytes():
+        config |= {"memory_limit": f"{size}B", "threads": _threads_for(size)}
+    if options.threads:
+        config["threads"] = options.threads
+    connection = duckdb.connect(path, read_only, config)
     _connections.add(weakref.ref(connection, _connections.discard))
     return connection
+
+
+def _threads_for(size: int) -> int:
+    return max(1, min(os.cpu_count() or 1, size // _BYTES_PER_THREAD))
 
 
 def _keep_inherited() -> None:
@@ -58,9 +68,10 @@ class Builder:
         )
         # Making a relation binds its query, and reading it does so again. So one relation, made once, serves all.
         self.cursor.execute("SET VARIABLE streamed = 'SELECT 1'")
-        self._streamed = arrow.InBatches(self.cursor.sql("FROM query(getvariable('streamed'))"))
+        self._streamed = self.cursor.sql("FROM query(getvariable('streamed'))")
         self._is_ordered = True
         self._memory_bytes: int | None = None
+        self._chooses_threads = bool(spill.duckdb_bytes()) and not options.threads
         self._progress = options.progress
         self._made_macros: set[str] = set()
         self._row_counts: dict[str, int] = {}
@@ -69,6 +80,8 @@ class Builder:
         """The process's memory limit changes as other traces are opened and closed."""
         if (size := spill.duckdb_bytes()) != self._memory_bytes:
             self.cursor.execute(f"SET memory_limit = '{size}B'" if size else "RESET memory_limit").complete()
+            if size and self._chooses_threads:
+                self.cursor.execute(f"SET threads = {_threads_for(size)}").complete()
             self._memory_bytes = size
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
@@ -95,22 +108,18 @@ class Builder:
         [(self._row_counts[name],)] = self.rows(f"CREATE OR REPLACE TABLE {name} AS {query}")
         return name
 
-    def gather(self, name: str, query: str) -> Frame:
+    def gather(self, name: str, query: str, arguments: dict[str, Any] | None = None) -> Frame:
         """A query's rows, in no order: DuckDB streams on one thread if it has to keep one."""
         self._progress.start(f"building {name}")
-        return core.gather(self.stream(query, is_ordered=False))
-
-    def compute(self, name: str, query: str, arguments: dict[str, Any], routine: str, others: list[Frame]) -> Frame:
-        """Puts a query's rows through a routine, and makes the result the view `private.NAME`."""
-        self._progress.start(f"computing {name.rpartition('_')[0]}")
         self._keep_order(False)
-        rows = arrow.InBatches(self.cursor.sql(query, params=arguments)) if arguments else self.stream(query, False)
-        frame: Frame = getattr(core, routine)(rows, *others)
+        return core.gather(self.cursor.sql(query, params=arguments) if arguments else self.stream(query, False))
+
+    def show(self, name: str, frame: Frame) -> None:
+        """Makes a frame the view `private.NAME`."""
         self.cursor.execute(f"CREATE OR REPLACE VIEW private.{name} AS FROM {self.register(f'{name}_rows', frame)}")
-        return frame
 
     def forget(self, name: str, frame: Frame) -> None:
-        """Undoes `compute`."""
+        """Undoes `show`."""
         self.cursor.execute(f"DROP VIEW private.{name}")
         arrow.unregister(self.cursor, f"{name}_rows", frame)
 

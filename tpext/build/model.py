@@ -7,6 +7,7 @@ from tpext.build.args import arg_rows
 from tpext.build.builder import Builder
 from tpext.build.decoded import Decoded
 from tpext.build.files import open_staging
+from tpext.build.graph import GraphTables
 from tpext.build.namespace import Frames, Namespace, Namespaces
 from tpext.build.steps import Step, read_steps
 from tpext.decode import Frame, frame_of
@@ -30,6 +31,8 @@ class Model(Namespace):
             "_arg": lambda model: arg_rows(model, files),
         }
         super().__init__(builder, "model", others, steps, frames)
+        self.native = GraphTables(self)
+        self.others = {**others, "native": self.native}
         self._published: set[str] = set()
 
     def build(self, step: Step) -> str:
@@ -51,7 +54,7 @@ class Model(Namespace):
 def decoded_model(builder: Builder, options: Options, files: Sequence[Decoded]) -> Model:
     """sql/model/ over the staging tables."""
     return Model(
-        builder, options, read_steps("model") + read_steps("blocks"), open_staging(builder, files, options), files
+        builder, options, read_steps("model") + _shared_steps(), open_staging(builder, files, options), files
     )
 
 
@@ -63,7 +66,11 @@ def stored_model(builder: Builder, options: Options, select: Callable[[contract.
     tables = contract.public_tables().values()
     stored = [Step(table.name, "VIEW", query) for table in tables if (query := select(table))]
     empty = [Step(table.name, "VIEW", contract.no_rows(table)) for table in tables]
-    return Model(builder, options, [*stored, *read_steps("upgrade"), *empty, *read_steps("blocks")], {})
+    return Model(builder, options, [*stored, *read_steps("upgrade"), *empty, *_shared_steps()], {})
+
+
+def _shared_steps() -> tuple[Step, ...]:
+    return read_steps("blocks") + read_steps("graph")
 
 
 def _stat_names() -> Frame:

@@ -51,6 +51,7 @@ class Analysis:
     native: tuple[str, ...] = ()
     # As a part of a union, it is left out if this table of the model is empty.
     when: str = ""
+    is_ours: bool = False  # for a query of tpext's own that is no file of the library
 
     @property
     def compares_traces(self) -> bool:
@@ -109,6 +110,7 @@ class Library:
 
     def __init__(self, folders: Iterable[str | os.PathLike[str]] = ()) -> None:
         self.paths: dict[str, Path] = {}
+        self.advice: dict[str, Path] = {}
         self._parsed: dict[str, Analysis] = {}
         self._folders = list(folders)
         shared = filter(None, os.environ.get("TPEXT_LIBRARY", "").split(os.pathsep))
@@ -116,6 +118,7 @@ class Library:
             if not os.path.isdir(folder):
                 raise QueryError(f"{os.fsdecode(folder)}: no such library folder")
             self.paths |= {path.stem.lower(): path for path in sorted(Path(folder).glob("*.sql"))}
+            self.advice |= {path.stem.lower(): path for path in sorted(Path(folder).glob("advice/*.sql"))}
         self._unions = {name[: mark.start()] for name in self.paths for mark in re.finditer("(?=__)", name)}
 
     def names(self) -> list[str]:
@@ -141,7 +144,8 @@ class Library:
         return self._parsed.get(analysis.name) is analysis
 
     def is_stock(self, analysis: Analysis) -> bool:
-        return self.holds(analysis) and analysis.name in self.paths and self.paths[analysis.name].is_relative_to(SQL)
+        path = self.paths.get(analysis.name) if self.holds(analysis) else None
+        return analysis.is_ours or (path is not None and path.is_relative_to(SQL))
 
     def has(self, name: str) -> bool:
         return name in self.paths or name in self._unions

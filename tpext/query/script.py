@@ -43,6 +43,7 @@ class Computed(NamedTuple):
     statement: Statement
     routine: str
     others: tuple["Computed | str", ...]  # a name is that of a native step
+    script: "AnalysisScript"  # whose arguments and library a routine of tpext/replay/ goes by
 
 
 class _Pasted:
@@ -83,7 +84,7 @@ class AnalysisScript(Script):
 
     def __init__(self, analysis: Analysis, library: Library, arguments: Mapping[str, Any]) -> None:
         self.analysis, self.library, self.arguments = analysis, library, arguments
-        self._declared = declared = all_parameters(analysis, library)
+        declared = all_parameters(analysis, library)
         sql, self._defaults = _applied(analysis, declared, arguments)
         super().__init__(sql, analysis.needs)
         self._bases: dict[str, tuple[Analysis, str, dict[str, str]]] = {}
@@ -111,7 +112,8 @@ class AnalysisScript(Script):
         is_stock = self.library.is_stock(self.analysis)
         own_tables = tuple if is_stock else lambda: _own_tables(cursor, model_names)
         statement = self._statement(text, self.analysis, self._defaults, cursor, own_tables, is_empty)
-        is_long = is_stock and len(statement.sql) > _LONG and self.library.paths[self.analysis.name].parent == SQL
+        is_long = is_stock and len(statement.sql) > _LONG and self.analysis.name in self.library.names()
+        is_long = is_long and self.library.paths[self.analysis.name].parent == SQL
         return statement._replace(is_long=is_long)
 
     def _read_in(self, analysis: Analysis, cursor: "Cursor", sql: str) -> names.Names:
@@ -170,9 +172,7 @@ class AnalysisScript(Script):
         """An analysis that is read as a table: its one query, and its defaults."""
         if name not in self._bases:
             base = self.library.get(name)
-            # A part takes its defaults from the analysis that reads it.
-            outer = self._declared if name.startswith("_") else self.analysis.parameters
-            declared = all_parameters(base, self.library) | outer
+            declared = all_parameters(base, self.library) | self.analysis.parameters
             text, defaults = _applied(base, declared, self.arguments)
             if len(queries := sqltext.statements(text)) != 1:
                 raise QueryError(f"{name} cannot be read as a table, since it is not one query")
@@ -191,7 +191,7 @@ class AnalysisScript(Script):
             others = tuple(self.computed(cursor, table) if self._is_computed(table) else table for table in tables)
             identity = (statement.sql, statement.arguments, [getattr(other, "name", other) for other in others])
             digest = hashlib.sha256(ascii(identity).encode()).hexdigest()[:24]
-            self._computed[name] = Computed(f"{name}_{digest}", statement, routine, others)
+            self._computed[name] = Computed(f"{name}_{digest}", statement, routine, others, self)
         return self._computed[name]
 
 

@@ -49,7 +49,7 @@ def start_of(session: Session) -> int:
 def findings(session: Session) -> list[list[Record]]:
     """For each trace, the rows of `diagnose`, with the step before and after each fix."""
     found = session.records("diagnose")
-    fixes = session.records("what_if") if any(row["fix"] for row in found) else []
+    fixes = session.records("what_if", profiler="remove") if any(row["fix"] for row in found) else []
     priced = {(row.get("trace"), row["fix"], row["saving_dur"]): row for row in fixes}
     for row in found:
         # A fix that helps only some steps is priced by their mean, which no median before and after matches.

@@ -1,6 +1,5 @@
 """One DuckDB database, whose tables are built when a statement first reads them."""
 
-import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
@@ -10,15 +9,16 @@ from typing import Any
 import duckdb
 
 from tpext import scratch
-from tpext.build import budget, contract
+from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
-from tpext.decode import Frame
+from tpext.decode import Frame, core
 from tpext.errors import Error, InputError
 from tpext.interrupts import lent, new_cursor
 from tpext.options import Options
-from tpext.query import embedding, sandbox
+from tpext.query import sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
+from tpext.replay import ROUTINES, Reader
 from tpext.spill import shortage
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
@@ -26,7 +26,6 @@ from tpext.traces.transfer import append_rows, columns_of, create_table
 Cursor = duckdb.DuckDBPyConnection
 
 _MOST_COMPUTED = 256
-_TWO_ARG_SETS = re.compile(r"""Ambiguous.*arg_set_id|arg_set_id\W* (is ambiguous|exists multiple)""")
 
 
 def _run(cursor: Cursor, statement: Statement, is_last: bool) -> duckdb.DuckDBPyRelation | None:
@@ -34,14 +33,6 @@ def _run(cursor: Cursor, statement: Statement, is_last: bool) -> duckdb.DuckDBPy
         return cursor.sql(statement.sql, params=statement.arguments or None)
     cursor.execute(statement.sql, statement.arguments or None).complete()
     return None
-
-
-def _with_one_arg_set(statement: Statement) -> Statement:
-    """Where `arg_set_id` could be a stage's or launch's as well as another table's, it is the other's."""
-    hidden = {name: f"SELECT * EXCLUDE (arg_set_id) FROM main.{name}" for name in contract.SLICE_TABLES}
-    read = {name: sql for name, sql in hidden.items() if name in statement.reads}
-    embedded = embedding.split(statement.sql)
-    return statement._replace(sql="".join(embedded.with_ctes(read, ()))) if read else statement
 
 
 class Database(ABC):
@@ -67,7 +58,7 @@ class Database(ABC):
             if self._opened is None:
                 model = self._open()
                 if self._options.sandbox:
-                    sandbox.lock(model.builder.connection, "memory_limit")  # for `follow_limit`
+                    sandbox.lock(model.builder.connection, "memory_limit", "threads")  # for `follow_limit`
                 self._opened = model
             return self._opened
 
@@ -86,7 +77,6 @@ class Database(ABC):
         model = self._model
         with self._building():
             model.builder.follow_limit()
-            budget.make_room(model.builder.connection)
             for name in sorted(names):
                 if name in model.steps:
                     model.publish(name)
@@ -106,12 +96,7 @@ class Database(ABC):
                 elif statement.is_long and cursor is None:
                     own.execute(f"CREATE TEMP TABLE result AS {statement.sql}", statement.arguments or None).complete()
                     statement = Statement("FROM temp.result", {}, frozenset())
-                try:
-                    rows = _run(own, statement, is_last=position == len(script.texts))
-                except duckdb.BinderException as error:
-                    if not _TWO_ARG_SETS.search(str(error)):
-                        raise
-                    rows = _run(own, _with_one_arg_set(statement), is_last=position == len(script.texts))
+                rows = _run(own, statement, is_last=position == len(script.texts))
             return own.sql(NO_ROWS) if rows is None else rows
 
     def _is_empty(self, table: str) -> bool:
@@ -140,11 +125,33 @@ class Database(ABC):
             if (frame := self._computed.pop(computed.name, None)) is None:
                 others = [self._frame(other, cursor) for other in computed.others]
                 self._prepare(computed.statement, cursor)
-                frame = self._model.builder.compute(computed.name, *computed.statement[:2], computed.routine, others)
+                if routine := ROUTINES.get(computed.routine):
+                    rows = self._gathered(computed.name, computed.statement)
+                    frame = routine(self._reader(computed.script, cursor), rows)
+                else:
+                    frame = getattr(core, computed.routine)(self._gathered(computed.name, computed.statement), *others)
+                self._model.builder.show(computed.name, frame)
             self._computed[computed.name] = frame
             if len(self._computed) > _MOST_COMPUTED:
                 self._model.builder.forget(oldest := next(iter(self._computed)), self._computed.pop(oldest))
             return frame
+
+    def _gathered(self, name: str, statement: Statement) -> Frame:
+        return self._model.builder.gather(name.rpartition("_")[0], statement.sql, statement.arguments)
+
+    def _reader(self, script: AnalysisScript, cursor: Cursor) -> Reader:
+        def gather(inner: AnalysisScript) -> Frame:
+            with query_errors():
+                statement = inner.statement(inner.texts[0], cursor, self._model.steps, self._is_empty)
+                self._prepare(statement, cursor)
+                return self._gathered("advice_", statement)
+
+        def has_rows(table: str) -> bool:
+            with self._building():
+                return self._model.has(table)
+
+        with self._building():
+            return Reader(self._model.native.graph(), script.library, script.arguments, gather, has_rows)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """All rows of a small query that reads only tables."""

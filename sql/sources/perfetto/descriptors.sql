@@ -70,15 +70,12 @@ LEFT JOIN walk ON walk.uuid = node.uuid;
 
 -- Each uuid in use. One that was never described is a global track, and one with no name takes its first event's.
 CREATE TABLE described_track AS
-WITH marking AS NOT MATERIALIZED (
-  SELECT uuid, ts, packet, name, has_first_packet FROM shaped WHERE type IN (1, 2, 3) OR phase IS NOT NULL
-),
-use AS (
+WITH use AS (
   SELECT
     uuid, arg_min_null(name, packet) AS event_name, position,
     nullif(arg_min(has_first_packet, packet), 0) AS has_first_packet
   FROM marking
-  JOIN (SELECT uuid, min(ts) AS ts, min(packet) AS position FROM marking GROUP BY uuid) USING (uuid, ts)
+  JOIN first_marking USING (uuid, ts)
   GROUP BY uuid, position
 ),
 named AS (
@@ -156,3 +153,10 @@ FROM track_descriptor AS later
 JOIN first_descriptor AS first USING (uuid)
 WHERE (nullif(later.parent_uuid, 0), later.process_pid, later.thread_pid, later.thread_tid, later.counter)
   IS DISTINCT FROM (first.parent_uuid, first.process_pid, first.thread_pid, first.thread_tid, first.counter);
+
+CREATE VIEW marking AS
+SELECT uuid, ts, packet, name, has_first_packet FROM shaped WHERE type IN (1, 2, 3) OR phase IS NOT NULL;
+
+-- A table, so that DuckDB knows it for the small side of its join.
+CREATE TABLE first_marking AS
+SELECT uuid, min(ts) AS ts, min(packet) AS position FROM marking GROUP BY uuid;

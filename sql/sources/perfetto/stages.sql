@@ -150,14 +150,21 @@ CREATE VIEW queue AS
 SELECT * FROM hardware_queue;
 
 CREATE VIEW hardware_queue AS
-WITH owner AS (
+WITH used AS (
+  SELECT DISTINCT shape, machine, generation, context, context_spec_pid
+  FROM stage_event
+  WHERE event_id IS NOT NULL AND _is_stage(ts, duration)
+),
+owner AS (
   SELECT queue_id, CASE WHEN min(upid) = max(upid) THEN min(upid) END AS upid
-  FROM valid_stage
-  JOIN stage_process USING (id)
+  FROM used
+  JOIN stage_shape USING (shape)
+  LEFT JOIN graphics_context AS context ON context.generation = used.generation AND context.iid = used.context
+  JOIN process_by_pid AS process ON process.pid = _on_machine(used.machine, coalesce(context.pid, context_spec_pid))
   GROUP BY queue_id
 )
-SELECT DISTINCT queue_id AS id, queue_name AS name, 'hardware' AS kind, gpu_id, gpu.ugpu, owner.upid
-FROM known_shape AS shape
+SELECT queue_id AS id, queue_name AS name, 'hardware' AS kind, gpu_id, gpu.ugpu, owner.upid
+FROM (SELECT DISTINCT queue_id, queue_name, gpu_id, machine FROM known_shape) AS shape
 JOIN gpu ON gpu.gpu = shape.gpu_id AND gpu.machine_id = shape.machine
 LEFT JOIN owner USING (queue_id);
 

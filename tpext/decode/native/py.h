@@ -18,6 +18,9 @@ PyObject *py_frame_wrap(Frame *frame);
 /* A new reference: to the frame of a `Frame` object, or to a copy of any other Arrow stream. */
 Frame *py_frame_from(PyObject *object);
 
+int py_graph_init(PyObject *module);
+PyObject *py_graph_new(PyObject *module, PyObject *unused);
+
 PyObject *py_frame_new(PyObject *module, PyObject *columns);
 PyObject *py_frame_select(PyObject *module, PyObject *args);
 PyObject *py_pack(PyObject *module, PyObject *args);

@@ -87,11 +87,6 @@ static PyObject *py_shapes(PyObject *module, PyObject *args) {
   return frame ? finish(distinct, status) : NULL;
 }
 
-static PyObject *py_tree(PyObject *module, PyObject *rows) {
-  (void)module;
-  return run_routine(tree, rows);
-}
-
 static PyObject *py_paths(PyObject *module, PyObject *rows) {
   (void)module;
   return run_routine(paths, rows);
@@ -147,20 +142,6 @@ static PyObject *py_retime(PyObject *module, PyObject *args) {
   return frame ? finish(frame, status) : NULL;
 }
 
-static PyObject *py_replay(PyObject *module, PyObject *args) {
-  (void)module;
-  PyObject *rows[3];
-  if (!PyArg_ParseTuple(args, "OOO", &rows[0], &rows[1], &rows[2])) return NULL;
-  Frame *given[3] = {0}, *result = NULL;
-  int count = 0, status = ENOMEM;
-  while (count < 3 && (given[count] = py_frame_from(rows[count]))) count++;
-  Py_BEGIN_ALLOW_THREADS
-  if (count == 3 && (result = frame_new())) status = replay(given[0], given[1], given[2], result);
-  for (int i = 0; i < count; i++) frame_release(given[i]);
-  Py_END_ALLOW_THREADS
-  return count == 3 ? finish(result, status) : NULL;
-}
-
 static PyObject *py_spill_after(PyObject *module, PyObject *args) {
   (void)module;
   Py_ssize_t budget;
@@ -208,7 +189,6 @@ static PyMethodDef functions[] = {
     {"lanes", py_lanes, METH_O, NULL},
     {"accumulate", py_accumulate, METH_O, NULL},
     {"follow", py_follow, METH_O, NULL},
-    {"tree", py_tree, METH_O, NULL},
     {"flows", py_flows, METH_O, NULL},
     {"paths", py_paths, METH_O, NULL},
     {"sets", py_sets, METH_VARARGS, NULL},
@@ -216,7 +196,7 @@ static PyMethodDef functions[] = {
     {"number", py_number, METH_O, NULL},
     {"pack", py_pack, METH_VARARGS, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
-    {"replay", py_replay, METH_VARARGS, NULL},
+    {"graph", py_graph_new, METH_NOARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},
     {"spill_after", py_spill_after, METH_VARARGS, NULL},
     {"release_pages", py_release_pages, METH_NOARGS, NULL},
@@ -229,6 +209,6 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "_native", .m_
 
 PyMODINIT_FUNC PyInit__native(void) {
   PyObject *module = PyModule_Create(&definition);
-  if (module && py_frame_init(module)) Py_CLEAR(module);
+  if (module && (py_frame_init(module) || py_graph_init(module))) Py_CLEAR(module);
   return module;
 }

@@ -3,8 +3,9 @@
 import os
 from functools import partial
 
-from tpext.decode import IS_NATIVE, Frame, core, frame_of, rows_of, wire
+from tpext.decode import Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import OWN_TABLES, Plan
+from tpext.decode.shredding import run_plan
 from tpext.options import Options
 from tpext.sources import archives
 from tpext.sources.inputs import Input
@@ -32,7 +33,7 @@ _ZSTD_FIELD = 133
 
 def shred(plan: Plan, file: Input, options: Options) -> Decoded:
     limits = options.limits
-    tables, counts = plan.run(file.view(), limits.nesting, options.progress.done)
+    tables, counts = run_plan(plan, file.view(), limits.nesting, options.progress.done)
     limits.check("packet_bytes", counts["largest_packet"], file.name)
     limits.check("nesting", limits.nesting + counts["too_deep"], file.name)
     return tables, counts
@@ -50,7 +51,7 @@ def first_pass(file: Input, options: Options) -> Decoded:
 
 def _shred_first(file: Input, options: Options) -> Decoded:
     """A packet depends on all before it, so threads split the kinds of packet rather than the file."""
-    if not IS_NATIVE or file.size < _SPLIT_FROM_BYTES or (options.threads or os.cpu_count() or 1) < 2:
+    if file.size < _SPLIT_FROM_BYTES or (options.threads or os.cpu_count() or 1) < 2:
         return _shred_shapes(file, options, fields.plan(late=False))
     from concurrent.futures import ThreadPoolExecutor
 

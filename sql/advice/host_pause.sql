@@ -1,0 +1,27 @@
+-- fix: faster_host
+-- kind: concrete
+-- effort: edit
+-- when: _pause
+-- targets: 3
+-- scale: 0
+-- summary if is_compile: The GPU stands idle while the host does other work. Compile ahead of time.
+-- summary if is_webgpu: The GPU stands idle while the host does other work. Shorten that, or move it to a worker.
+-- summary: The GPU stands idle while the host does other work. Shorten that, or do it ahead on another thread or process,
+--   as a data loader's workers do.
+-- evidence if is_compile: {count:compile} took {dur}; without that time, {effect}
+-- evidence: {count:call} to {target} took {dur}; without that time, {effect}
+-- next: idle_gaps --param by=gpu --param min_dur=200us
+--
+-- Any slice but an annotation or a compile may have been slowed by a busy machine, so its pauses must be long and recur.
+WITH named AS (
+  SELECT DISTINCT CASE span_role WHEN 'compile' THEN '(compiles)' ELSE span_name END AS target
+  FROM _pause
+  WHERE coalesce(span_role NOT IN ('profiler', 'cpu_operator', 'copy_operator'), true)
+    AND (span_role IN ('annotation', 'compile') OR end_ts - ts >= 1e6 AND is_own)
+)
+SELECT 'scale_host' AS edit, site_id, $scale AS scale, target
+FROM _site
+JOIN named ON target = CASE role WHEN 'compile' THEN '(compiles)' ELSE name END
+WHERE kind = 'span';
+
+SELECT $target = '(compiles)' AS is_compile;

@@ -1,0 +1,5 @@
+-- question: Which advice saves time, and in which order?
+-- param profiler (keep|remove) = 'remove': whether times keep the profiler's cost; where no real step is known, remove
+--   takes off an estimate
+-- native: plan
+SELECT *, $profiler AS profiler FROM _setting

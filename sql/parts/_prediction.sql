@@ -1,0 +1,3 @@
+-- question: What would the asked fixes save, or else each likely one?
+-- native: predict
+SELECT * FROM _asked

@@ -1,0 +1,169 @@
+"""The advice of `diagnose`, as a plan. Savings do not add up, so each is priced again on top of those before it."""
+
+from collections.abc import Sequence
+from itertools import accumulate, combinations
+
+from tpext.decode import Frame, frame_of
+from tpext.replay.advice import EFFORTS, all_advice
+from tpext.replay.fixes import Fix, Fixes
+from tpext.replay.price import LEAST_SHARE, Price, Pricer
+from tpext.replay.reader import Reader, Record, records
+from tpext.replay.words import duration
+
+_COLUMNS = {
+    "finding": str, "kind": str, "dur": int, "summary": str, "evidence": str, "next_query": str, "fix": str,
+    "target": str, "saving_dur": int, "further_dur": int, "saving_min": int, "saving_max": int, "effort": str,
+    "after": str, "risk": str, "ts": int, "end_ts": int, "location": str, "position": int, "rank_dur": int,
+}  # fmt: skip
+# A fix that names no cause must save this share of a step.
+_VAGUE_SHARE = 0.1
+# One that names no cause, or several, stands in for a named one only if it saves 1.67 times as much.
+_UNNAMED_WEIGHT = 0.6
+# Of two fixes that save about the same, the lesser effort comes first.
+_EFFORT_WEIGHT = 0.9
+_MOST_PAIRED = 4
+
+
+class _Planner:
+    def __init__(self, fixes: Fixes, candidates: list[Fix]) -> None:
+        self.fixes, self.candidates, self.pricer = fixes, candidates, Pricer(fixes)
+        self.pricer.run(map(self.pricer.scenario, [[], *([fix] for fix in candidates)]))
+        self.alone = {fix: self.pricer.price([fix]) for fix in candidates}
+        self.plan: list[Fix] = []
+        self.after: dict[Fix, Fix] = {}
+
+    def _is_enough(self, fix: Fix, saving: int) -> bool:
+        return saving > 0 and saving >= (_VAGUE_SHARE if fix.is_vague else LEAST_SHARE) * self.alone[fix].step_dur
+
+    def helps_alone(self, fix: Fix) -> bool:
+        return self._is_enough(fix, self.alone[fix].saving)
+
+    def _best_of_each_finding(self, is_concrete: bool) -> list[Fix]:
+        def merit(fix: Fix) -> tuple[bool, float, int]:
+            weight = _UNNAMED_WEIGHT if fix.is_vague or fix.target is None else 1
+            return self.helps_alone(fix), weight * self.alone[fix].saving, fix.changes["dur"]
+
+        best: dict[str, Fix] = {}
+        for fix in sorted(self.candidates, key=merit, reverse=True):
+            if fix.advice.is_concrete == is_concrete and not any(one.advice.finding == fix.advice.finding for one in self.plan):
+                best.setdefault(fix.advice.finding, fix)
+        return list(best.values())
+
+    def further(self, fixes: Sequence[Fix], before: Sequence[Fix]) -> int:
+        if not before:
+            return self.pricer.price(fixes).saving
+        old, new = self.pricer.price(before), self.pricer.price([*before, *fixes])
+        if any(self.alone[fix].is_uneven for fix in fixes):
+            return max(new.total_saving - old.total_saving, 0) // new.steps
+        return max(old.predicted_dur - new.predicted_dur, 0)
+
+    def _with_prerequisite(self, fix: Fix) -> list[Fix]:
+        """A prerequisite must be met everywhere, so of its fixes the one that changes most counts."""
+        facts = self.fixes.facts(fix)
+        name = facts and fix.advice.say("after", facts)
+        if needed := [one for one in self.candidates if one.advice.fix == name and one is not fix]:
+            self.after[fix] = max(needed, key=lambda one: one.changes["count"])
+        return [self.after[fix], fix] if needed and self.after[fix] not in self.plan else [fix]
+
+    def _best_move(self, moves: list[list[Fix]]) -> list[Fix]:
+        """The fix, or pair of fixes, that adds most for its effort, if that is enough."""
+        self.pricer.run(self.pricer.scenario([*self.plan, *move[:end]]) for move in moves for end in (1, 2))
+
+        def merit(move: list[Fix]) -> float:
+            effort = max(EFFORTS.index(fix.advice.effort or "edit") for fix in move)
+            return self.further(move, self.plan) / len(move) * _EFFORT_WEIGHT**effort
+
+        def pays(move: list[Fix]) -> bool:
+            """A prerequisite need not pay, but what needs it must, on top of it."""
+            return self._is_enough(move[-1], self.further(move[-1:], [*self.plan, *move[:-1]]))
+
+        ranked = sorted(moves, key=merit, reverse=True)
+        return next((move for move in ranked if pays(move) and all(map(self.fixes.facts, move))), [])
+
+    def _extend(self, left: list[Fix]) -> None:
+        """Takes the best, again and again. What helps alone but adds little then is an alternative, and comes last."""
+        while left:
+            move = self._best_move([[fix] for fix in left])
+            if not move and not self.plan:
+                move = self._best_move([list(pair) for pair in combinations(left[:_MOST_PAIRED], 2)])
+            if move and "after" in move[-1].advice.words and len(self._with_prerequisite(move[-1])) > 1:
+                others = [[fix] for fix in left if fix is not move[-1]]
+                move = self._best_move([*others, self._with_prerequisite(move[-1])])
+            if not move:
+                break
+            self.plan += move
+            left = [fix for fix in left if all(one.advice.finding != fix.advice.finding for one in move)]
+        for fix in left:
+            if self.helps_alone(fix) and self.fixes.facts(fix):
+                self.plan += [one for one in self._with_prerequisite(fix) if one not in self.plan]
+
+    def make(self) -> None:
+        self._extend(self._best_of_each_finding(is_concrete=True))
+        bounds = [fix for fix in self._best_of_each_finding(is_concrete=False) if self.helps_alone(fix)]
+        self.plan += filter(self.fixes.facts, sorted(bounds, key=lambda fix: -self.alone[fix].saving))
+
+    def _effect(self, fix: Fix, before: Sequence[Fix]) -> str:
+        setting, price, lead = self.fixes.setting, self.alone[fix], ""
+        if before and not self.helps_alone(fix):
+            price = self.pricer.price([*before, fix])._replace(step_dur=self.pricer.price(before).predicted_dur)
+            lead = "and after the fixes above, "
+        remarks = ["steps are guessed"] if setting["is_guessed"] else []
+        if self.pricer.real_step:
+            remarks.append("without the profiler")
+        elif self.pricer.cost or (self.pricer.is_removed and setting["has_stated_cost"]):
+            remarks.append("without the profiler, by estimate")
+        return lead + _change(setting, price) + f" ({'; '.join(remarks)})" * bool(remarks)
+
+    def _relation(self, fix: Fix, before: Sequence[Fix]) -> str:
+        """Why a fix is listed though it adds little."""
+        if self._is_enough(fix, self.further([fix], before)) or not fix.advice.is_concrete:
+            return ""
+        if needing := [one.advice.fix for one in self.plan if self.after.get(one) is fix]:
+            return f"; {needing[0]} needs this first"
+        return "; an alternative to the fixes above" if self.helps_alone(fix) else "; it pays together with the next fix"
+
+    def row(self, position: int, least: int, most: int) -> Record:
+        fix, before = self.plan[position], self.plan[:position]
+        advice, price, further = fix.advice, self.alone[fix], self.further([fix], before)
+        facts = (self.fixes.facts(fix) or self.fixes.known(fix)) | {"effect": self._effect(fix, before)}
+        return {name: facts[name] for name in ("target", "ts", "end_ts", "location")} | {
+            "finding": advice.say("finding", facts) or advice.finding,
+            "kind": advice.settings["kind"],
+            "dur": min((price.saving if self.helps_alone(fix) else further) * price.steps, price.total_dur),
+            "summary": advice.say("summary", facts),
+            "evidence": f"{advice.say('evidence', facts)}{self._relation(fix, before)}",
+            "next_query": advice.say("next", facts),
+            "fix": advice.fix,
+            "saving_dur": price.saving,
+            "further_dur": further,
+            "saving_min": least,
+            "saving_max": most,
+            "effort": advice.effort,
+            "after": self.after[fix].advice.fix if fix in self.after else None,
+            "risk": advice.say("risk", facts),
+            "position": position,
+        }
+
+
+def _change(setting: Record, price: Price) -> str:
+    if price.is_uneven:
+        return f"a {setting['unit']} would take {duration(price.saving)} less on average, most of that in a few"
+    predicted, step = duration(price.predicted_dur), duration(price.step_dur)
+    return f"{setting['a_unit']} would take {predicted} instead of {step}"
+
+
+def plan(reader: Reader, asked: Frame) -> Frame:
+    [setting], advice = records(asked), all_advice(reader.library)
+    # Without the GPU's times nothing tells idle time from work, and a loop that meets its refreshes gains nothing.
+    if not setting["stage_count"] or setting["step_dur"] is None or setting["meets_refresh"]:
+        return frame_of(_COLUMNS)
+    fixes = Fixes(reader, setting)
+    planner = _Planner(fixes, [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)])
+    planner.make()
+    planner.pricer.run(planner.pricer.scenario(planner.plan[: end + 1]) for end in range(len(planner.plan)))
+    ranges = planner.pricer.ranges([[fix] for fix in planner.plan])
+    rows = [planner.row(position, *extent) for position, extent in enumerate(ranges)]
+    # Other findings are sorted in by their `dur`. This one never rises down the plan, so they leave its order alone.
+    for row, rank_dur in zip(reversed(rows), accumulate((row["dur"] for row in reversed(rows)), max), strict=True):
+        row["rank_dur"] = rank_dur
+    return frame_of(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows))

@@ -18,7 +18,7 @@ else:
 DATA_FOLDERS = ["sql", "schemas"]
 
 setup(
-    packages=find_namespace_packages(include=["tpext*"], exclude=["*.native", "*.__pycache__"])
+    packages=find_namespace_packages(include=["tpext*"], exclude=["*.native", "*.native.*", "*.__pycache__"])
     + [f"tpext.{folder}" for folder in DATA_FOLDERS],
     package_dir={f"tpext.{folder}": folder for folder in DATA_FOLDERS},
     package_data={
@@ -29,9 +29,9 @@ setup(
     ext_modules=[
         Extension(
             "tpext.decode._native",
-            sources=sorted(glob("tpext/decode/native/**/*.c", recursive=True)),
-            depends=sorted(glob("tpext/decode/native/**/*.h", recursive=True)),
-            include_dirs=["tpext/decode/native", "tpext/decode/native/graph"],
+            sources=sorted(glob("tpext/native/**/*.c", recursive=True)),
+            depends=sorted(glob("tpext/native/**/*.h", recursive=True)),
+            include_dirs=sorted(glob("tpext/native/*/")),
             define_macros=[("Py_LIMITED_API", "0x030B0000")],
             py_limited_api=True,
             extra_compile_args=flags,

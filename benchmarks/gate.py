@@ -2,9 +2,9 @@
 
 import random
 
-from tpext.diff.change import judge
-from tpext.diff.gate import Outcome, parse_limit
-from tpext.diff.side import Key, Sample
+from tpext.output.diff.change import judge
+from tpext.output.diff.gate import Outcome, parse_limit
+from tpext.output.diff.side import Key, Sample
 
 RUNS = (5, 10, 20, 50)
 REGRESSIONS = (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5)

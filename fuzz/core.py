@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from fuzz import corpus
 from tpext import sources
+from tpext.base.errors import InputError
+from tpext.base.options import Limits, Options
 from tpext.decode import Frame, core, frame_of
 from tpext.decode.fields import Lift
 from tpext.decode.packing import Kind, Op
 from tpext.decode.shredding import run_plan
-from tpext.errors import InputError
-from tpext.options import Limits, Options
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import EVENT_FIELDS
 from tpext.sources.perfetto import fields
@@ -147,15 +147,8 @@ TARGETS: list[Callable[[bytes], None]] = [
     _routine("lanes", "id track ts dur owner hold"),
     _routine("accumulate", "id track ts tie amount"),
     _routine("follow", "id track ts tie is_item key"),
-    _routine("tree", "id parent_id"),
     _routine("retime", "packet clock ts", _hops),
     _routine("join", "key name", lambda _: "key", lambda data: _table(data[::-1], "id category value")),
-    _routine(
-        "replay",
-        "scenario edge events cost is_other scale most added",
-        lambda data: _table(data[::-1], "id from_node from_ts to_node to_ts typical other_typical is_dormant cost"),
-        lambda data: _table(data, "mark node"),
-    ),
     _routine("shapes", "id name value", lambda data: _table(data, "id name value").drop_columns("id")),
     _routine("paths", "packet parent name is_root is_repeated"),
     _sets,

@@ -27,7 +27,7 @@ def fixtures() -> Iterator[tuple[str, bytes]]:
 @cache
 def cases() -> dict[str, list[bytes]]:
     """The inputs of each test case. They are small, and between them reach most of the SQL."""
-    from tests.inputs import content
+    from tests.support.inputs import content
 
     folder, found = ROOT / "tests" / "cases", {}
     for path in sorted(folder.rglob("*.case")):

@@ -19,15 +19,16 @@ import fsspec
 import zstandard
 
 from fuzz import core, corpus
-from tpext import sources, sqltext, text
+from tpext import sources
+from tpext.base import sqltext, text
+from tpext.base.errors import Error
+from tpext.base.options import Options
 from tpext.build import steps
-from tpext.diff import gate
-from tpext.errors import Error
-from tpext.options import Options
+from tpext.cli.terminal import flags
+from tpext.output.diff import gate
 from tpext.query import embedding, library, names, script
 from tpext.recorder import source_maps
 from tpext.session import Session, open_session
-from tpext.terminal import flags
 from tpext.traces.layout import Folder
 
 _LARGEST_SEED = 4000
@@ -36,7 +37,7 @@ _MAP = {"version": 3, "sources": ["a.ts"], "names": ["draw"], "mappings": "AAAAA
 # A load imports these on demand, which would be too late for them to be instrumented.
 for _name in (*sources.BINARY_SOURCES, *sources.TEXT_SOURCES):
     import_module(f"tpext.sources.{_name}")
-import_module("tpext.dialect.interpreter")
+import_module("tpext.perfettosql.interpreter")
 
 
 def _patched(fixture: str) -> Callable[[bytes], None]:

@@ -5,9 +5,9 @@ DuckDB checks a step only when it runs, so a variant for a rare kind of trace ca
 
 from typing import Any
 
+from tpext.base.resources import SQL
 from tpext.build.namespace import Namespace
 from tpext.build.steps import Step, read_steps
-from tpext.resources import SQL
 
 _ran: set[Step] = set()
 
@@ -29,7 +29,12 @@ def pytest_configure() -> None:
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    folders = [SQL / "model", SQL / "blocks", SQL / "upgrade", *SQL.glob("merge/**/"), *SQL.glob("sources/**/")]
+    folders = [
+        SQL / "model",
+        *(SQL / name for name in ("blocks", "graph", "upgrade")),
+        *SQL.glob("merge/**/"),
+        *SQL.glob("sources/**/"),
+    ]
     steps = [
         (folder, step)
         for folder in sorted(str(path.relative_to(SQL)) for path in folders if any(path.glob("*.sql")))

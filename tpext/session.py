@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tpext import sqltext
-from tpext.dialect import Dialects
-from tpext.errors import Error, QueryError
-from tpext.options import Options
+from tpext.base import sqltext
+from tpext.base.errors import Error, QueryError
+from tpext.base.options import Options
+from tpext.perfettosql import Dialects
 from tpext.query.arguments import plain
 from tpext.query.library import Analysis, Library
 from tpext.query.script import AnalysisScript, all_parameters, direct_bases
@@ -87,7 +87,7 @@ class Session:
             self.records("_hull", **window)
 
     def only(self, timeline: "Timeline", folder: str | None = None) -> "Session":
-        """A session on one trace, for a command's own queries. Those in `folder`, under sql/, join the analyses."""
+        """A session on one trace, for a command's own queries. Those in sql/commands/`folder` join the analyses."""
         from tpext.traces.fleet import Fleet
 
         options = replace(self.options, dialect="duckdb")

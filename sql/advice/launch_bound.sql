@@ -17,7 +17,7 @@
 --   gaps of {gap_dur}
 -- unchanged if runs_graph: the program runs a graph already
 -- unchanged if not has_graphs: this API has no graphs
--- risk: shapes, addresses and control flow must stay the same from {unit} to {unit}
+-- risk: shapes, addresses and control flow must stay the same each time
 -- next: operators
 SELECT
   unnest(['merge_calls', 'hurry']) AS edit, site_id, $launch_dur AS cost, $stage_dur AS stage_cost, $gap_dur AS max_dur
@@ -31,5 +31,5 @@ FROM _kernel_lengths
 CROSS JOIN (
   SELECT bool_or(NOT is_upload) AS reads_midway, bool_or(is_upload) AS uploads
   FROM _held_wait
-  WHERE is_removable AND NOT is_closing AND NOT is_profilers
+  WHERE is_midway AND NOT is_profilers
 );

@@ -27,14 +27,14 @@ SELECT utid, lane, is_main = 1 AS is_main FROM native.lane;
 
 -- The waits that held a thread, but for calls that are mostly slow by themselves, as a free may be. One in an operator
 -- that launches only small read-backs stands for that whole operator, `reader_id`. Any other wait that no launch
--- follows in its step is how the step ends, and cannot be removed. One `is_upload` if it waits for a copy from pageable
--- memory, or in that copy's own call.
+-- follows in its step is how the step ends, and cannot be removed. One `is_midway` if its step has launches on both
+-- sides of it, and `is_upload` if it waits for a copy from pageable memory, or in that copy's own call.
 CREATE VIEW _held_wait AS
 SELECT
   id, name, ts, end_ts, primitive, caller, signal_id, CASE WHEN only_reads = 1 THEN caller_id END AS reader_id,
-  is_small_read = 1 AS is_small_read, role IS NOT DISTINCT FROM 'profiler' AS is_profilers, is_closing = 1 AS is_closing,
-  only_reads = 1 OR is_closing = 0 AS is_removable,
-  follows_its_launch = 1 AS follows_its_launch, is_upload = 1 AS is_upload
+  is_small_read = 1 AS is_small_read, role IS NOT DISTINCT FROM 'profiler' AS is_profilers, is_midway = 1 AS is_midway,
+  only_reads = 1 OR is_closing = 0 AS is_removable, follows_its_launch = 1 AS follows_its_launch,
+  is_upload = 1 AS is_upload
 FROM native.host_wait
 WHERE own_dur <= 200000 OR primitive IN ('map', 'work_done') OR own_dur <= stall_dur;
 

@@ -1,4 +1,4 @@
-"""The native row routines in plain Python, to check them against. tpext/decode/native/routines.h has their rules."""
+"""The native row routines in plain Python, to check them against. tpext/native/routines.h has their rules."""
 
 from oracles.accumulate import accumulate
 from oracles.flows import flows

@@ -6,12 +6,12 @@ Each part of the staging table `arg` becomes a frame, and the native core merges
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tpext.base.sqltext import identifier
 from tpext.build import contract
 from tpext.build.decoded import Decoded
 from tpext.build.namespace import Namespace
 from tpext.build.staging import ID_SPAN, check_columns
 from tpext.decode import Frame, core, frame_of
-from tpext.sqltext import identifier
 
 # A frame, and the values that all its rows share.
 Piece = tuple[Frame, dict[str, Any]]

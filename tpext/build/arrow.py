@@ -4,8 +4,8 @@ from typing import Any
 
 import duckdb
 
+from tpext.base.sqltext import identifier
 from tpext.decode import ColumnType, Frame
-from tpext.sqltext import identifier
 
 # DuckDB has no public way to learn an Arrow stream's size. If this private one goes, plans get worse and
 # results stay the same.

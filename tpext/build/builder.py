@@ -8,13 +8,14 @@ from typing import Any
 
 import duckdb
 
-from tpext import scratch, spill
+from tpext.base import scratch
+from tpext.base.options import Options
+from tpext.base.sqltext import literal
 from tpext.build import arrow
 from tpext.build.steps import read_steps
 from tpext.decode import Frame, core
-from tpext.interrupts import new_cursor
-from tpext.options import Options
-from tpext.sqltext import literal
+from tpext.process import spill
+from tpext.process.interrupts import new_cursor
 
 # Each operator of a query takes some blocks for each thread, which cannot be spilled.
 _BYTES_PER_THREAD = 125_000_000

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from tpext.resources import SCHEMAS
+from tpext.base.resources import SCHEMAS
 
 SQL_TYPES = {
     "id": "BIGINT",

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tpext.base.options import Options
 from tpext.build import merge
 from tpext.build.builder import Builder
 from tpext.build.decoded import Decoded
@@ -9,7 +10,6 @@ from tpext.build.namespace import Frames, Namespace
 from tpext.build.staging import Contributor, Staging
 from tpext.build.steps import read_steps
 from tpext.decode import frame_of
-from tpext.options import Options
 
 
 def open_staging(builder: Builder, files: Sequence[Decoded], options: Options) -> dict[str, Namespace]:

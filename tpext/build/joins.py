@@ -9,7 +9,7 @@ through DuckDB.
 import re
 from collections.abc import Callable
 
-from tpext import sqltext
+from tpext.base import sqltext
 from tpext.build.steps import Step
 from tpext.decode import ColumnType, Frame, core
 

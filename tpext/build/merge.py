@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeGuard
 
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded
 from tpext.build.namespace import Namespace
 from tpext.decode.frame import LARGEST_TIME
-from tpext.options import Options
 
 _SAME_BOOT_NS = 1_000_000
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from tpext.base.options import Options
 from tpext.build import contract
 from tpext.build.args import arg_rows
 from tpext.build.builder import Builder
@@ -11,7 +12,6 @@ from tpext.build.graph import GraphTables
 from tpext.build.namespace import Frames, Namespace, Namespaces
 from tpext.build.steps import Step, read_steps
 from tpext.decode import Frame, frame_of
-from tpext.options import Options
 
 
 class Model(Namespace):
@@ -53,9 +53,7 @@ class Model(Namespace):
 
 def decoded_model(builder: Builder, options: Options, files: Sequence[Decoded]) -> Model:
     """sql/model/ over the staging tables."""
-    return Model(
-        builder, options, read_steps("model") + _shared_steps(), open_staging(builder, files, options), files
-    )
+    return Model(builder, options, read_steps("model") + _shared_steps(), open_staging(builder, files, options), files)
 
 
 def stored_model(builder: Builder, options: Options, select: Callable[[contract.Table], str | None]) -> Model:

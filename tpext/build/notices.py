@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from tpext.base.text import format_bytes, format_duration
 from tpext.build import contract
 from tpext.build.decoded import Decoded
 from tpext.build.namespace import Namespace
-from tpext.text import format_bytes, format_duration
 
 
 class Notices:

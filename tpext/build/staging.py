@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from tpext.base.text import did_you_mean
 from tpext.build import contract
 from tpext.build.builder import Builder
 from tpext.build.namespace import Namespace, Namespaces
 from tpext.build.steps import Step, column_names
-from tpext.text import did_you_mean
 
 # The ids of merged file number n start at n times this.
 ID_SPAN = 10**10

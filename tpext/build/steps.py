@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from tpext import sqltext
-from tpext.errors import Error
-from tpext.resources import SQL
+from tpext.base import sqltext
+from tpext.base.errors import Error
+from tpext.base.resources import SQL
 
 # The routines of the native core that a step's rows can go through, each with the frames that it also takes.
 _ROUTINES = (

@@ -8,9 +8,11 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from tpext import __version__, scratch, signals
-from tpext.errors import Error, UsageError
-from tpext.terminal import say
+from tpext.base import scratch
+from tpext.base.errors import Error, UsageError
+from tpext.base.version import __version__
+from tpext.cli.terminal import say
+from tpext.process import signals
 
 COMMANDS = {
     "query": "run a stock analysis, a .sql file or SQL text on traces",
@@ -45,7 +47,7 @@ def top_parser() -> argparse.ArgumentParser:
 
 def command_parser(command: str) -> argparse.ArgumentParser:
     """Only the chosen command's module is imported."""
-    module = import_module(f"tpext.cli.{command}")
+    module = import_module(f"tpext.cli.commands.{command}")
     parser = argparse.ArgumentParser(prog=f"tpext {command}", description=COMMANDS[command], allow_abbrev=False)
     parser.set_defaults(run=module.run)
     module.add_arguments(parser)

@@ -4,9 +4,9 @@ import re
 from datetime import timedelta
 from typing import Any
 
-from tpext import sqltext
-from tpext.errors import QueryError
-from tpext.text import parse_duration
+from tpext.base import sqltext
+from tpext.base.errors import QueryError
+from tpext.base.text import parse_duration
 
 _TIME = r"(?:\w+_)?(?:dur|ts|latency|slack)|real_step"
 _BOUNDS = ("from_ts", "to_ts")

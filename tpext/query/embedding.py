@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from tpext import sqltext
+from tpext.base import sqltext
 
 _CHANGES = frozenset({"insert", "update", "delete", "merge"})
 _DESCRIPTIONS = frozenset({"describe", "desc", "summarize", "show"})

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from tpext.errors import QueryError
-from tpext.resources import SQL
-from tpext.sqltext import identifier
-from tpext.text import decode_text, did_you_mean
+from tpext.base.errors import QueryError
+from tpext.base.resources import SQL
+from tpext.base.sqltext import identifier
+from tpext.base.text import decode_text, did_you_mean
 
+_STOCK_FOLDERS = ("analyses", "parts", "findings", "checks")
 _HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")
 _ENTRY = re.compile(
     r"^-- *(question|row|param|column|needs|limit|minor|native|when)"
@@ -114,7 +115,7 @@ class Library:
         self._parsed: dict[str, Analysis] = {}
         self._folders = list(folders)
         shared = filter(None, os.environ.get("TPEXT_LIBRARY", "").split(os.pathsep))
-        for folder in (SQL, SQL / "parts", *shared, *self._folders):
+        for folder in (SQL, *(SQL / name for name in _STOCK_FOLDERS), *shared, *self._folders):
             if not os.path.isdir(folder):
                 raise QueryError(f"{os.fsdecode(folder)}: no such library folder")
             self.paths |= {path.stem.lower(): path for path in sorted(Path(folder).glob("*.sql"))}
@@ -131,8 +132,8 @@ class Library:
         return self._parsed[name]
 
     def including(self, folder: str | None) -> "Library":
-        """The same with a command's own queries, from a folder under sql/."""
-        return Library([*self._folders, SQL / folder]) if folder else self
+        """The same with a command's own queries, from a folder under sql/commands/."""
+        return Library([*self._folders, SQL / "commands" / folder]) if folder else self
 
     def replacing(self, analyses: Iterable[Analysis]) -> "Library":
         """A copy in which these take the places of their namesakes."""

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tpext import sqltext
+from tpext.base import sqltext
 from tpext.query import tree
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ Whatever is not listed here is refused, so a new kind of statement in a later Du
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
-from tpext.errors import QueryError
+from tpext.base.errors import QueryError
 from tpext.query import tree
 
 if TYPE_CHECKING:

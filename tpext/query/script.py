@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tpext import sqltext
-from tpext.errors import QueryError
+from tpext.base import sqltext
+from tpext.base.errors import QueryError
+from tpext.base.resources import SQL
+from tpext.base.text import did_you_mean
 from tpext.query import embedding, names, sections
 from tpext.query.library import Analysis, Library, Parameter, union_of
-from tpext.resources import SQL
-from tpext.text import did_you_mean
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection as Cursor
@@ -113,7 +113,7 @@ class AnalysisScript(Script):
         own_tables = tuple if is_stock else lambda: _own_tables(cursor, model_names)
         statement = self._statement(text, self.analysis, self._defaults, cursor, own_tables, is_empty)
         is_long = is_stock and len(statement.sql) > _LONG and self.analysis.name in self.library.names()
-        is_long = is_long and self.library.paths[self.analysis.name].parent == SQL
+        is_long = is_long and self.library.paths[self.analysis.name].parent == SQL / "analyses"
         return statement._replace(is_long=is_long)
 
     def _read_in(self, analysis: Analysis, cursor: "Cursor", sql: str) -> names.Names:

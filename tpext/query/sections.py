@@ -14,8 +14,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from tpext import sqltext
-from tpext.errors import QueryError
+from tpext.base import sqltext
+from tpext.base.errors import QueryError
 from tpext.query.library import Analysis, Parameter
 
 _TEST = r"\$(\w+)(?: = (\w+))?"

@@ -3,7 +3,7 @@
 import json
 from typing import TYPE_CHECKING, Any
 
-from tpext.sqltext import literal
+from tpext.base.sqltext import literal
 
 if TYPE_CHECKING:
     import duckdb

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
-from tpext.errors import Error
+from tpext.base.errors import Error
 from tpext.recorder import redact
 
 _EVENT = re.compile(r'\{"event":"(\w+)"')

@@ -14,7 +14,7 @@ from typing import Any
 from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
-from tpext.errors import Error
+from tpext.base.errors import Error
 from tpext.recorder import browser, bundle, redact, source_maps
 from tpext.recorder.capture import Capture
 from tpext.recorder.serve import reachable

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote, urlsplit
 from urllib.request import url2pathname
 
-from tpext.errors import Error
+from tpext.base.errors import Error
 
 # Some systems' tables lack these, and browsers refuse modules of another type.
 _TYPES = {".js": "text/javascript", ".mjs": "text/javascript", ".wasm": "application/wasm"}

@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 from urllib.request import DataHandler, Request
 
-from tpext.errors import Error
+from tpext.base.errors import Error
 
 Frame = dict[str, Any]
 Fetch = Callable[[str], Awaitable[tuple[bytes, dict[str, str]]]]  # a body and its headers; raises Error

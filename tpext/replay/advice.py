@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tpext import sqltext
-from tpext.errors import QueryError
+from tpext.base import sqltext
+from tpext.base.errors import QueryError
+from tpext.base.resources import SQL
+from tpext.base.text import did_you_mean
 from tpext.query.library import Library, read_sql
 from tpext.replay.words import worded
-from tpext.resources import SQL
-from tpext.text import did_you_mean
 
 EFFORTS = ("setting", "edit", "rework")
 
@@ -103,7 +103,9 @@ def parse(name: str, text: str, file: str, is_ours: bool = False) -> Advice:
             hint = did_you_mean(key, [*_CHOICES, *_FORMS, *_WORDS]) * (not extra)
             raise advice.error(f"`-- {key}{extra}:` is no header of advice{hint}")
         elif not re.fullmatch(_FORMS.get(key) or "|".join(_CHOICES[key]), value):
-            raise advice.error(f"`{key}` cannot be {value}" + f"; it is {' or '.join(_CHOICES.get(key, ()))}" * (key in _CHOICES))
+            raise advice.error(
+                f"`{key}` cannot be {value}" + f"; it is {' or '.join(_CHOICES.get(key, ()))}" * (key in _CHOICES)
+            )
         else:
             advice.settings[key] = value
     given = {*advice.settings, *(key for key, texts in advice.words.items() if not texts[-1][0])}

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from tpext.base.errors import QueryError
 from tpext.decode import Frame, frame_of
-from tpext.errors import QueryError
 from tpext.replay.advice import Advice, all_advice, by_fix
 from tpext.replay.fixes import Fix, Fixes
 from tpext.replay.price import Pricer

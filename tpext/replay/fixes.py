@@ -5,22 +5,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tpext import sqltext
+from tpext.base import sqltext
+from tpext.base.errors import QueryError
+from tpext.base.text import did_you_mean
 from tpext.decode import Frame, frame_of, rows_of
-from tpext.errors import QueryError
 from tpext.replay.advice import Advice
 from tpext.replay.reader import Reader, Record, records
-from tpext.text import did_you_mean
 
 _COLUMNS = {
     "edit": "VARCHAR", "id": "BIGINT", "site_id": "BIGINT", "dependency_id": "BIGINT", "subject_id": "BIGINT",
     "other_id": "BIGINT", "group_id": "BIGINT", "scale": "DOUBLE", "max_dur": "BIGINT", "cost": "BIGINT",
     "stage_cost": "BIGINT", "target": "VARCHAR", "is_usual": "BOOLEAN",
 }  # fmt: skip
-_TYPED = (
-    f"SELECT * REPLACE ({', '.join(f'{name}::{kind} AS {name}' for name, kind in _COLUMNS.items())}){{named}}"
-    f" FROM (FROM ({{query}}\n) UNION ALL BY NAME SELECT {', '.join(f'NULL AS {name}' for name in _COLUMNS)} WHERE false)"
-)
+_CASTS = ", ".join(f"{name}::{kind} AS {name}" for name, kind in _COLUMNS.items())
+_NULLS = ", ".join(f"NULL AS {name}" for name in _COLUMNS)
+_TYPED = f"SELECT * REPLACE ({_CASTS}){{named}} FROM (FROM ({{query}}\n) UNION ALL BY NAME SELECT {_NULLS} WHERE false)"
 # Targets that stand for a kind of thing, so a trace without any is no mistake.
 _KINDS = ("(pauses)", "(launches)", "(compiles)", "(cpu operators)")
 _USUAL_TARGETS = "3"

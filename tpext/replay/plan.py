@@ -45,7 +45,9 @@ class _Planner:
 
         best: dict[str, Fix] = {}
         for fix in sorted(self.candidates, key=merit, reverse=True):
-            if fix.advice.is_concrete == is_concrete and not any(one.advice.finding == fix.advice.finding for one in self.plan):
+            if fix.advice.is_concrete == is_concrete and not any(
+                one.advice.finding == fix.advice.finding for one in self.plan
+            ):
                 best.setdefault(fix.advice.finding, fix)
         return list(best.values())
 
@@ -120,7 +122,9 @@ class _Planner:
             return ""
         if needing := [one.advice.fix for one in self.plan if self.after.get(one) is fix]:
             return f"; {needing[0]} needs this first"
-        return "; an alternative to the fixes above" if self.helps_alone(fix) else "; it pays together with the next fix"
+        return (
+            "; an alternative to the fixes above" if self.helps_alone(fix) else "; it pays together with the next fix"
+        )
 
     def row(self, position: int, least: int, most: int) -> Record:
         fix, before = self.plan[position], self.plan[:position]

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from statistics import median_low
 from typing import NamedTuple
 
+from tpext.base.errors import QueryError
 from tpext.decode import rows_of
-from tpext.errors import QueryError
 from tpext.replay.fixes import Fix, Fixes
 from tpext.replay.words import duration
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tpext import sqltext
+from tpext.base import sqltext
 from tpext.decode import Frame, core
 from tpext.query.library import Analysis, Library
 from tpext.query.script import AnalysisScript, all_parameters

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from copy import copy
 from importlib import import_module
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources import foreign
 from tpext.sources.inputs import Input, NoTraceError
 

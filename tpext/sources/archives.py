@@ -5,8 +5,8 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from tpext.options import Limits
-from tpext.spill import Spool
+from tpext.base.options import Limits
+from tpext.process.spill import Spool
 
 
 class Unpacked(NamedTuple):

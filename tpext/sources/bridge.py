@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from http.client import HTTPException
 from typing import TYPE_CHECKING, Any
 
-from tpext import sqltext
+from tpext.base import sqltext
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build import contract
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import Frame, core, frame_of
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources.inputs import PROCESSOR_NAME, Processor
 
 if TYPE_CHECKING:

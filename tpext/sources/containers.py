@@ -8,9 +8,9 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from tpext.base.errors import InputError
+from tpext.base.options import Limits
 from tpext.decode import wire
-from tpext.errors import InputError
-from tpext.options import Limits
 from tpext.sources import archives
 from tpext.sources.archives import Unpacked
 

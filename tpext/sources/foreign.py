@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from tpext.errors import InputError
+from tpext.base.errors import InputError
 from tpext.sources.inputs import Input
 
 # What a file starts with, what it is, and what to do.

@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, Protocol, runtime_checkable
 
-from tpext.errors import InputError
+from tpext.base.errors import InputError
+from tpext.base.text import BAD_BYTE, decode_text
 from tpext.sources import paths
 from tpext.sources.mapping import MappedFile, file_behind
-from tpext.text import BAD_BYTE, decode_text
 
 
 @runtime_checkable

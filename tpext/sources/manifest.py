@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from tpext.base.errors import InputError
 from tpext.build.decoded import Decoded
-from tpext.errors import InputError
 from tpext.sources.inputs import Input
 
 

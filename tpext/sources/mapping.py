@@ -4,9 +4,9 @@ import os
 import threading
 import weakref
 
+from tpext.base.errors import InputError
 from tpext.decode import core
-from tpext.errors import InputError
-from tpext.spill import Mapping
+from tpext.process.spill import Mapping
 
 _SAMPLES, _SAMPLE_BYTES = 64, 1024
 # A writer that keeps its JSON whole writes over the closing brackets.

@@ -1,9 +1,9 @@
 """Nsight Systems' SQLite export. Only the columns named here are read, so never the machine's environment."""
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import Frame, frame_of
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources import sqlite
 from tpext.sources.inputs import Input
 

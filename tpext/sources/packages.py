@@ -6,8 +6,8 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+from tpext.base.errors import InputError
 from tpext.build.decoded import Decoded, mixins
-from tpext.errors import InputError
 from tpext.sources.inputs import Input
 
 

@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Iterable
 
-from tpext.errors import InputError
-from tpext.files import cause_of
+from tpext.base.errors import InputError
+from tpext.base.files import cause_of
 
 _PACKED = r"(?:\.(?:gz|zst|bz2|xz))?"
 _TRACE_NAME = re.compile(

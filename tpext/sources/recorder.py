@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded
 from tpext.decode import core, frame_of, rows_of
 from tpext.decode.fields import Field, Lift
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import Reader
 

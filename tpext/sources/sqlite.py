@@ -8,14 +8,14 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from tpext import scratch
+from tpext.base import scratch
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.decode import Frame
 from tpext.decode.fields import Field, Lift
-from tpext.errors import InputError
-from tpext.options import Options
+from tpext.process.spill import Spool
 from tpext.sources.inputs import JOINED, Input
 from tpext.sources.json.records import Reader
-from tpext.spill import Spool
 
 MAGIC = b"SQLite format 3\0"
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")

@@ -6,10 +6,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tpext.base.text import did_you_mean
 from tpext.build import contract
 from tpext.decode import Frame, core
 from tpext.decode.frame import LARGEST_TIME
-from tpext.text import did_you_mean
 
 _TYPES = {"real": pa.float64(), "text": pa.string(), "boolean": pa.bool_()}
 _RANGES = {"id": (0, 10**10 - 1), "timestamp": (-LARGEST_TIME, LARGEST_TIME), "duration": (-(10**16), 10**16)}

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
-from tpext.errors import InputError
-from tpext.options import Limits
+from tpext.base.errors import InputError
+from tpext.base.options import Limits
 from tpext.sources import archives, containers, paths
 from tpext.sources.archives import Unpacked
 from tpext.sources.inputs import Input, NoTraceError, Openable, open_input

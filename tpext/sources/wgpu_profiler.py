@@ -6,9 +6,9 @@ It is not always JSON, as labels are not escaped, so sql/sources/wgpu_profiler/ 
 import re
 from collections.abc import Iterator
 
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded
 from tpext.decode import Frame, frame_of
-from tpext.options import Options
 from tpext.sources.inputs import Input
 
 _OPENING = re.compile(rb'\{\s+"traceEvents": \[\s+\{ "pid":\d+, "tid":\d+, "ts":[^,]+, "dur":[^,]+, "ph":"X", "name":"')

@@ -4,14 +4,14 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, rows_of, wire
 from tpext.decode.plan import Kind, Plan, Rule
 from tpext.decode.shredding import run_plan
-from tpext.errors import InputError
-from tpext.options import Options
+from tpext.process.spill import Spool
 from tpext.sources.inputs import Input
-from tpext.spill import Spool
 
 _PLANE_NAMES = (b"/host:", b"/device:", b"Task Environment", b"Host CPUs")
 _TYPES = {Kind.INT64: ColumnType.INT, Kind.DOUBLE: ColumnType.REAL, Kind.STRING: ColumnType.TEXT}

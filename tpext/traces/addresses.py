@@ -8,7 +8,7 @@ from typing import IO
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from tpext.errors import InputError
+from tpext.base.errors import InputError
 from tpext.traces.storage import is_url, without_secrets
 
 

@@ -8,18 +8,18 @@ from typing import Any
 
 import duckdb
 
-from tpext import scratch
+from tpext.base import scratch
+from tpext.base.errors import Error, InputError
+from tpext.base.options import Options
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
 from tpext.decode import Frame, core
-from tpext.errors import Error, InputError
-from tpext.interrupts import lent, new_cursor
-from tpext.options import Options
+from tpext.process.interrupts import lent, new_cursor
+from tpext.process.spill import shortage
 from tpext.query import sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
 from tpext.replay import ROUTINES, Reader
-from tpext.spill import shortage
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
 

@@ -9,17 +9,17 @@ from contextlib import AbstractContextManager, closing, nullcontext
 import duckdb
 import fsspec
 
+from tpext.base.errors import Error, InputError
+from tpext.base.options import Options
+from tpext.base.sqltext import literal
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
 from tpext.build.notices import describe
 from tpext.build.steps import read_steps
-from tpext.errors import Error, InputError
-from tpext.interrupts import new_cursor
-from tpext.options import Options
+from tpext.process.interrupts import new_cursor
 from tpext.query.library import Analysis
 from tpext.query.script import AnalysisScript, Script
-from tpext.sqltext import literal
 from tpext.traces.database import Cursor, Database
 from tpext.traces.faults import LOST_PART
 from tpext.traces.fleet import Fleet, T

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import duckdb
 
+from tpext.base.errors import Error, QueryError
+from tpext.base.text import did_you_mean
 from tpext.build import contract
-from tpext.errors import Error, QueryError
-from tpext.spill import shortage
-from tpext.text import did_you_mean
+from tpext.process.spill import shortage
 
 _WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 _PART = re.compile(r"\w+/[\w-]*-[0-9a-f]{16}\.\w+\.parquet")

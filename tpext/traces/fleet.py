@@ -7,14 +7,15 @@ from typing import TypeVar
 
 import duckdb
 
-from tpext import spill, sqltext
+from tpext.base import sqltext
+from tpext.base.errors import QueryError, UsageError
+from tpext.base.options import Options
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
 from tpext.build.steps import Step
-from tpext.errors import QueryError, UsageError
-from tpext.interrupts import new_cursor
-from tpext.options import Options
+from tpext.process import spill
+from tpext.process.interrupts import new_cursor
 from tpext.query.library import Analysis
 from tpext.query.script import AnalysisScript, Script, all_parameters, bases, direct_bases
 from tpext.traces import ranks

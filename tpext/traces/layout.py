@@ -15,9 +15,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from tpext import scratch
-from tpext.errors import Error, InputError
-from tpext.files import atomic_path, cause_of
+from tpext.base import scratch
+from tpext.base.errors import Error, InputError
+from tpext.base.files import atomic_path, cause_of
 from tpext.traces.addresses import Place
 from tpext.traces.storage import DATASET_MARKER, check_version, without_secrets
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
-from tpext import sources, spill
+from tpext import sources
+from tpext.base.errors import InputError, UsageError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded
 from tpext.build.steps import read_steps
-from tpext.errors import InputError, UsageError
-from tpext.options import Options
+from tpext.process import spill
 from tpext.sources import manifest
 from tpext.sources.inputs import Input, NoTraceError, Openable, Processor, name_of
 from tpext.sources.paths import is_named_like_a_trace
@@ -71,7 +72,7 @@ def _open(files: Sequence[Openable], options: Options) -> "Fleet":
         connecting.join()  # an exit in the middle of DuckDB's start would crash
         raise
     decoded = [item for item in opened if isinstance(item, Decoded)]
-    for folder in ("model", "blocks", *(f"sources/{folder}" for file in decoded for folder in file.folders)):
+    for folder in ("model", "blocks", "graph", *(f"sources/{folder}" for file in decoded for folder in file.folders)):
         read_steps(folder)  # while DuckDB starts
     spare = connecting.result()
     timelines: list[Timeline] = []

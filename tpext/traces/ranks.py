@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import duckdb
 
+from tpext.base.sqltext import literal
 from tpext.query.script import AnalysisScript
-from tpext.sqltext import literal
 
 # Two files of sql/parts/. The first is about all traces, and each trace's rows of it take the place of the second.
 OF_ALL, OWN = "_late_arrival", "_own_arrival"

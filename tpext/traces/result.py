@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from tpext import sqltext
+from tpext.base import sqltext
+from tpext.base.errors import QueryError
 from tpext.build import contract
-from tpext.errors import QueryError
 from tpext.query.library import Analysis
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 

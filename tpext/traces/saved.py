@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import duckdb
 
-from tpext import scratch, sqltext
+from tpext.base import scratch, sqltext
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
 from tpext.build.notices import describe
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources.inputs import Input
 from tpext.traces.database import Database
 from tpext.traces.faults import one_line

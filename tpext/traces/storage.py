@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from tpext.errors import InputError
+from tpext.base.errors import InputError
 
 DATABASE_HEAD_BYTES = 12
 DATASET_MARKER = "_tpext.json"

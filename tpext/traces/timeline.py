@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, nullcontext
 
 import duckdb
 
+from tpext.base.options import Options
 from tpext.build.builder import Builder
 from tpext.build.decoded import Decoded
 from tpext.build.model import Model, decoded_model
 from tpext.build.notices import Notices
-from tpext.options import Options
 from tpext.traces.database import Database
 
 # The tables that tpext 0.1 did not store and that cannot be worked out, with what they hold.

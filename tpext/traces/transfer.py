@@ -6,7 +6,7 @@ from typing import Any
 
 import duckdb
 
-from tpext.sqltext import identifier, literal
+from tpext.base.sqltext import identifier, literal
 from tpext.traces.faults import query_errors
 
 _WRAPPING = re.compile(r"\A.*'_incoming' failed: (?:\w+Exception: )?")

@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
+from tpext.base.text import decode_text
 from tpext.decode import Frame, frame_of
-from tpext.text import decode_text
 
 _KEY = re.compile(
     r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion|tpext)"\s*:\s*'

@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core, frame_of
 from tpext.decode.fields import Field, Lift
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Content, Reader, arg_field
 

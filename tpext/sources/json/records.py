@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from tpext.base.options import Options
 from tpext.decode import Frame, core
 from tpext.decode.fields import Field, Lift, Tally
 from tpext.decode.frame import ArrowStream
-from tpext.options import Options
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace

@@ -3,11 +3,11 @@
 import re
 import sys
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import Frame, frame_of
 from tpext.decode.fields import Lift
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources.inputs import JOINED, Input, NoTraceError
 from tpext.sources.json import header
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field

@@ -5,10 +5,10 @@ from functools import cache, partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from tpext.base.errors import InputError
+from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core, frame_of, wire
-from tpext.errors import InputError
-from tpext.options import Options
 from tpext.sources.inputs import HEAD_BYTES, Input
 from tpext.sources.perfetto import clocks, exported, fields, interned, passes, producers
 

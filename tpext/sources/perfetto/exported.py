@@ -1,9 +1,9 @@
 """Recognises a trace that `tpext export` wrote. docs/export.md describes what such a file adds."""
 
+from tpext.base.errors import InputError
 from tpext.build.decoded import Decoded
 from tpext.decode import Frame, rows_of
 from tpext.decode.frame import LARGEST_TIME
-from tpext.errors import InputError
 
 VERSION = 1
 VERSION_KEY, SHIFT_KEY = "tpext.export_version", "tpext.export_shift_ns"

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Literal, NamedTuple
 
+from tpext.base.resources import SCHEMAS
 from tpext.decode import ColumnType
 from tpext.decode.plan import ENVELOPE_COLUMNS, ROW_COLUMNS, Kind, Plan, Rule
-from tpext.resources import SCHEMAS
 
 SCALARS = {
     "int64": (Kind.INT64, ColumnType.INT),

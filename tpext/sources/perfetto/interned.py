@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from tpext.base.options import Options
 from tpext.decode import ColumnType, Frame, core
-from tpext.options import Options
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace

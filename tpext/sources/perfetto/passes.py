@@ -3,14 +3,14 @@
 import os
 from functools import partial
 
+from tpext.base.options import Options
 from tpext.decode import Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import OWN_TABLES, Plan
 from tpext.decode.shredding import run_plan
-from tpext.options import Options
+from tpext.process.spill import Spool
 from tpext.sources import archives
 from tpext.sources.inputs import Input
 from tpext.sources.perfetto import fields
-from tpext.spill import Spool
 
 Decoded = tuple[dict[str, Frame], dict[str, int]]
 

@@ -10,9 +10,9 @@ from typing import Any
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorSet
 from google.protobuf.message import DecodeError
 
+from tpext.base.options import Limits
 from tpext.decode import ColumnType, Frame, frame_of, rows_of
 from tpext.decode.plan import ROW_COLUMNS, Kind, Plan, Rule
-from tpext.options import Limits
 from tpext.sources import archives
 from tpext.sources.perfetto import fields
 from tpext.sources.perfetto.descriptors import PACKAGE, full_schema

@@ -1,0 +1,69 @@
+"""tpext query"""
+
+import argparse
+import sys
+from collections.abc import Iterable
+
+from tpext.base.errors import UsageError
+from tpext.cli.terminal import flags, output
+from tpext.output.formats import BINARY_FORMATS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "query",
+        metavar="QUERY",
+        help="a .sql file, a stock name (see `tpext list`), SQL text, or - to read it from a pipe",
+    )
+    flags.add_traces(parser)
+    parser.add_argument(
+        "--param",
+        action="append",
+        default=[],
+        type=flags.pair(flags.parameter_value, "NAME=VALUE"),
+        metavar="NAME=VALUE",
+        help="a value for $NAME; 2ms becomes nanoseconds and 2MB bytes",
+    )
+    flags.add_dialect_argument(parser)
+    flags.add_window_arguments(parser, "limiting an analysis")
+    output.add_arguments(parser)
+    parser.add_argument("--wide", action="store_true", help="keep every column of a table, however wide it gets")
+    parser.formatter_class = _HelpWithAnalyses
+
+
+class _HelpWithAnalyses(argparse.HelpFormatter):
+    """Reads the library only when help is asked for."""
+
+    def add_arguments(self, actions: Iterable[argparse.Action]) -> None:
+        self._is_full_help = True
+        super().add_arguments(actions)
+
+    def format_help(self) -> str:
+        if not hasattr(self, "_is_full_help"):
+            return super().format_help()
+        from tpext.cli.terminal.listing import overview
+        from tpext.query.library import Library
+
+        lines = "".join(f"  {line}\n" for line in overview(Library()))
+        return f"{super().format_help()}\nanalyses (`tpext list NAME` describes one):\n{lines}"
+
+
+def _piped(traces: list[str]) -> str:
+    from tpext.query.library import decode_sql
+
+    if "-" in traces:
+        raise UsageError("standard input holds either the query or a trace")
+    return decode_sql("standard input", sys.stdin.buffer.read())
+
+
+def run(args: argparse.Namespace) -> int:
+    form = output.choose_format(args)
+    query = _piped(args.traces) if args.query == "-" else args.query
+    with flags.loaded(args) as session:
+        result = session.run(query, dict(args.param) | flags.window_of(args))
+        if form in BINARY_FORMATS or args.output:
+            output.write(result, form, args.output, args.wide)
+            return 0
+        result.rows()  # runs the query while the bar shows; the text must wait until it is gone
+    output.write(result, form, None, args.wide)
+    return 0

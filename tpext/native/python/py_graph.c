@@ -1,0 +1,171 @@
+/* `Graph`, and the edits that it makes. Only `run` may be called from several threads at once. */
+#include "py.h"
+
+#include "edit.h"
+
+#define EDIT_NAME "tpext.edit"
+
+typedef struct {
+  PyObject_HEAD
+  Graph graph;
+} GraphObject;
+
+static PyTypeObject *graph_type;
+
+static Graph *graph_of(PyObject *self) { return &((GraphObject *)self)->graph; }
+
+static void dealloc(PyObject *self) {
+  graph_free(graph_of(self));
+  PyObject_Free(self);
+  Py_DECREF(graph_type);
+}
+
+/* Gives a result table to Python, or raises what went wrong in making it. */
+static PyObject *finish(Graph *graph, Frame *table, int status) {
+  if (!status) status = frame_finish(table);
+  PyObject *result = status == EDOM ? PyErr_Format(PyExc_ValueError, "%s", graph->error)
+                     : status       ? py_raise(status)
+                                    : py_frame_wrap(table);
+  frame_release(table);
+  return result;
+}
+
+PyObject *py_graph_new(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  GraphObject *self = PyObject_New(GraphObject, graph_type);
+  if (self) self->graph = (Graph){0};
+  return (PyObject *)self;
+}
+
+static PyObject *load(PyObject *self, PyObject *tables) {
+  Inputs inputs = {0};
+  PyObject *rows;
+#define GET(name) \
+  if (!PyErr_Occurred() && (rows = PyDict_GetItemString(tables, #name))) inputs.name = py_frame_from(rows);
+  INPUTS(GET)
+  int status = PyErr_Occurred() ? -1 : 0;
+  Py_BEGIN_ALLOW_THREADS
+  if (!status) status = graph_load(graph_of(self), &inputs);
+#define RELEASE(name) frame_release(inputs.name);
+  INPUTS(RELEASE)
+  Py_END_ALLOW_THREADS
+  return status < 0 ? NULL : status ? py_raise(status) : Py_NewRef(Py_None);
+}
+
+static PyObject *link_steps(PyObject *self, PyObject *rows) {
+  Frame *steps = py_frame_from(rows);
+  int status;
+  if (!steps) return NULL;
+  Py_BEGIN_ALLOW_THREADS
+  status = graph_of(self)->first_edge.at || graph_of(self)->parts_loaded != LOADED ? EALREADY
+                                                                                   : graph_link(graph_of(self), steps);
+  Py_END_ALLOW_THREADS
+  frame_release(steps);
+  return status ? py_raise(status) : Py_NewRef(Py_None);
+}
+
+static PyObject *table(PyObject *self, PyObject *text) {
+  const char *name = PyUnicode_AsUTF8AndSize(text, NULL);
+  Frame *result = name ? frame_new() : NULL;
+  int status;
+  if (!result) return name ? PyErr_NoMemory() : NULL;
+  Py_BEGIN_ALLOW_THREADS
+  status = drop_scratch(graph_of(self), graph_table(graph_of(self), name, result));
+  Py_END_ALLOW_THREADS
+  return finish(graph_of(self), result, status);
+}
+
+static PyObject *walk(Graph *graph, int (*routine)(Graph *, const Frame *, Frame *), PyObject *rows) {
+  Frame *given = py_frame_from(rows), *result = frame_new();
+  int status;
+  if (!given) return frame_release(result), NULL;
+  Py_BEGIN_ALLOW_THREADS
+  status = !result ? ENOMEM : graph->is_linked ? drop_scratch(graph, routine(graph, given, result)) : ENOENT;
+  Py_END_ALLOW_THREADS
+  frame_release(given);
+  return finish(graph, result, status);
+}
+
+static PyObject *path(PyObject *self, PyObject *rows) { return walk(graph_of(self), graph_path, rows); }
+static PyObject *chain(PyObject *self, PyObject *rows) { return walk(graph_of(self), graph_chain, rows); }
+
+static void free_edit(PyObject *capsule) {
+  Edit *edit = PyCapsule_GetPointer(capsule, EDIT_NAME);
+  edit_free(edit);
+  free(edit);
+}
+
+static PyObject *edit(PyObject *self, PyObject *args) {
+  Graph *graph = graph_of(self);
+  PyObject *given[4], *capsule = NULL, *result = NULL;
+  Frame *frames[4] = {0};
+  const char *target;
+  if (!PyArg_ParseTuple(args, "OOOOz", &given[0], &given[1], &given[2], &given[3], &target)) return NULL;
+  for (int i = 0; i < 4 && !PyErr_Occurred(); i++)
+    frames[i] = i == 3 && given[i] == Py_None ? NULL : py_frame_from(given[i]);
+  Edit *made = PyErr_Occurred() ? NULL : calloc(1, sizeof *made);
+  if (made && !(capsule = PyCapsule_New(made, EDIT_NAME, free_edit))) free(made);
+  if (capsule) {
+    Frame *summary = frame_new(), *targets = frame_new();
+    Limits limits = {frames[1], frames[2], frames[3], target};
+    int status = !summary || !targets ? ENOMEM : graph->is_linked ? 0 : ENOENT;
+    Py_BEGIN_ALLOW_THREADS
+    if (!status) status = drop_scratch(graph, graph_edit(graph, frames[0], &limits, made, summary, targets));
+    Py_END_ALLOW_THREADS
+    PyObject *first = finish(graph, summary, status),
+             *second = first ? finish(graph, targets, 0) : (frame_release(targets), NULL);
+    result = second ? PyTuple_Pack(3, capsule, first, second) : NULL;
+    Py_XDECREF(first);
+    Py_XDECREF(second);
+    Py_DECREF(capsule);
+  }
+  for (int i = 0; i < 4; i++) frame_release(frames[i]);
+  return result || PyErr_Occurred() ? result : PyErr_NoMemory();
+}
+
+/* The tuple keeps the edits alive. */
+static int read_scenario(PyObject *tuple, Scenario *scenario) {
+  PyObject *edits, *cost;
+  int is_other;
+  if (!PyArg_ParseTuple(tuple, "O!Op", &PyTuple_Type, &edits, &cost, &is_other)) return -1;
+  scenario->cost = cost == Py_None ? NO_TIME : PyLong_AsLongLong(cost), scenario->is_other = is_other;
+  scenario->count = (size_t)PyTuple_Size(edits);
+  if (!(scenario->edits = calloc(scenario->count + 1, sizeof *scenario->edits))) PyErr_NoMemory();
+  for (size_t i = 0; i < scenario->count && !PyErr_Occurred(); i++)
+    scenario->edits[i] = PyCapsule_GetPointer(PyTuple_GetItem(edits, (Py_ssize_t)i), EDIT_NAME);
+  return PyErr_Occurred() ? -1 : 0;
+}
+
+static PyObject *replay(Graph *graph, PyObject *tuples, bool moves) {
+  size_t count = (size_t)PyTuple_Size(tuples);
+  Scenario *scenarios = calloc(count + 1, sizeof *scenarios);
+  Frame *result = frame_new();
+  int status = !scenarios || !result ? ENOMEM : graph->is_linked ? 0 : ENOENT;
+  for (size_t i = 0; !status && i < count; i++)
+    status = read_scenario(PyTuple_GetItem(tuples, (Py_ssize_t)i), &scenarios[i]);
+  Py_BEGIN_ALLOW_THREADS
+  if (!status) status = moves ? graph_move(graph, scenarios, result) : graph_run(graph, scenarios, count, result);
+  Py_END_ALLOW_THREADS
+  for (size_t i = 0; scenarios && i < count; i++) free(scenarios[i].edits);
+  free(scenarios);
+  return status < 0 ? (frame_release(result), NULL) : finish(graph, result, status);
+}
+
+static PyObject *run(PyObject *self, PyObject *args) { return replay(graph_of(self), args, false); }
+static PyObject *move(PyObject *self, PyObject *args) { return replay(graph_of(self), args, true); }
+
+static PyMethodDef methods[] = {
+    {"link", link_steps, METH_O, NULL}, {"table", table, METH_O, NULL},     {"path", path, METH_O, NULL},
+    {"chain", chain, METH_O, NULL},     {"edit", edit, METH_VARARGS, NULL}, {"run", run, METH_VARARGS, NULL},
+    {"move", move, METH_VARARGS, NULL}, {"load", load, METH_O, NULL},       {NULL, NULL, 0, NULL},
+};
+
+static PyType_Slot slots[] = {{Py_tp_dealloc, (void *)dealloc}, {Py_tp_methods, methods}, {0, NULL}};
+
+static PyType_Spec spec = {"tpext.decode._native.Graph", sizeof(GraphObject), 0,
+                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+
+int py_graph_init(PyObject *module) {
+  graph_type = (PyTypeObject *)PyType_FromSpec(&spec);
+  return graph_type ? PyModule_AddObjectRef(module, "Graph", (PyObject *)graph_type) : -1;
+}

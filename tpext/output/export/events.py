@@ -1,0 +1,118 @@
+"""Which column of sql/commands/export/ goes into which field of Perfetto's events."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message_factory import GetMessageClass
+
+from tpext.decode import Frame
+from tpext.decode.packing import Kind, Op
+from tpext.output.export.messages import trace_class
+
+_FACTS = ("fact", "stage_fact", "latency_fact", "link_fact", "wait_fact", "detail")
+TABLES = ("event", "tip", *_FACTS, "argument", "argument_key")
+
+_WIRE_TYPES = {Kind.VARINT: 0, Kind.FIXED64: 1, Kind.TEXT: 2, Kind.MESSAGE: 2}
+_KINDS = {
+    FieldDescriptor.TYPE_DOUBLE: Kind.FIXED64,
+    FieldDescriptor.TYPE_FIXED64: Kind.FIXED64,
+    FieldDescriptor.TYPE_STRING: Kind.TEXT,
+    FieldDescriptor.TYPE_MESSAGE: Kind.MESSAGE,
+}
+
+
+class Field:
+    """A field of a message, which makes the ops that write it."""
+
+    def __init__(self, descriptor: Any) -> None:
+        self._descriptor = descriptor
+        self._kind = _KINDS.get(descriptor.type, Kind.VARINT)
+        self._tag = descriptor.number << 3 | _WIRE_TYPES[self._kind]
+
+    def __getitem__(self, name: str) -> "Field":
+        return Field(self._descriptor.message_type.fields_by_name[name])
+
+    def cell(self, column: str) -> Op:
+        return Op(self._kind, self._tag, column)
+
+    def cells(self, *columns: str) -> Iterator[Op]:
+        """Its fields of these names, from the columns of the same names."""
+        return (self[column].cell(column) for column in columns)
+
+    def constants(self, **values: Any) -> Op:
+        message = GetMessageClass(self._descriptor.message_type)
+        return Op(Kind.BYTES, constant=message(**values).SerializeToString())
+
+    def message(self, *inner: Op, where: str | None = None) -> Op:
+        return Op(Kind.MESSAGE, self._tag, where, inner)
+
+
+def each(rows: Frame, key: str, *inner: Op) -> Op:
+    return Op(Kind.EACH, 0, key, inner, rows=rows)
+
+
+def _own_columns(table: Frame) -> list[str]:
+    return [name for name, _, is_set in table.describe() if is_set and not name.startswith("_")]
+
+
+def own_names(tables: Mapping[str, Frame]) -> dict[str, int]:
+    """The names of tpext's own arguments, with their interned ids, which follow those of the source's."""
+    names = dict.fromkeys(f"tpext_{column}" for table in _FACTS for column in _own_columns(tables[table]))
+    return {name: iid for iid, name in enumerate(names, len(tables["argument_key"]) + 1)}
+
+
+def packet_op(tables: Mapping[str, Frame], sequence: int) -> Op:
+    """Writes a row of `event`."""
+    packet = Field(trace_class().DESCRIPTOR.fields_by_name["packet"])
+    return packet.message(
+        packet.constants(trusted_packet_sequence_id=sequence),
+        packet["timestamp"].cell("_ts"),
+        _track_event(packet["track_event"], tables),
+        _stage(packet["gpu_render_stage_event"], tables),
+    )
+
+
+def _track_event(event: Field, tables: Mapping[str, Frame]) -> Op:
+    annotation, correlation, iids = event["debug_annotations"], event["gpu_correlation"], own_names(tables)
+
+    def own(column: str) -> Op:
+        name = annotation.constants(name_iid=iids[f"tpext_{column}"])
+        return annotation.message(name, annotation["string_value"].cell(column), where=column)
+
+    given = annotation.message(*annotation.cells("name_iid", "int_value", "double_value", "string_value"))
+    return event.message(
+        *event.cells("type", "track_uuid", "name_iid", "category_iids", "double_counter_value"),
+        each(tables["argument"], "arg_set_id", given),
+        *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in _FACTS),
+        *event.cells("correlation_id_str", "gpu_api"),
+        each(tables["tip"], "starts_of", event["flow_ids"].cell("flow_id")),
+        correlation.message(
+            each(tables["tip"], "starts_of", correlation["render_stage_submission_event_ids"].cell("submitted")),
+            each(tables["tip"], "waits_of", correlation["render_stage_wait_event_ids"].cell("awaited")),
+        ),
+        where="type",
+    )
+
+
+def _stage(stage: Field, tables: Mapping[str, Frame]) -> Op:
+    extra = stage["extra_data"]
+
+    def named(name: str, column: str) -> Op:
+        return extra.message(extra.constants(name=name), extra["value"].cell(column), where=column)
+
+    def own(table: Frame) -> Op:
+        return each(table, "facts_of", *(named(f"tpext_{column}", column) for column in _own_columns(table)))
+
+    given = extra.message(*extra.cells("name"), extra["value"].cell("string_value"), extra["value"].cell("int_value"))
+    return stage.message(
+        *stage.cells(
+            "event_id", "duration", "name_iid", "hw_queue_iid", "stage_iid", "gpu_id", "context", "submission_id"
+        ),
+        each(tables["tip"], "waits_of", stage["event_wait_ids"].cell("awaited")),
+        each(tables["argument"], "arg_set_id", given),
+        named("correlation_id", "correlation_id_str"),
+        *(own(tables[name]) for name in _FACTS),
+        named("wait_primitive", "primitives"),
+        where="event_id",
+    )

@@ -1,0 +1,1 @@
+"""Signals, interrupts and the memory limit: what concerns the whole process."""

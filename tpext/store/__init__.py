@@ -1,0 +1,1 @@
+"""Writes traces into saved databases and datasets. `traces/` opens them."""

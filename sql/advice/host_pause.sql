@@ -2,9 +2,14 @@
 -- kind: concrete
 -- effort: edit
 -- when: _pause
+-- yields: skip_gc, keep_cache, skip_recompile, fused_optimizer
 -- targets: 3
 -- scale: 0
 -- summary if is_compile: The GPU stands idle while the host does other work. Compile ahead of time.
+-- summary if is_loader: The GPU stands idle while this thread loads data. Load it in other processes:
+--   DataLoader(..., num_workers=4, pin_memory=True, persistent_workers=True).
+-- summary if has_workers: The GPU stands idle while the data loader's workers fall behind. Raise num_workers, or make a
+--   sample cheaper to load.
 -- summary if is_webgpu: The GPU stands idle while the host does other work. Shorten that, or move it to a worker.
 -- summary: The GPU stands idle while the host does other work. Shorten that, or do it ahead on another thread or process,
 --   as a data loader's workers do.
@@ -24,4 +29,6 @@ FROM _site
 JOIN named ON target = CASE role WHEN 'compile' THEN '(compiles)' ELSE name END
 WHERE kind = 'span';
 
-SELECT $target = '(compiles)' AS is_compile;
+SELECT
+  $target = '(compiles)' AS is_compile, contains($target, '_SingleProcessDataLoaderIter') AS is_loader,
+  contains($target, '_MultiProcessingDataLoaderIter') AS has_workers;

@@ -2,6 +2,7 @@
 -- kind: concrete
 -- effort: edit
 -- when: _pause
+-- yields: skip_gc, keep_cache, skip_recompile, fused_optimizer
 -- vague: yes
 -- scale: 0
 -- summary if is_webgpu: The GPU stands idle while the host does other work. Shorten that, or move it to a worker.

@@ -2,6 +2,9 @@
 -- kind: concrete
 -- effort: rework
 -- needs: launches
+-- yields: keep_cache, skip_gc, vectorize, fused_optimizer
+-- after if loops: vectorize
+-- after if frees: keep_cache
 -- after if reads_midway: remove_syncs
 -- after if uploads: pinned_copies
 -- assume launch_dur = 20000 (20000 to 40000): what it takes to launch a graph
@@ -26,7 +29,9 @@ CROSS JOIN _terms
 WHERE kind = 'launch' AND has_graphs AND NOT runs_graph;
 
 -- A graph cannot hold a wait of the host, so one that more launches follow in its step must go first.
-SELECT *, $step_ts AS ts, $step_end_ts AS end_ts
+SELECT
+  *, $step_ts AS ts, $step_end_ts AS end_ts, EXISTS (SELECT 1 FROM _loop_turn) AS loops,
+  (SELECT releases FROM _pattern) AS frees
 FROM _kernel_lengths
 CROSS JOIN (
   SELECT bool_or(NOT is_upload) AS reads_midway, bool_or(is_upload) AS uploads

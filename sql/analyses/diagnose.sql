@@ -1,7 +1,9 @@
 -- question: Why is it slow? Start here.
 -- row: one finding; by its kind, and then as a plan, in which each fix builds on those above it
 -- needs: stages
--- column finding: launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
+-- column finding: mixed_precision, fused_attention, fuse_kernels, channels_last, fused_optimizer, skip_recompute, skip_gc,
+--   keep_cache, data_dependent_loop, recompile, graph_break, prefetch_managed, larger_grid, near_floor,
+--   launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
 --   many_submits, exposed_communication, straggler, cpu_fallback, late_start, slow_first_run, nothing_to_gain,
 --   unhealthy_trace, or one about memory, pipelines or errors
 -- column dur (ns): what its fix would save over all steady steps; with no fix, the time at stake, if any
@@ -13,7 +15,8 @@
 -- column saving_dur (ns): what that would save in one run, step or frame
 -- column ts: where its clearest example begins
 -- column end_ts: where that ends
--- column location (text): the user's line of code, where the trace has stacks
+-- column location (text): the user's line of code, where the trace has stacks; PyTorch's profiler gives the line at which
+--   the function begins
 -- column kind: fault (it voids the rest), concrete (a change to make), hypothetical (a bound, such as "if it ran twice
 --   as fast") or note
 -- column further_dur (ns): what it saves in one step once the rows above are done
@@ -32,7 +35,17 @@ SELECT
   TRY_CAST(saving_dur AS BIGINT) AS saving_dur, ts, end_ts, location,
   CASE WHEN is_urgent THEN 'fault' WHEN finding = 'bucket_cache' THEN 'note' ELSE coalesce(stated_kind, 'concrete') END AS kind,
   further_dur, saving_min, saving_max, effort, after, risk
-FROM (SELECT * RENAME (kind AS stated_kind) FROM _finding UNION ALL BY NAME SELECT NULL::BOOLEAN AS is_urgent WHERE false)
-QUALIFY finding IS DISTINCT FROM 'nothing_to_gain' OR bool_and(finding IN ('nothing_to_gain', 'slow_first_run')) OVER ()
+FROM (
+  SELECT * RENAME (kind AS stated_kind) FROM _finding
+  UNION ALL BY NAME
+  SELECT NULL::BOOLEAN AS is_urgent, NULL::BIGINT AS slight_dur WHERE false
+)
+-- A program is near its floor only if no fix saves more than `slight_dur`, and then it needs no bound.
+QUALIFY CASE finding
+  WHEN 'nothing_to_gain' THEN bool_and(finding IN ('nothing_to_gain', 'slow_first_run')) OVER ()
+  WHEN 'near_floor' THEN coalesce(max(CASE stated_kind WHEN 'concrete' THEN saving_dur END) OVER () <= slight_dur, true)
+  WHEN 'queue_bound' THEN count(slight_dur) OVER () = 0
+  ELSE true
+END
 ORDER BY list_position(['fault', 'concrete', 'hypothetical', 'note'], kind), coalesce(rank_dur, dur) DESC NULLS LAST,
   position, finding, evidence;

@@ -13,6 +13,14 @@ FROM _site AS site
 LEFT JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM site.name AND kernel.kind IS NOT DISTINCT FROM role
 WHERE site.kind = 'stage';
 
+-- Each stage with its site, and the innermost operator and annotation around its launch.
+CREATE VIEW _sited_stage AS
+SELECT * FROM native.stage;
+
+-- Each slice of a thread that drives the GPU, with its site.
+CREATE VIEW _sited_span AS
+SELECT * FROM native.span;
+
 -- The edges. `from_id` and `to_id` are stages or calls, and NULL for a step's bound.
 CREATE VIEW _dependency AS
 SELECT * REPLACE (is_binding = 1 AS is_binding, is_guessed = 1 AS is_guessed) FROM native.dependency;

@@ -6,6 +6,9 @@ SELECT * FROM staged.call_site ORDER BY id;
 CREATE TABLE gpu_grid AS
 SELECT * FROM staged.grid ORDER BY id;
 
+CREATE TABLE operator_shape AS
+SELECT * FROM staged.operator_shape ORDER BY id;
+
 CREATE TABLE gpu_collective AS
 SELECT * FROM staged.collective ORDER BY id;
 

@@ -55,6 +55,7 @@ DETAILS = {
             "slice_role",
             "gpu_copy",
             "gpu_grid",
+            "operator_shape",
             "gpu_collective",
             "call_site",
             "profiler_cost",

@@ -15,7 +15,7 @@ _INPUTS = (
     ("submit", "link", "sync", "cost"),
 )
 _WITHOUT_EDGES = ("guessed_step", "call", "unlinked")
-_WITH_EDGES = ("site", "host_wait", "queue_wait", "pause", "step", "lane", "dependency", "fact")
+_WITH_EDGES = ("site", "stage", "span", "host_wait", "queue_wait", "pause", "step", "lane", "dependency", "fact")
 
 
 class GraphTables(Namespace):

@@ -17,7 +17,10 @@ from tpext.replay.words import worded
 EFFORTS = ("setting", "edit", "rework")
 
 _CHOICES = {"kind": ("concrete", "hypothetical"), "effort": EFFORTS, "vague": ("yes", "no")}
-_FORMS = {"fix": r"\w+", "needs": r"\w+(, \w+)*", "when": r"\w+", "targets": r"\d+(, all)?", "scale": r"\d+(\.\d+)?"}
+_FORMS = {
+    "fix": r"\w+", "needs": r"\w+(, \w+)*", "when": r"\w+(\.\w+)?", "yields": r"\w+(, \w+)*",
+    "targets": r"\d+(, all)?", "scale": r"\d+(\.\d+)?",
+}  # fmt: skip
 # These may stand several times, each with a condition, and hold placeholders.
 _WORDS = ("finding", "summary", "evidence", "next", "risk", "after", "assumes", "unchanged")
 _HEADER = re.compile(r"(?:[ \t]*(?:--.*)?\n)*")

@@ -82,10 +82,16 @@ class _Planner:
         ranked = sorted(moves, key=merit, reverse=True)
         return next((move for move in ranked if pays(move) and all(map(self.fixes.facts, move))), [])
 
+    def _yields(self, fix: Fix, others: Sequence[Fix]) -> bool:
+        """Whether one of the others may be the cause of what it saves, as its file says, and saves half as much."""
+        causes, least = fix.advice.settings.get("yields", "").split(", "), self.alone[fix].saving / 2
+        return any(one.advice.fix in causes and self.alone[one].saving >= least for one in others)
+
     def _extend(self, left: list[Fix]) -> None:
         """Takes the best, again and again. What helps alone but adds little then is an alternative, and comes last."""
         while left:
-            move = self._best_move([[fix] for fix in left])
+            move = self._best_move([[fix] for fix in left if not self._yields(fix, left)])
+            move = move or self._best_move([[fix] for fix in left])
             if not move and not self.plan:
                 move = self._best_move([list(pair) for pair in combinations(left[:_MOST_PAIRED], 2)])
             if move and "after" in move[-1].advice.words and len(self._with_prerequisite(move[-1])) > 1:
@@ -96,7 +102,7 @@ class _Planner:
             self.plan += move
             left = [fix for fix in left if all(one.advice.finding != fix.advice.finding for one in move)]
         for fix in left:
-            if self.helps_alone(fix) and self.fixes.facts(fix):
+            if self.helps_alone(fix) and not self._yields(fix, self.plan) and self.fixes.facts(fix):
                 self.plan += [one for one in self._with_prerequisite(fix) if one not in self.plan]
 
     def make(self) -> None:

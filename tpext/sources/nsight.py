@@ -65,7 +65,7 @@ def _frames(database: sqlite.Database) -> dict[str, Frame]:
         "work_row": database.frame(
             _WORK,
             f"{times} globalPid deviceId streamId correlationId demangledName shortName bytes copyKind srcKind dstKind "
-            "graphId gridX gridY gridZ blockX blockY blockZ",
+            "migrationCause graphId gridX gridY gridZ blockX blockY blockZ",
         ),
         "sync_row": one(
             f"{_CUPTI}SYNCHRONIZATION", "globalPid deviceId streamId correlationId syncType eventId eventSyncId"

@@ -29,5 +29,7 @@ WITH listed AS (
   SELECT upload.id, 8 AS part, name AS upload, bytes AS upload_bytes, buffer.number AS upload_buffer
   FROM gpu_upload AS upload
   LEFT JOIN kept_buffer AS buffer ON buffer.id = buffer_id
+  UNION ALL BY NAME
+  SELECT id, 9 AS part, shapes, types, arguments, output_shapes FROM operator_shape WHERE $with_args
 )
 SELECT number AS _number, part AS _part, listed.* EXCLUDE (id, part) FROM listed JOIN kept_slice USING (id);

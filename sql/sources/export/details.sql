@@ -8,7 +8,8 @@ FROM exported_fact PIVOT (
     'slice_role', 'label', 'direction', 'host_memory', 'blocks', 'threads', 'multiprocessors', 'location', 'stack',
     'profiler_cost_ns', 'collective', 'process_group', 'group_size', 'collective_bytes',
     'pipeline', 'pipeline_label', 'pipeline_kind', 'is_async', 'entry_points', 'shader_hash', 'wgsl',
-    'command', 'calls', 'command_launch', 'command_pipeline', 'upload', 'upload_bytes', 'upload_buffer'
+    'command', 'calls', 'command_launch', 'command_pipeline', 'upload', 'upload_bytes', 'upload_buffer',
+    'shapes', 'types', 'arguments', 'output_shapes'
   )
 );
 
@@ -30,6 +31,9 @@ CREATE VIEW grid AS
 SELECT id, _number(blocks) AS blocks, _number(threads) AS threads, _number(multiprocessors) AS multiprocessors
 FROM exported_detail
 WHERE _number(blocks) IS NOT NULL;
+
+CREATE VIEW operator_shape AS
+SELECT id, shapes, types, arguments, output_shapes FROM exported_detail WHERE shapes IS NOT NULL;
 
 CREATE VIEW call_site AS
 SELECT id, location, stack FROM exported_detail WHERE coalesce(location, stack) IS NOT NULL;

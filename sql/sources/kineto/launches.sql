@@ -44,3 +44,7 @@ SELECT * FROM launch_call;
 
 CREATE VIEW launch_thread AS
 SELECT id, utid FROM launch_call JOIN thread_event USING (id);
+
+-- when: record.shapes
+CREATE VIEW operator_shape AS
+SELECT id, shapes, types, arguments FROM operator SEMI JOIN launcher USING (external_id) WHERE shapes IS NOT NULL;

@@ -18,6 +18,10 @@ CREATE MACRO _cuda_memory(kind) AS coalesce(
   'Unknown'
 );
 
+-- Why the driver moved pages of unified memory. After a fault it also fetches the pages nearby.
+CREATE MACRO _migration_cause(cause) AS
+MAP {1: 'prefetch', 2: 'page fault', 3: 'near a page fault', 4: 'eviction', 5: 'frequent access'}[cause];
+
 -- The export does not name copies and fills. They get the names that PyTorch's profiler gives them.
 CREATE TABLE gpu_work AS
 SELECT
@@ -33,7 +37,10 @@ SELECT
       'Memcpy ',
       MAP {1: 'HtoD ', 2: 'DtoH ', 3: 'HtoA ', 4: 'AtoH ', 5: 'AtoA ', 6: 'AtoD ', 7: 'DtoA ', 8: 'DtoD ', 9: 'HtoH ',
         10: 'PtoP ', 11: 'HtoD ', 12: 'DtoH ', 13: 'DtoD '}[copyKind],
-      '(', _cuda_memory(srcKind), ' -> ', _cuda_memory(dstKind), ')'
+      '(', CASE
+        WHEN copyKind IN (11, 12, 13) THEN concat_ws(', ', 'Managed', _migration_cause(migrationCause))
+        ELSE _cuda_memory(srcKind) || ' -> ' || _cuda_memory(dstKind)
+      END, ')'
     )
   END AS name
 FROM work_row

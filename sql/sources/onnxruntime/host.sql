@@ -59,3 +59,14 @@ SELECT 'tpext_profile_full' AS name, 1 AS value FROM host_span GROUP BY profile 
 
 CREATE VIEW slice_role AS
 SELECT id, _node_role(op_name, provider) AS role, _node_name(name) AS label FROM host_span WHERE cat = 'Node';
+
+-- A tensor is written as {"float": [1, 128]}.
+CREATE MACRO _tensor_shapes(tensors) AS regexp_replace(tensors, '\{\s*"[^"]*"\s*:\s*|\s*\}', '', 'g');
+
+CREATE VIEW operator_shape AS
+SELECT
+  id, _tensor_shapes(input_type_shape) AS shapes, _tensor_shapes(output_type_shape) AS output_shapes,
+  regexp_replace(input_type_shape, '\{\s*|\s*:[^}]*\}', '', 'g') AS types
+FROM event
+SEMI JOIN graph_node USING (id)
+WHERE input_type_shape IS NOT NULL;

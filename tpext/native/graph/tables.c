@@ -62,6 +62,39 @@ static int sites(Graph *graph, Frame *table) {
   return 0;
 }
 
+/* The innermost operator and annotation around a launch. In onnxruntime the launch is itself the operator. */
+static void find_owners(const Graph *graph, int32_t launch, int32_t *op, int32_t *annotation) {
+  int32_t span = launch == NONE ? NONE : find_id(&graph->span_ids, graph->calls.at[launch].id);
+  *op = *annotation = NONE;
+  for (int frames = 0; span != NONE && *annotation == NONE && frames < MOST_FRAMES; frames++) {
+    if (*op == NONE && is_operator(graph->spans.at[span].role)) *op = span;
+    if (graph->spans.at[span].role == W_annotation) *annotation = span;
+    span = graph->spans.at[span].parent;
+  }
+}
+
+static int stages(Graph *graph, Frame *table) {
+  TRY(start_table(table, "id site_id queue_id ts dur launch_ts utid operator_id annotation_id annotation_site_id"));
+  EACH(Stage, stage, graph->stages) {
+    int32_t op, annotation;
+    find_owners(graph, stage->launch, &op, &annotation);
+    TRY(PUT_ROW(table, stage->id, stage->site, graph->queues.at[stage->queue].id, stage->ts, stage->end - stage->ts,
+                asked_at(graph, stage),
+                stage->launch == NONE ? NO_TIME : graph->threads.at[graph->calls.at[stage->launch].thread].id,
+                id_of_span(graph, op), id_of_span(graph, annotation),
+                annotation == NONE ? NO_TIME : graph->spans.at[annotation].site));
+  }
+  return 0;
+}
+
+static int spans(Graph *graph, Frame *table) {
+  TRY(start_table(table, "id site_id utid ts end_ts"));
+  EACH(Span, span, graph->spans)
+    if (is_on_lane(graph, span))
+      TRY(PUT_ROW(table, span->id, span->site, graph->threads.at[span->thread].id, span->ts, span->end));
+  return 0;
+}
+
 /* Who asked for a wait: the outermost operator around it, else the span that directly encloses it. */
 static int32_t caller_of(const Graph *graph, const Call *call) {
   int32_t span = find_id(&graph->span_ids, call->id), nearest = NONE, outermost = NONE;
@@ -231,6 +264,8 @@ int graph_table(Graph *graph, const char *name, Frame *table) {
       {"guessed_step", guess_steps, false},
       {"call", calls, false},
       {"site", sites, true},
+      {"stage", stages, true},
+      {"span", spans, true},
       {"host_wait", host_waits, true},
       {"queue_wait", queue_waits, true},
       {"pause", pauses, true},

@@ -26,6 +26,7 @@ _STAGING = {
     "slice_role": "FROM slice_role",
     "copy": "FROM gpu_copy",
     "grid": "FROM gpu_grid",
+    "operator_shape": "FROM operator_shape",
     "collective": "FROM gpu_collective",
     "call_site": "FROM call_site",
     "origin": "SELECT rank, world_size, host FROM trace_info",

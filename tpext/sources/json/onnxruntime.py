@@ -28,6 +28,7 @@ _PROFILE = _Form(
         *EVENT_FIELDS,
         *(arg_field(name, Lift.TEXT) for name in ("op_name", "provider", "parent_name", "ort_event_name")),
         *(arg_field(name, Lift.INT) for name in ("stream", "ort_correlation_id")),
+        *(arg_field(f"{side}_type_shape", Lift.ANY) for side in ("input", "output")),
     ],
     re.compile(rb'"ph"\s*:\s*"X"'),
     re.compile(rb'\{"cat" ?:' + _TO_LAST_BRACE),

@@ -1,0 +1,39 @@
+-- kind: concrete
+-- effort: edit
+-- when: _pattern.softmax
+-- assume slowdown = 1 (0.4 to 1.6): how much longer the fused kernel takes than its floor; a causal mask halves it
+-- summary if is_fallback: scaled_dot_product_attention falls back to plain products, which write all scores to memory. Give
+--   it four dimensions, 16 bits and a head size that its fused kernels take; torch.nn.attention.sdpa_kernel says what fails.
+-- summary if is_pytorch: Attention is written by hand, so all its scores go to memory and back several times. Use
+--   F.scaled_dot_product_attention(q, k, v), with is_causal=True for a causal mask, or need_weights=False in
+--   nn.MultiheadAttention.
+-- summary: Attention is written by hand, so all its scores go to memory and back several times. Use a fused kernel:
+--   FlashAttention, or jax.nn.dot_product_attention with implementation="cudnn".
+-- evidence if scores_bytes: {count:kernel} around a softmax over {scores_bytes} of scores took {dur}; fused, {effect}
+-- evidence: {count:kernel} around a softmax between two products took {dur}; fused, {effect}
+-- risk: changes rounding, and no longer gives the attention weights
+-- next: efficiency
+--
+-- The fused kernel does the products at attention's rate, and a fifth one in the backward pass. It has no TF32. With no
+-- shapes it takes as long as the products did, less their traffic of scores.
+SELECT part.*
+FROM (
+  SELECT unnest([
+    {'edit': 'resize', 'id': id, 'scale': CASE WHEN work <> 'dense' THEN 0 ELSE coalesce(
+      $slowdown * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls / dense_dur * (2000 + flops / 0.45
+        / CASE type WHEN 'tf32' THEN coalesce(fp32_flops, peak_flops / 4) ELSE peak_flops END),
+      $slowdown ** 1.5 * CASE WHEN type IN ('fp32', 'tf32') THEN 1.3 ELSE 0.7 END
+    ) END},
+    {'edit': 'scale_host', 'id': CASE WHEN work <> 'dense' THEN operator_id END, 'scale': 0}
+  ]) AS part
+  FROM _attention_kernel AS kernel
+  JOIN _floor USING (shape_id)
+)
+WHERE part.id IS NOT NULL;
+
+SELECT
+  max(elements * width) AS scores_bytes,
+  EXISTS (SELECT 1 FROM _site WHERE name = 'aten::_scaled_dot_product_attention_math') AS is_fallback
+FROM _attention_kernel
+JOIN _shape USING (shape_id)
+WHERE work = 'softmax';

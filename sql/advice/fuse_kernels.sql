@@ -27,8 +27,8 @@ kernel AS (
   JOIN _shape USING (shape_id)
   JOIN _kernel_site USING (site_id)
   ANTI JOIN _attention_kernel USING (id)
+  ANTI JOIN _optimizer_kernel USING (id)
   WHERE kernel.work IN ('arithmetic', 'cast')
-    AND coalesce(annotation_site_id, -1) NOT IN (SELECT site_id FROM _site WHERE prefix(name, 'Optimizer.'))
 )
 SELECT
   'resize' AS edit, id,

@@ -14,15 +14,16 @@
 -- The host keeps its walk over the parameters, which is about half of its time with foreach, and a sixth in a plain loop.
 WITH kernel AS MATERIALIZED (
   SELECT
-    id, annotation_id, has_closure, bool_or(work = 'foreach') OVER same AS is_foreach,
+    id, mark_id, has_closure, bool_or(work = 'foreach') OVER same AS is_foreach,
     CASE WHEN optimizer <> 'SGD' THEN 7 / 19 WHEN bool_or(contains(op, 'mul')) OVER same THEN 5 / 9 END AS kept
   FROM _optimizer_kernel
-  WINDOW same AS (PARTITION BY annotation_id)
+  WHERE optimizer IS NOT NULL
+  WINDOW same AS (PARTITION BY mark_id)
   QUALIFY kept IS NOT NULL OR NOT is_foreach
 )
 SELECT 'resize' AS edit, id, coalesce($slowdown * kept, 1) AS scale FROM kernel
 UNION ALL
-SELECT DISTINCT 'scale_host', annotation_id, $slowdown * CASE WHEN is_foreach THEN 1 / 2 ELSE 1 / 6 END
+SELECT DISTINCT 'scale_host', mark_id, $slowdown * CASE WHEN is_foreach THEN 1 / 2 ELSE 1 / 6 END
 FROM kernel
 WHERE NOT has_closure
 UNION ALL BY NAME

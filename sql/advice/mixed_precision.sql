@@ -23,9 +23,6 @@ WITH shape AS (
     ) AS scale
   FROM _floor
   WHERE dense_dur > 0
-),
-updating AS (
-  SELECT site_id FROM _site WHERE prefix(name, 'Optimizer.step#')
 )
 SELECT
   'resize' AS edit, id, CASE WHEN work <> 'dense' THEN id END AS subject_id, CASE
@@ -35,8 +32,8 @@ SELECT
   END AS scale
 FROM _kernel
 LEFT JOIN shape USING (shape_id)
-WHERE (work = 'dense' AND is_wide
-    OR work IN ('arithmetic', 'cast', 'layout', 'compiled') AND coalesce(annotation_site_id, -1) NOT IN (FROM updating))
+ANTI JOIN _optimizer_kernel USING (id)
+WHERE (work = 'dense' AND is_wide OR work IN ('arithmetic', 'cast', 'layout', 'compiled'))
   AND (SELECT sum(dense_dur) FILTER (is_wide) > sum(dense_dur) / 2 FROM shape);
 
 SELECT

@@ -37,17 +37,23 @@ WHERE work = 'dense' AND coalesce(op NOT IN ('aten::mm', 'aten::addmm'), true) O
 CREATE VIEW _attention_kernel AS
 SELECT id, operator_id, id AS shape_id, dur, '' AS work, false AS is_backward FROM _sited_stage WHERE false;
 
--- The kernels of an optimizer that is not fused. A closure runs the whole model inside the optimizer's step, so only the
--- pointwise kernels at that step's end count.
+-- The kernels of an optimizer. A closure runs the whole model inside the optimizer's step, so only the pointwise kernels at
+-- that step's end count.
 CREATE TABLE _optimizer_kernel AS
-WITH kernel AS (
+WITH mark AS MATERIALIZED (
+  SELECT id, utid, ts, end_ts, optimizer
+  FROM _sited_span
+  JOIN (SELECT site_id, _optimizer_name(name) AS optimizer FROM _site WHERE prefix(name, 'Optimizer.step#')) AS named USING (site_id)
+),
+kernel AS (
   SELECT
-    id, stage.dur, launch_ts, annotation_id, op, work, _optimizer_name(mark.name) AS optimizer,
-    max(CASE WHEN work IS NULL AND class <> 'copy' OR work NOT IN ('foreach', 'arithmetic', 'cast') THEN launch_ts END)
-      OVER (PARTITION BY annotation_id) AS closure_ts
+    stage.id, launch_ts, mark.id AS mark_id, op, work, optimizer,
+    max(CASE WHEN work IS NULL AND class <> 'copy' OR work IN ('dense', 'softmax', 'batch_norm') THEN launch_ts END)
+      OVER (PARTITION BY mark.id) AS closure_ts
   FROM _sited_stage AS stage
-  JOIN (SELECT site_id, name FROM _site WHERE _optimizer_name(name) IS NOT NULL) AS mark ON mark.site_id = annotation_site_id
-  JOIN _kernel_site AS site ON site.site_id = stage.site_id
+  ASOF JOIN mark ON mark.utid = stage.utid AND mark.ts <= launch_ts
+  JOIN _kernel_site USING (site_id)
+  WHERE launch_ts < end_ts
 )
 SELECT * EXCLUDE (closure_ts), closure_ts IS NOT NULL AS has_closure FROM kernel WHERE coalesce(launch_ts > closure_ts, true);
 

@@ -88,7 +88,8 @@ SELECT
   CASE WHEN transposes >= convolutions / 2 THEN 1 END AS transposes,
   CASE
     WHEN is_optimizer_fused THEN NULL
-    WHEN optimizer_dur >= least_dur OR foreach_dur >= least_dur THEN 1
+    WHEN foreach_dur >= least_dur OR optimizer_dur > 0 AND arithmetic_dur >= least_dur THEN 1
+    WHEN optimizer_dur >= 5 * least_dur THEN 1  -- much of the host's time in it stays
   END AS optimizer,
   CASE WHEN forwards > backwards OR has_checkpoints THEN 1 END AS recompute,
   CASE

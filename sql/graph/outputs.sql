@@ -13,7 +13,7 @@ FROM _site AS site
 LEFT JOIN _kernel_name AS kernel ON kernel.name IS NOT DISTINCT FROM site.name AND kernel.kind IS NOT DISTINCT FROM role
 WHERE site.kind = 'stage';
 
--- Each stage with its site, and the innermost operator and annotation around its launch.
+-- Each stage with its site, and the time, thread and innermost operator of its launch.
 CREATE VIEW _sited_stage AS
 SELECT * FROM native.stage;
 

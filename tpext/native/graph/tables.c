@@ -62,27 +62,21 @@ static int sites(Graph *graph, Frame *table) {
   return 0;
 }
 
-/* The innermost operator and annotation around a launch. In onnxruntime the launch is itself the operator. */
-static void find_owners(const Graph *graph, int32_t launch, int32_t *op, int32_t *annotation) {
-  int32_t span = launch == NONE ? NONE : find_id(&graph->span_ids, graph->calls.at[launch].id);
-  *op = *annotation = NONE;
-  for (int frames = 0; span != NONE && *annotation == NONE && frames < MOST_FRAMES; frames++) {
-    if (*op == NONE && is_operator(graph->spans.at[span].role)) *op = span;
-    if (graph->spans.at[span].role == W_annotation) *annotation = span;
-    span = graph->spans.at[span].parent;
-  }
+/* The innermost operator around a call. In onnxruntime the call is itself the operator. */
+static int32_t operator_of(const Graph *graph, const Call *call) {
+  int32_t span = find_id(&graph->span_ids, call->id);
+  for (int frames = 0; span != NONE && !is_operator(graph->spans.at[span].role); frames++)
+    span = frames < MOST_FRAMES ? graph->spans.at[span].parent : NONE;
+  return span;
 }
 
 static int stages(Graph *graph, Frame *table) {
-  TRY(start_table(table, "id site_id queue_id ts dur launch_ts utid operator_id annotation_id annotation_site_id"));
+  TRY(start_table(table, "id site_id queue_id ts dur launch_ts utid operator_id"));
   EACH(Stage, stage, graph->stages) {
-    int32_t op, annotation;
-    find_owners(graph, stage->launch, &op, &annotation);
+    const Call *launch = stage->launch == NONE ? NULL : &graph->calls.at[stage->launch];
     TRY(PUT_ROW(table, stage->id, stage->site, graph->queues.at[stage->queue].id, stage->ts, stage->end - stage->ts,
-                asked_at(graph, stage),
-                stage->launch == NONE ? NO_TIME : graph->threads.at[graph->calls.at[stage->launch].thread].id,
-                id_of_span(graph, op), id_of_span(graph, annotation),
-                annotation == NONE ? NO_TIME : graph->spans.at[annotation].site));
+                asked_at(graph, stage), launch ? graph->threads.at[launch->thread].id : NO_TIME,
+                id_of_span(graph, launch ? operator_of(graph, launch) : NONE)));
   }
   return 0;
 }

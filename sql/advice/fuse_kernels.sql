@@ -26,7 +26,7 @@ kernel AS (
   FROM numbered AS kernel
   JOIN _shape USING (shape_id)
   JOIN _kernel_site USING (site_id)
-  ANTI JOIN _attention_kernel USING (id)
+  ANTI JOIN (SELECT id FROM _attention_kernel WHERE is_core) AS attention USING (id)
   ANTI JOIN _optimizer_kernel USING (id)
   WHERE kernel.work IN ('arithmetic', 'cast')
 )

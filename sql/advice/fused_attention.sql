@@ -15,12 +15,13 @@
 -- next: efficiency
 --
 -- The fused kernel does the products at attention's rate, and a fifth one in the backward pass. It has no TF32. With no
--- shapes it takes as long as the products did, less their traffic of scores.
+-- shapes it takes as long as the products did, less their traffic of scores. It reads the heads where they lie, so
+-- the copies that gather them go too.
 SELECT part.*
 FROM (
   SELECT unnest([
     {'edit': 'resize', 'id': id, 'scale': CASE WHEN work <> 'dense' THEN 0 ELSE coalesce(
-      $slowdown * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls / dense_dur * (2000 + flops / 0.45
+      $slowdown * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls / dense_dur * (2000 + flops / 0.5
         / CASE type WHEN 'tf32' THEN coalesce(fp32_flops, peak_flops / 4) ELSE peak_flops END),
       $slowdown ** 1.5 * CASE WHEN type IN ('fp32', 'tf32') THEN 1.3 ELSE 0.7 END
     ) END},
@@ -28,6 +29,7 @@ FROM (
   ]) AS part
   FROM _attention_kernel AS kernel
   JOIN _floor USING (shape_id)
+  WHERE work = 'dense' OR is_core OR op = 'aten::copy_' AND rank >= 4
 )
 WHERE part.id IS NOT NULL;
 

@@ -2,7 +2,8 @@
 -- kind: concrete
 -- effort: rework
 -- needs: launches
--- yields: keep_cache, skip_gc, vectorize, fused_optimizer
+-- yields: keep_cache, skip_gc, vectorize, fused_optimizer, mixed_precision, fused_attention, fuse_kernels, channels_last,
+--   skip_recompute
 -- after if loops: vectorize
 -- after if frees: keep_cache
 -- after if reads_midway: remove_syncs

@@ -1,23 +1,23 @@
 -- kind: concrete
 -- effort: setting
 -- when: _pattern.recompute
--- assume kept = 0 (0 to 0.15): the share of that time that comes back, as for keeping the activations
+-- assume others = 1 (0.93 to 1.03): how long the other kernels then take, with other clocks and caches
 -- summary: The backward pass runs the forward pass again, for activation checkpointing. If the memory is there, call those
 --   blocks without torch.utils.checkpoint, or checkpoint fewer of them.
 -- evidence: {count:kernel} of the forward pass ran again and took {dur}; without them, {effect}
 -- risk if held_bytes: holds about {held_bytes} more
 -- risk: holds those blocks' activations in memory
 -- next: memory
-SELECT part.*
-FROM (
-  SELECT unnest([
-    {'edit': 'resize', 'id': stage.id, 'scale': $kept}, {'edit': 'scale_host', 'id': operator_id, 'scale': $kept}
-  ]) AS part
+WITH stage AS MATERIALIZED (
+  SELECT stage.id, operator_id, coalesce(launch_ts < end_ts, false) AS is_again
   FROM _sited_stage AS stage
-  ASOF JOIN _recomputed AS again ON again.utid = stage.utid AND again.ts <= launch_ts
-  WHERE launch_ts < end_ts
+  ASOF LEFT JOIN _recomputed AS again ON again.utid = stage.utid AND again.ts <= launch_ts
 )
-WHERE part.id IS NOT NULL;
+SELECT unnest(['resize', 'hurry']) AS edit, id, 0 AS scale, NULL AS subject_id FROM stage WHERE is_again
+UNION ALL
+SELECT 'scale_host', operator_id, 0, NULL FROM stage WHERE is_again AND operator_id IS NOT NULL
+UNION ALL
+SELECT 'resize', id, $others, id FROM stage WHERE NOT is_again AND $others <> 1;
 
 -- Most operators keep their largest input for the backward pass.
 SELECT sum(bytes) AS held_bytes

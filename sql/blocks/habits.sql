@@ -1,7 +1,8 @@
 -- The kernels and calls that make up a pattern. sql/advice/ prices them.
 
 -- Attention written by hand: a batched product, a softmax among pointwise kernels, and another product. Its backward pass
--- has two products on each side. Where operators have no names, nothing else may lie between the products.
+-- has two products on each side. Where operators have no names, nothing else may lie between the products. The copies
+-- before and after are listed too, but are not `is_core`.
 -- when: _pattern.softmax
 CREATE TABLE _attention_kernel AS
 WITH kernel AS (
@@ -25,17 +26,22 @@ core AS (
     OR is_unnamed AND lead(is_unnamed) OVER in_order AND NOT is_mixed)
 ),
 reach AS (
-  SELECT queue_id, stretch + shift AS stretch, bool_or(shift = 0) AS is_core, bool_or(is_backward) AS is_backward
-  FROM (SELECT *, unnest(CASE WHEN is_backward THEN [-1, 0, 1, 2] ELSE [0, 1] END) AS shift FROM core)
+  SELECT
+    queue_id, stretch + shift AS stretch, bool_or(shift = 0) AS is_core, bool_or(is_backward) AS is_backward,
+    bool_or(shift >= -is_backward::INTEGER) AS has_product
+  FROM (SELECT *, unnest(CASE WHEN is_backward THEN [-2, -1, 0, 1, 2] ELSE [-1, 0, 1] END) AS shift FROM core)
   GROUP BY ALL
 )
-SELECT id, operator_id, shape_id, dur, work, is_backward
+SELECT id, operator_id, shape_id, work, is_core, is_backward
 FROM kernel
 JOIN reach USING (queue_id, stretch)
-WHERE work = 'dense' AND coalesce(op NOT IN ('aten::mm', 'aten::addmm'), true) OR is_core AND work IS NOT NULL;
+WHERE CASE work
+  WHEN 'dense' THEN has_product AND coalesce(op NOT IN ('aten::mm', 'aten::addmm'), true)
+  ELSE work = 'cast' OR is_core AND work IS NOT NULL
+END;
 
 CREATE VIEW _attention_kernel AS
-SELECT id, operator_id, id AS shape_id, dur, '' AS work, false AS is_backward FROM _sited_stage WHERE false;
+SELECT id, operator_id, id AS shape_id, '' AS work, false AS is_core, false AS is_backward FROM _sited_stage WHERE false;
 
 -- The kernels of an optimizer. A closure runs the whole model inside the optimizer's step, so only the pointwise kernels at
 -- that step's end count.

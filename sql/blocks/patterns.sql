@@ -15,7 +15,8 @@ END;
 -- few microseconds that any kernel takes.
 CREATE TABLE _kernel_site AS
 SELECT
-  site_id, name, op, family, class, direction, count, dur, narrow_dur, greatest(dur - 5000 * count, 0) AS spare_dur,
+  site_id, name, op, api, family, class, direction, count, dur, narrow_dur,
+  greatest(dur - 5000 * count, 0) AS spare_dur,
   CASE
     WHEN class IN ('copy', 'fill') THEN CASE WHEN coalesce(direction = 'device_to_device', true) THEN 'cast' END
     WHEN regexp_matches(family, '(?i)nchwToNhwc|nhwcToNchw|^batched_transpose|^transpose_(NCHW|CNHW)') THEN 'layout'
@@ -67,6 +68,7 @@ gpu_side AS (
     bool_or(prefix(op, 'aten::_fused_') AND work = 'foreach' OR prefix(name, 'triton_for_')) AS is_optimizer_fused,
     bool_or(prefix(op, 'aten::')) AS is_pytorch, bool_or(suffix(name, 'page fault)')) AS has_faults
   FROM _kernel_site
+  WHERE api IS DISTINCT FROM 'onnxruntime'  -- which picks its own kernels, on CUDA or WebGPU
 ),
 host_side AS (
   SELECT

@@ -103,7 +103,7 @@ counted AS (
   FROM sized
 )
 SELECT
-  shape_id, op, shapes, form, class, calls, dur, dense_dur, elements, width, is_backward,
+  shape_id, op, shapes, form, class, calls, dur, dense_dur, elements, width, len(dims[1]) AS rank, is_backward,
   CASE WHEN isfinite(flops) AND flops > 0 THEN flops END AS flops,
   CASE WHEN isfinite(bytes) AND bytes > 0 AND (form = 'memory' OR isfinite(flops)) THEN bytes END AS bytes,
   least(a_size, b_size, output) * width AS least_bytes,

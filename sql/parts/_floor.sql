@@ -2,12 +2,12 @@
 -- row: one of `_shape`. Rates are per nanosecond, and `half_dur` is the floor with its operands in 16 bits.
 -- native: gather
 --
--- Good kernels reach 85% of the peak bandwidth, and of the peak FLOPs 75% in a product, 60% in a convolution and 45% in
+-- Good kernels reach 85% of the peak bandwidth, and of the peak FLOPs 75% in a product, 60% in a convolution and 50% in
 -- attention. Any kernel takes 2 us. Without a stated peak, the trace's best rate stands for a good one, and 16 bits are
 -- taken to be four times as fast as fp32, and twice as fast as TF32.
 WITH rated AS (
   SELECT
-    _shape.*, CASE form WHEN 'convolution' THEN 0.6 WHEN 'attention' THEN 0.45 ELSE 0.75 END::DOUBLE AS reach,
+    _shape.*, CASE form WHEN 'convolution' THEN 0.6 WHEN 'attention' THEN 0.5 ELSE 0.75 END::DOUBLE AS reach,
     1e3 * CASE type
       WHEN 'fp32' THEN fp32_tflops WHEN 'tf32' THEN tf32_tflops WHEN 'fp16' THEN fp16_tflops WHEN 'fp8' THEN 2 * fp16_tflops
     END AS stated_flops,

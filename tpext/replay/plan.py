@@ -176,4 +176,6 @@ def plan(reader: Reader, asked: Frame) -> Frame:
     # Other findings are sorted in by their `dur`. This one never rises down the plan, so they leave its order alone.
     for row, rank_dur in zip(reversed(rows), accumulate((row["dur"] for row in reversed(rows)), max), strict=True):
         row["rank_dur"] = rank_dur
+    if setting["is_pytorch"] and (located := next((row for row in rows if row["location"]), None)):
+        located["evidence"] += "; a location is the first line of a function"
     return frame_of(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows))

@@ -16,7 +16,8 @@ from tpext.replay.words import duration
 LEAST_SHARE = 0.03
 
 _COSTS = range(0, 10_001, 250)  # what a profiler may add to each event, in ns
-_MOST_ESTIMATED_COST = 4000
+_MOST_ESTIMATED_COST = 6000
+_COST_DOUBT = 1.5  # by what factor an estimate may be too low or too high
 _MANY_EDGES = 200_000  # from here on a replay is worth a thread
 _MOST_THREADS = 4
 
@@ -129,7 +130,7 @@ class Pricer:
         return Price(step, predicted, total, total_saving, len(steps), helped)
 
     def ranges(self, groups: Sequence[Sequence[Fix]]) -> list[tuple[int, int]]:
-        """Each group's least and greatest saving: over the steps, both readings and both ends of its assumptions."""
+        """Each group's least and greatest saving: over the steps, both readings, its assumptions and an estimated cost."""
         setting, every = self._fixes.setting, []
         for fixes in groups:
             ends = [self._fixes.at_ends(fix) for fix in fixes]
@@ -137,6 +138,9 @@ class Pricer:
             for end in {end for found in ends for end in found}:
                 edits = tuple(found.get(end, fix.edit) for fix, found in zip(fixes, ends, strict=True))
                 scenarios.append((edits, self.cost, False))
+            if self.cost and not self.real_step:
+                costs = round(self.cost / _COST_DOUBT), round(self.cost * _COST_DOUBT)
+                scenarios += [(scenarios[0][0], cost, False) for cost in costs]
             if setting["may_be_later"] or setting["may_overlap"]:
                 scenarios.append((scenarios[0][0], self.cost, True))
             every.append(scenarios)

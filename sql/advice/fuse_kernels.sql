@@ -9,20 +9,20 @@
 -- risk: changes rounding; the first steps compile, and so do those with new shapes
 -- next: efficiency
 --
--- A run is pointwise kernels, sums and casts that follow each other, on tensors of one size. Fused, it reads its inputs and
+-- A run is pointwise kernels, sums and casts that follow each other in a step, on tensors of one size. Fused, it reads its inputs and
 -- writes its output once, as its longest kernel does; one of over twelve has more of both. It takes three kernels of two
 -- kinds that compute, since casts, sums or updates side by side are of different tensors.
 WITH numbered AS (
   SELECT
-    *, count(CASE WHEN work IS NULL OR work NOT IN ('arithmetic', 'cast') THEN 1 END)
-      OVER (PARTITION BY queue_id ORDER BY ts, id) AS run
-  FROM _kernel
+    kernel.*, number, count(CASE WHEN work IS NULL OR work NOT IN ('arithmetic', 'cast') THEN 1 END)
+      OVER (PARTITION BY queue_id ORDER BY kernel.ts, kernel.id) AS breaks
+  FROM _kernel AS kernel
+  ASOF LEFT JOIN _iteration AS step ON step.ts <= launch_ts
 ),
 kernel AS (
   SELECT
-    id, kernel.dur, queue_id, run, elements, name,
-    kernel.work = 'arithmetic' AND kernel.dur >= greatest(max(kernel.dur) OVER (PARTITION BY queue_id, run, elements) / 8, 5000)
-      AS computes
+    id, kernel.dur, name, hash(queue_id, number, utid, breaks, elements) AS run,
+    kernel.work = 'arithmetic' AND kernel.dur >= greatest(max(kernel.dur) OVER (PARTITION BY run) / 8, 5000) AS computes
   FROM numbered AS kernel
   JOIN _shape USING (shape_id)
   JOIN _kernel_site USING (site_id)
@@ -35,6 +35,6 @@ SELECT
   least($passes * greatest(count(CASE WHEN computes THEN 1 END) OVER same / 12, 1) * max(dur) OVER same / sum(dur) OVER same, 1)
     AS scale
 FROM kernel
-WINDOW same AS (PARTITION BY queue_id, run, elements)
+WINDOW same AS (PARTITION BY run)
 QUALIFY count(CASE WHEN computes THEN 1 END) OVER same >= 3
   AND min(CASE WHEN computes THEN name END) OVER same <> max(CASE WHEN computes THEN name END) OVER same

@@ -99,7 +99,7 @@ counted AS (
       WHEN 'attention' THEN CASE WHEN is_backward THEN 10 ELSE 4 END * a_size * b[CASE WHEN contains(short, 'cudnn') THEN 3 ELSE -3 END]
         / CASE WHEN regexp_matches(arguments, '"\d\.\d*"(,\s*"")*,\s*"(True|1)"') THEN 2 ELSE 1 END
     END AS flops,
-    input_bytes + output * width AS bytes
+    input_bytes + width * CASE WHEN form = 'convolution' AND is_backward THEN a_size + b_size ELSE output END AS bytes
   FROM sized
 )
 SELECT

@@ -106,7 +106,8 @@ def test_fuse_kernels(plan):
 
 
 def test_channels_last(plan):
-    """Two transposes go. Batch norm moves 70 MB three times, at 0.7 / 0.85 MB a microsecond: 4 + 255 instead of 1,000."""
+    """Two transposes go, but for 5 that the convolution then waits for its launch. Batch norm moves 70 MB three times, at
+    0.7 / 0.85 MB a microsecond: 4 + 255 instead of 1,000."""
 
     def network(convolutions):
         def step(p):
@@ -118,7 +119,7 @@ def test_channels_last(plan):
 
         return step
 
-    assert plan(network(1)) == [("channels_last", 200 + 741)]
+    assert plan(network(1)) == [("channels_last", 195 + 741)]
     assert plan(network(5)) == []
 
 

@@ -17,7 +17,7 @@ SELECT
   'resize' AS edit, id, CASE WHEN kernel.work IS DISTINCT FROM 'layout' THEN id END AS subject_id, CASE
     WHEN kernel.work = 'layout' THEN 0
     WHEN kernel.work = 'batch_norm' AND NOT contains(name, 'bn_fw_inf') THEN least(1, coalesce(
-      $slowdown * calls / shape.dur * (4000 + CASE is_backward WHEN 1 THEN 5 ELSE 3 END * elements * width
+      $slowdown * calls / nullif(shape.dur, 0) * (4000 + CASE is_backward WHEN 1 THEN 5 ELSE 3 END * elements * width
         / (CASE WHEN contains(name, 'at::native') THEN 0.35 ELSE 0.7 END * peak_bytes)),
       0.5 * $slowdown ** 1.5
     ))

@@ -20,11 +20,11 @@
 SELECT part.*
 FROM (
   SELECT unnest([
-    {'edit': 'resize', 'id': id, 'scale': CASE WHEN work <> 'dense' THEN 0 ELSE coalesce(
-      $slowdown * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls / dense_dur * (2000 + flops / 0.5
+    {'edit': 'resize', 'id': id, 'scale': CASE WHEN work <> 'dense' THEN 0 ELSE least(4, coalesce(
+      $slowdown * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls / nullif(dense_dur, 0) * (2000 + flops / 0.5
         / CASE type WHEN 'tf32' THEN coalesce(fp32_flops, peak_flops / 4) ELSE peak_flops END),
       $slowdown ** 1.5 * CASE WHEN type IN ('fp32', 'tf32') THEN 1.3 ELSE 0.7 END
-    ) END},
+    )) END},
     {'edit': 'scale_host', 'id': CASE WHEN work <> 'dense' THEN operator_id END, 'scale': 0}
   ]) AS part
   FROM _attention_kernel AS kernel

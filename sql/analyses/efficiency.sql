@@ -3,7 +3,7 @@
 -- needs: stages, launches
 -- column op (name): the operator; for work outside any, the kernel
 -- column shape (name): the dimensions of its inputs
--- column type: of its operands, by their width: fp64, fp32, tf32, fp16 (also bf16) or fp8
+-- column type: of its main operand, in the producer's words; tf32 where the kernel's name says so
 -- column calls (count): how often it ran
 -- column dur (ns): the total time of its kernels
 -- column floor_dur (ns): that time at the rates that good kernels reach, and at most `dur`
@@ -30,7 +30,8 @@ WITH used AS (
 total AS (
   SELECT
     coalesce(op, name) AS op, regexp_replace(regexp_replace(shapes, '\s', '', 'g'), '(,\[\])+\]$', ']') AS shape,
-    CASE WHEN shapes IS NOT NULL THEN type END AS type, flops, bytes, peak_flops, peak_bytes,
+    CASE type WHEN 'tf32' THEN type ELSE replace(type_name, 'c10::', '') END AS type,
+    flops, bytes, peak_flops, peak_bytes,
     CASE
       WHEN floor_dur IS NULL THEN NULL
       WHEN floor_dur < 4000 THEN 'latency'

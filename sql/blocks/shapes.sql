@@ -26,7 +26,7 @@ END;
 
 -- `flops` and `bytes` are for one call, and NULL where the shapes do not tell them. Bytes are the least that must move: each
 -- input read once, and the output written once. `elements` are those of the largest input, and `least_bytes` those of a
--- dense operator's smallest matrix.
+-- dense operator's smallest matrix. `type` goes by width alone, so bf16 is fp16.
 CREATE TABLE _shape AS
 WITH used AS (
   SELECT
@@ -42,7 +42,7 @@ parsed AS (
   SELECT
     used.*, shapes, arguments, replace(op, 'aten::', '') AS short, _tensors(shapes) AS dims,
     list_transform(dims, lambda one: coalesce(list_product(one), 0)) AS sizes,
-    list_transform(regexp_extract_all(types, '"([^"]*)"', 1), lambda one: _type_bytes(one)) AS widths,
+    regexp_extract_all(types, '"([^"]*)"', 1) AS type_names, list_transform(type_names, lambda one: _type_bytes(one)) AS widths,
     regexp_extract_all(arguments, '"([^"]*)"', 1) AS given, contains(types, 'TensorList') AS has_lists,
     list_sum(list_transform(_tensors(output_shapes), lambda one: list_product(one))) AS stated_output,
     CASE
@@ -58,14 +58,15 @@ parsed AS (
     END AS form,
     suffix(short, 'backward') AS is_backward,
     -- Where its two operands stand: after a bias, or after the gradient.
-    CASE WHEN regexp_matches(short, 'addb?mm') OR is_backward AND form <> 'memory' THEN 2 ELSE 1 END AS at
+    CASE WHEN regexp_matches(short, 'addb?mm') OR is_backward AND form <> 'memory' THEN 2 ELSE 1 END AS place
   FROM used
   LEFT JOIN operator_shape USING (id)
 ),
 operands AS (
   SELECT
-    *, dims["at"] AS a, dims["at" + 1] AS b, sizes["at"] AS a_size, sizes["at" + 1] AS b_size, list_max(sizes) AS elements,
-    widths[CASE form WHEN 'memory' THEN list_position(sizes, elements) ELSE "at" END] AS width,
+    *, dims[place] AS a, dims[place + 1] AS b, sizes[place] AS a_size, sizes[place + 1] AS b_size, list_max(sizes) AS elements,
+    type_names[CASE form WHEN 'memory' THEN list_position(sizes, elements) ELSE place END] AS type_name,
+    _type_bytes(type_name) AS width,
     list_sum(list_transform(list_zip(sizes, widths), lambda one: one[1] * one[2])) AS input_bytes,
     suffix(short, '_transpose') OR is_backward AND coalesce(given[8] = 'True', false) AS is_transposed,
     _numbers(given[CASE WHEN prefix(short, 'cudnn') AND NOT suffix(short, '_relu') THEN 3 WHEN prefix(short, '_conv') THEN 6
@@ -75,11 +76,11 @@ operands AS (
 ),
 sized AS (
   SELECT *, coalesce(stated_output, CASE
-    WHEN form = 'product' THEN a_size / a[-1] * b[-1]
+    WHEN form = 'product' THEN a_size / nullif(a[-1], 0) * b[-1]
     WHEN form = 'convolution' AND is_backward THEN sizes[1]
-    WHEN form = 'convolution' AND is_transposed THEN a_size / a[2] * b[2] * list_product(stride)
+    WHEN form = 'convolution' AND is_transposed THEN a_size / nullif(a[2], 0) * b[2] * list_product(stride)
     WHEN form = 'convolution' AND len(stride) = len(a) - 2 THEN a[1] * b[1] * list_product(list_transform(
-      list_zip(a[3:], b[3:], padding, stride), lambda side: floor((side[1] + 2 * side[3] - side[2]) / side[4]) + 1))
+      list_zip(a[3:], b[3:], padding, stride), lambda side: floor((side[1] + 2 * side[3] - side[2]) / nullif(side[4], 0)) + 1))
     WHEN form = 'attention' THEN a_size + is_backward::INTEGER * 2 * b_size
     WHEN form = 'memory' AND NOT regexp_matches(short, '^(copy_|fill_|zero_|triton_)')
       AND (class <> 'reduction' OR is_backward) THEN elements
@@ -92,7 +93,7 @@ counted AS (
     *, CASE form
       WHEN 'product' THEN CASE WHEN suffix(short, 'Gemm') THEN 2 * sqrt(a_size * b_size * output) ELSE 2 * output * a[-1] END
       -- The backward pass is one such convolution for the input's gradient, and one for the weights'.
-      WHEN 'convolution' THEN 2 * CASE WHEN is_transposed THEN a_size ELSE output END * b_size / b[1]
+      WHEN 'convolution' THEN 2 * CASE WHEN is_transposed THEN a_size ELSE output END * b_size / nullif(b[1], 0)
         * CASE WHEN is_backward AND NOT coalesce(regexp_matches(given[11], '^\[(\w+, )?False, \w+\]|^\[False'), false)
           THEN 2 ELSE 1 END
       -- Two products forward and five backward. The flag for a causal mask, which halves them, follows the dropout.
@@ -103,7 +104,7 @@ counted AS (
   FROM sized
 )
 SELECT
-  shape_id, op, shapes, form, class, calls, dur, dense_dur, elements, width, len(dims[1]) AS rank, is_backward,
+  shape_id, op, shapes, form, class, calls, dur, dense_dur, elements, width, len(dims[1]) AS rank, is_backward, type_name,
   CASE WHEN isfinite(flops) AND flops > 0 THEN flops END AS flops,
   CASE WHEN isfinite(bytes) AND bytes > 0 AND (form = 'memory' OR isfinite(flops)) THEN bytes END AS bytes,
   least(a_size, b_size, output) * width AS least_bytes,

@@ -300,6 +300,16 @@ def test_efficiency(ask):
     ]
 
 
+@pytest.mark.parametrize("dims", [[[0, 0], [0, 0]], [[10**30] * 40] * 2, [["x"], None], [[[1]], []]])
+def test_shapes_that_make_no_sense_do_not_stop_it(ask, dims):
+    def step(p):
+        for op in ("bmm", "_softmax", "bmm", "cudnn_convolution", "convolution_backward", "_flash_attention_forward"):
+            p.op(op, "softmax" if op == "_softmax" else "sgemm", 100 * (op != "bmm"), dims, given=["[0, 0]"] * 6)
+
+    query = "SELECT sum(calls), bool_and(coalesce(floor_dur <= dur, true)), (SELECT count(*) > 0 FROM diagnose) FROM efficiency"
+    assert ask(step, query) == [(18, True, True)]
+
+
 def test_efficiency_of_onnxruntime_goes_by_the_best_rate_of_an_unknown_gpu():
     with load(FIXTURES / "ort_1.30_submit_each.json.gz") as trace:
         query = "SELECT flops, bytes, basis FROM efficiency WHERE op = 'MatMul' AND shape = '[[1,128,256],[256,256]]'"

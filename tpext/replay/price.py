@@ -148,8 +148,9 @@ class Pricer:
         ranges = []
         for fixes, scenarios in zip(groups, every, strict=True):
             savings = [saving for one in scenarios for saving in self._savings(one, _may_lengthen(fixes))[1]]
-            usual = self.price(fixes).saving
-            ranges.append((min(self._scaled(min(savings)), usual), max(self._scaled(max(savings)), usual)))
+            price, most = self.price(fixes), self._scaled(max(savings))
+            most = min(most, price.step_dur) if self.cost else most  # at a lower cost the step itself is longer
+            ranges.append((min(self._scaled(min(savings)), price.saving), max(most, price.saving)))
         return ranges
 
 

@@ -3,11 +3,11 @@
 -- effort: rework
 -- when: _pattern.loop
 -- assume turns_left = 2 (1 to 8): how many of the loop's turns the vectorised code takes as long as
--- summary: A Python loop takes its shapes or branches from values on the GPU, so each turn waits, and no graph can hold it.
---   Vectorise it: compute all items at once with masks or torch.where, and read the result once. For non-maximum
+-- summary: A Python loop takes its shapes or branches from values on the GPU, so each turn waits, and no graph can hold
+--   it. Vectorise it: compute all items at once with masks or torch.where, and read the result once. For non-maximum
 --   suppression there is torchvision.ops.nms.
--- evidence: a loop of {turns:turn} in each {unit}, with only tiny kernels, waits for the GPU in {caller_name}; vectorised,
---   {effect}
+-- evidence: a loop of {turns:turn} in each {unit}, with only tiny kernels, waits for the GPU in {caller_name};
+--   vectorised, {effect}
 -- risk: all items at once take more memory, and a turn that needs the one before it must move to the host
 -- next: host_blocking
 WITH part AS (

@@ -2,16 +2,16 @@
 -- effort: edit
 -- when: _pattern.arithmetic
 -- assume passes = 1.25 (0.6 to 2.5): how many times as long as the longest of a run its fused kernel takes
--- summary if is_pytorch: Runs of pointwise kernels each read and write whole tensors. Fuse them with torch.compile on the
---   module, as in block.compile(), or use a built-in such as F.gelu, F.silu or F.rms_norm.
+-- summary if is_pytorch: Runs of pointwise kernels each read and write whole tensors. Fuse them with torch.compile on
+--   the module, as in block.compile(), or use a built-in such as F.gelu, F.silu or F.rms_norm.
 -- summary: Runs of pointwise kernels each read and write whole tensors. Fuse each run into one kernel.
 -- evidence: {count:kernel} in runs of three or more took {dur}; with one pass over memory for each run, {effect}
 -- risk: changes rounding; the first steps compile, and so do those with new shapes
 -- next: efficiency
 --
--- A run is pointwise kernels, sums and casts that follow each other in a step, on tensors of one size. Fused, it reads its inputs and
--- writes its output once, as its longest kernel does; one of over twelve has more of both. It takes three kernels of two
--- kinds that compute, since casts, sums or updates side by side are of different tensors.
+-- A run is pointwise kernels, sums and casts that follow each other in a step, on tensors of one size. Fused, it reads
+-- its inputs and writes its output once, as its longest kernel does; one of over twelve has more of both. It takes
+-- three kernels of two kinds that compute, since casts, sums or updates side by side are of different tensors.
 WITH numbered AS (
   SELECT
     kernel.*, number, count(CASE WHEN work IS NULL OR work NOT IN ('arithmetic', 'cast') THEN 1 END)
@@ -32,7 +32,8 @@ kernel AS (
 )
 SELECT
   'resize' AS edit, id,
-  least($passes * greatest(count(CASE WHEN computes THEN 1 END) OVER same / 12, 1) * max(dur) OVER same / sum(dur) OVER same, 1)
+  least($passes * greatest(count(CASE WHEN computes THEN 1 END) OVER same / 12, 1) * max(dur) OVER same
+    / sum(dur) OVER same, 1)
     AS scale
 FROM kernel
 WINDOW same AS (PARTITION BY run)

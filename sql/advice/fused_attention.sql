@@ -2,8 +2,9 @@
 -- effort: edit
 -- when: _pattern.softmax
 -- assume slowdown = 1 (0.4 to 1.6): how much longer the fused kernel takes than its floor
--- summary if is_fallback: scaled_dot_product_attention falls back to plain products, which write all scores to memory. Give
---   it four dimensions, 16 bits and a head size that its fused kernels take; torch.nn.attention.sdpa_kernel says what fails.
+-- summary if is_fallback: scaled_dot_product_attention falls back to plain products, which write all scores to memory.
+--   Give it four dimensions, 16 bits and a head size that its fused kernels take; torch.nn.attention.sdpa_kernel says
+--   what fails.
 -- summary if is_pytorch: Attention is written by hand, so all its scores go to memory and back several times. Use
 --   F.scaled_dot_product_attention(q, k, v), with is_causal=True for a causal mask, or need_weights=False in
 --   nn.MultiheadAttention.
@@ -28,7 +29,8 @@ SELECT part.*
 FROM (
   SELECT unnest([
     {'edit': 'resize', 'id': id, 'scale': CASE WHEN work <> 'dense' THEN 0 ELSE least(4, coalesce(
-      $slowdown * unmasked * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls / nullif(dense_dur, 0) * (2000 + flops / 0.5
+      $slowdown * unmasked * CASE WHEN kernel.is_backward THEN 1.25 ELSE 1 END * calls
+        / nullif(dense_dur, 0) * (2000 + flops / 0.5
         / CASE type WHEN 'tf32' THEN coalesce(fp32_flops, peak_flops / 4) ELSE peak_flops END),
       $slowdown ** 1.5 * CASE WHEN type IN ('fp32', 'tf32') THEN 1.3 ELSE 0.7 END
     )) END},

@@ -10,8 +10,9 @@
 -- risk: changes rounding; all parameters must be on the GPU
 -- next: operators --param by=annotation
 --
--- Adam reads or writes a tensor of the parameters' size 19 times, and 7 times when fused; SGD with momentum 9 and 5 times.
--- The host keeps its walk over the parameters, which is about half of its time with foreach, and a sixth in a plain loop.
+-- Adam reads or writes a tensor of the parameters' size 19 times, and 7 times when fused; SGD with momentum 9 and 5
+-- times. The host keeps its walk over the parameters, which is about half of its time with foreach, and a sixth in a
+-- plain loop.
 WITH kernel AS MATERIALIZED (
   SELECT
     id, mark_id, has_closure, bool_or(work = 'foreach') OVER same AS is_foreach,
@@ -33,5 +34,6 @@ FROM _kernel_site
 WHERE work = 'foreach' AND NOT EXISTS (SELECT 1 FROM _site WHERE prefix(name, 'Optimizer.step#'))
 QUALIFY bool_or(contains(name, 'PointwiseOpScalarListFunctor')) OVER ();
 
-SELECT coalesce(mode(optimizer), 'Adam') AS optimizer, coalesce(mode(optimizer) IN ('Adam', 'AdamW', 'SGD'), true) AS has_flag
+SELECT coalesce(mode(optimizer), 'Adam') AS optimizer, coalesce(mode(optimizer) IN ('Adam', 'AdamW', 'SGD'), true) AS
+  has_flag
 FROM _optimizer_kernel;

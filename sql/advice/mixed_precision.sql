@@ -3,21 +3,22 @@
 -- when: _pattern.wide_products
 -- assume slowdown = 1 (0.7 to 1.6): how much longer the products take in 16 bits than their floors predict
 -- assume kept = 0.7 (0.5 to 1.3): the share of its time that the pointwise work keeps, with the casts
--- summary if is_training and has_batch_norm: Matrix products and convolutions run in {type_name}. Run the forward pass and
---   the loss under torch.autocast("cuda", dtype=torch.float16), with a GradScaler. With bfloat16, batch norm is slow unless
---   the model is channels_last.
+-- summary if is_training and has_batch_norm: Matrix products and convolutions run in {type_name}. Run the forward pass
+--   and the loss under torch.autocast("cuda", dtype=torch.float16), with a GradScaler. With bfloat16, batch norm is
+--   slow unless the model is channels_last.
 -- summary if is_training: Matrix products and convolutions run in {type_name}. Run the forward pass and the
 --   loss under torch.autocast("cuda", dtype=torch.bfloat16), or with float16 and a GradScaler.
 -- summary if is_pytorch: Matrix products and convolutions run in {type_name}. Convert the model and its inputs with
 --   .to(torch.bfloat16) or .half(), or use torch.autocast.
--- summary: Matrix products and convolutions run in {type_name}. Run them in mixed precision, with bf16 or fp16 operands.
+-- summary: Matrix products and convolutions run in {type_name}. Run them in mixed precision, with bf16 or fp16
+--   operands.
 -- evidence if has_shapes: {count:kernel} in {type_name} took {dur}, at {tflops} TFLOP/s; in 16 bits, {effect}
 -- evidence: {count:kernel} in {type_name} took {dur}, priced by their names for lack of shapes; in 16 bits, {effect}
 -- risk: changes rounding; compare the loss or the outputs
 -- next: efficiency
 --
--- A product stays as near to its floor as it was, and casts its smallest matrix. Norms, softmax and the optimizer keep their
--- time. A program that mostly multiplies in 16 bits has chosen what to leave in 32.
+-- A product stays as near to its floor as it was, and casts its smallest matrix. Norms, softmax and the optimizer keep
+-- their time. A program that mostly multiplies in 16 bits has chosen what to leave in 32.
 WITH shape AS (
   SELECT
     shape_id, type IN ('fp32', 'tf32') AS is_wide, dense_dur, coalesce(

@@ -2,8 +2,8 @@
 -- kind: concrete
 -- effort: edit
 -- when: _pattern.compiles
--- summary: torch.compile compiles again in steady {unit}s. TORCH_LOGS=recompiles says why; for changing shapes, pad them or
---   use dynamic=True.
+-- summary: torch.compile compiles again in steady {unit}s. TORCH_LOGS=recompiles says why; for changing shapes, pad
+--   them or use dynamic=True.
 -- evidence: the longest recompile took {longest_dur}; without recompiles, {effect}
 -- risk: code for dynamic shapes can be slower
 -- next: idle_gaps --param by=gpu --param min_dur=200us

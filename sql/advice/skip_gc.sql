@@ -2,8 +2,8 @@
 -- effort: setting
 -- when: _pattern.collection
 -- assume kept = 0 (0 to 0.4): the share of that time that stays, as for collections that Python then starts by itself
--- summary if is_seen: Python's garbage collector runs in each {unit}. Remove gc.collect() from the loop; if Python starts it,
---   call gc.freeze() after setting up.
+-- summary if is_seen: Python's garbage collector runs in each {unit}. Remove gc.collect() from the loop; if Python
+--   starts it, call gc.freeze() after setting up.
 -- summary: Python stands still in each {unit} with no operator running, as it does in the garbage collector. Remove any
 --   gc.collect() from the loop; if there is none, with_stack=True shows what it is.
 -- evidence if is_seen: {count:collection} took {dur}; without that time, {effect}
@@ -11,8 +11,8 @@
 -- risk: tensors in reference cycles are freed later
 -- next: idle_gaps --param by=gpu --param min_dur=200us
 --
--- With PyTorch imported, a full collection takes over 20 ms. A pause before an upload prepares data, and one after a download
--- uses it.
+-- With PyTorch imported, a full collection takes over 20 ms. A pause before an upload prepares data, and one after a
+-- download uses it.
 WITH seen AS (
   SELECT site_id FROM _site WHERE kind = 'span' AND _is_collection(name)
 ),

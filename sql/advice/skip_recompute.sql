@@ -2,8 +2,8 @@
 -- effort: setting
 -- when: _pattern.recompute
 -- assume others = 1 (0.93 to 1.03): how long the other kernels then take, with other clocks and caches
--- summary: The backward pass runs the forward pass again, for activation checkpointing. If the memory is there, call those
---   blocks without torch.utils.checkpoint, or checkpoint fewer of them.
+-- summary: The backward pass runs the forward pass again, for activation checkpointing. If the memory is there, call
+--   those blocks without torch.utils.checkpoint, or checkpoint fewer of them.
 -- evidence: {count:kernel} of the forward pass ran again and took {dur}; without them, {effect}
 -- risk if held_bytes: holds about {held_bytes} more
 -- risk: holds those blocks' activations in memory

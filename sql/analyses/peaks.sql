@@ -8,7 +8,8 @@
 -- limit: of several kinds of GPU in one trace, the first that the table knows counts
 --
 -- A `peaks.sql` in a library of your own replaces this, for `efficiency` and for `diagnose`.
-SELECT name AS gpu, fp32::DOUBLE AS fp32_tflops, tf32::DOUBLE AS tf32_tflops, fp16::DOUBLE AS fp16_tflops, gb * 1e9 AS bytes_per_s
+SELECT name AS gpu, fp32::DOUBLE AS fp32_tflops, tf32::DOUBLE AS tf32_tflops, fp16::DOUBLE
+  AS fp16_tflops, gb * 1e9 AS bytes_per_s
 FROM gpu
 JOIN (VALUES
   ('G?B[23]00', 75, 1100, 2250, 7700), ('GH200', 67, 495, 989, 4000), ('H200 NVL', 60, 418, 835, 4800),
@@ -20,6 +21,7 @@ JOIN (VALUES
   ('RTX 3090', 36, 36, 71, 936), ('RTX 4090', 83, 83, 165, 1008), ('RTX 5090', 105, 105, 210, 1792),
   ('MI355X', 157, NULL, 2500, 8000), ('MI325X', 163, 654, 1307, 6000), ('MI300X', 163, 654, 1307, 5300),
   ('MI300A', 123, 490, 981, 5300), ('MI2[15]0X?', 45, NULL, 181, 1638)
-) AS known(pattern, fp32, tf32, fp16, gb) ON regexp_matches(name, '\b' || pattern || '\b') AND NOT regexp_matches(name, 'Laptop|MIG')
+) AS known(pattern, fp32, tf32, fp16, gb) ON regexp_matches(name, '\b' || pattern || '\b')
+  AND NOT regexp_matches(name, 'Laptop|MIG')
 ORDER BY ugpu, len(pattern) DESC
 LIMIT 1;

@@ -1,8 +1,8 @@
 -- The kernels and calls that make up a pattern. sql/advice/ prices them.
 
--- Attention written by hand: a batched product, a softmax among pointwise kernels, and another product. Its backward pass
--- has two products on each side. Where operators have no names, nothing else may lie between the products. The copies
--- before and after are listed too, but are not `is_core`.
+-- Attention written by hand: a batched product, a softmax among pointwise kernels, and another product. Its backward
+-- pass has two products on each side. Where operators have no names, nothing else may lie between the products. The
+-- copies before and after are listed too, but are not `is_core`.
 -- when: _pattern.softmax
 CREATE TABLE _attention_kernel AS
 WITH kernel AS (
@@ -14,7 +14,8 @@ stretch AS (
     bool_or(work = 'dense' AND class = 'matrix product' AND coalesce(NOT prefix(op, 'aten::'), true)) AS is_unnamed,
     bool_or(work = 'softmax' AND NOT contains(lower(name), 'backward')) AS is_forward,
     bool_or(work = 'softmax' AND contains(lower(name), 'backward')) AS is_backward,
-    bool_or(work IS NULL AND class <> 'matrix product' OR regexp_matches(concat(op, name), '(?i)log_?softmax')) AS is_mixed
+    bool_or(work IS NULL AND class <> 'matrix product'
+      OR regexp_matches(concat(op, name), '(?i)log_?softmax')) AS is_mixed
   FROM kernel
   GROUP BY queue_id, stretch
 ),
@@ -43,13 +44,14 @@ END;
 CREATE VIEW _attention_kernel AS
 SELECT id, operator_id, id AS shape_id, '' AS work, false AS is_core, false AS is_backward FROM _sited_stage WHERE false;
 
--- The kernels of an optimizer. A closure runs the whole model inside the optimizer's step, so only the pointwise kernels at
--- that step's end count.
+-- The kernels of an optimizer. A closure runs the whole model inside the optimizer's step, so only the pointwise
+-- kernels at that step's end count.
 CREATE TABLE _optimizer_kernel AS
 WITH mark AS MATERIALIZED (
   SELECT id, utid, ts, end_ts, optimizer
   FROM _sited_span
-  JOIN (SELECT site_id, _optimizer_name(name) AS optimizer FROM _site WHERE prefix(name, 'Optimizer.step#')) AS named USING (site_id)
+  JOIN (SELECT site_id, _optimizer_name(name) AS optimizer FROM _site WHERE prefix(name, 'Optimizer.step#')) AS named
+    USING (site_id)
 ),
 kernel AS (
   SELECT
@@ -61,10 +63,11 @@ kernel AS (
   JOIN _kernel_site USING (site_id)
   WHERE launch_ts < end_ts
 )
-SELECT * EXCLUDE (closure_ts), closure_ts IS NOT NULL AS has_closure FROM kernel WHERE coalesce(launch_ts > closure_ts, true);
+SELECT * EXCLUDE (closure_ts), closure_ts IS NOT NULL AS has_closure
+  FROM kernel WHERE coalesce(launch_ts > closure_ts, true);
 
--- Forward operators inside a node of the backward pass. Checkpointing runs them when the node begins, so all is recomputed
--- that the node launches up to the last of them. One alone may be a part of a custom gradient.
+-- Forward operators inside a node of the backward pass. Checkpointing runs them when the node begins, so all is
+-- recomputed that the node launches up to the last of them. One alone may be a part of a custom gradient.
 CREATE TABLE _recomputed AS
 WITH span AS MATERIALIZED (
   SELECT id, utid, ts, end_ts, name, prefix(name, 'autograd::') AS is_node
@@ -80,8 +83,8 @@ WHERE op.end_ts <= node.end_ts
 GROUP BY node.id, node.utid, node.ts
 HAVING count(*) >= 2;
 
--- The turns of a loop whose shapes or branches depend on the GPU's values: the time between two such waits of one step. It
--- takes eight turns, each with no large kernel, which could not be batched with the others for free.
+-- The turns of a loop whose shapes or branches depend on the GPU's values: the time between two such waits of one step.
+-- It takes eight turns, each with no large kernel, which could not be batched with the others for free.
 -- when: _pattern.loop
 CREATE TABLE _loop_turn AS
 WITH turn AS (

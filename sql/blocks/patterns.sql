@@ -11,8 +11,8 @@ CREATE MACRO _type_by_name(name) AS CASE
 END;
 
 -- What a site's kernels do. `dense` ones multiply matrices, also for a convolution or attention. `arithmetic` ones are
--- PyTorch's pointwise kernels and sums, and `cast` ones only copy, convert or fill. `spare_dur` is their time beyond the
--- few microseconds that any kernel takes.
+-- PyTorch's pointwise kernels and sums, and `cast` ones only copy, convert or fill. `spare_dur` is their time beyond
+-- the few microseconds that any kernel takes.
 CREATE TABLE _kernel_site AS
 SELECT
   site_id, name, op, api, family, class, direction, count, dur, narrow_dur,
@@ -26,7 +26,8 @@ SELECT
     WHEN regexp_matches(family, '(?i)batch_?norm|^bn_') THEN 'batch_norm'
     WHEN _is_fused(name) THEN 'compiled'
     WHEN contains(family, 'multi_tensor') THEN 'foreach'
-    WHEN class = 'elementwise' AND regexp_matches(name, 'copy_kernel|FillFunctor') OR prefix(family, 'CatArray') THEN 'cast'
+    WHEN class = 'elementwise' AND regexp_matches(name, 'copy_kernel|FillFunctor') OR prefix(family, 'CatArray')
+      THEN 'cast'
     WHEN class = 'elementwise' OR family = 'reduce_kernel' THEN 'arithmetic'
   END AS work,
   CASE work WHEN 'dense' THEN _type_by_name(name) END AS named_type
@@ -35,7 +36,8 @@ WHERE api IN ('cuda', 'hip', 'onnxruntime') OR contains(name, '(Managed, ');
 
 CREATE MACRO _is_collection(name) AS name IN ('<built-in function collect>', 'Python GC');
 
-CREATE MACRO _is_allocation(name) AS regexp_matches(name, '^((cuda|hip)Malloc|cuMem(Alloc|Create|Map|SetAccess))(_v\d+)?$');
+CREATE MACRO _is_allocation(name) AS regexp_matches(name,
+  '^((cuda|hip)Malloc|cuMem(Alloc|Create|Map|SetAccess))(_v\d+)?$');
 
 CREATE MACRO _is_release(name) AS regexp_matches(name, '^((cuda|hip)Free|cuMem(Free|Unmap|Release))(_v\d+)?$');
 
@@ -49,8 +51,8 @@ CREATE MACRO _is_data_dependent(name) AS regexp_matches(name,
 CREATE MACRO _optimizer_name(name) AS nullif(regexp_extract(name,
   '^Optimizer\.step#(AdamW?|SGD|Adagrad|RMSprop|Adamax|NAdam|RAdam|Adadelta)\.step$', 1), '');
 
--- One row, which advice names in `-- when: _pattern.COLUMN`. A column is NULL where the trace cannot have that pattern, or
--- where it takes under 2% of the steps' time. Only then are single kernels read.
+-- One row, which advice names in `-- when: _pattern.COLUMN`. A column is NULL where the trace cannot have that pattern,
+-- or where it takes under 2% of the steps' time. Only then are single kernels read.
 -- native: gather
 CREATE TABLE _pattern AS
 WITH step AS (
@@ -96,10 +98,12 @@ SELECT
   CASE WHEN forwards > backwards OR has_checkpoints THEN 1 END AS recompute,
   CASE
     WHEN collects THEN 1
-    WHEN is_pytorch AND has_frames IS NOT true AND EXISTS (SELECT 1 FROM _pause WHERE is_own AND end_ts - ts >= 20e6) THEN 1
+    WHEN is_pytorch AND has_frames IS NOT true AND EXISTS (SELECT 1 FROM _pause WHERE is_own AND end_ts - ts >= 20e6)
+      THEN 1
   END AS collection,
   CASE WHEN least(coalesce(allocations, 0), coalesce(releases, 0)) >= greatest(steps - 1, 2) THEN 1 END AS releases,
-  CASE WHEN (SELECT count(*) FROM _held_wait WHERE is_midway AND _is_data_dependent(caller)) >= 8 * steps THEN 1 END AS loop,
+  CASE WHEN (SELECT count(*) FROM _held_wait WHERE is_midway AND _is_data_dependent(caller)) >= 8 * steps
+    THEN 1 END AS loop,
   CASE WHEN compiles THEN 1 END AS compiles,
   CASE WHEN regions > 1 THEN 1 END AS regions,
   CASE WHEN has_faults THEN 1 END AS page_faults,

@@ -1,6 +1,7 @@
 """The advice for PyTorch and CUDA, each on a program that has the mistake and on one that only looks like it.
 
-Times are microseconds. On the GPU here, good kernels multiply at 10 TFLOP/s in fp32 and 100 in 16 bits, and move 1 MB in 1 us.
+Times are microseconds. On the GPU here, good kernels multiply at 10 TFLOP/s in fp32 and 100 in 16 bits, and move
+1 MB in 1 us.
 """
 
 import json
@@ -61,7 +62,7 @@ def plan(ask):
 
 
 def test_mixed_precision(plan):
-    """The floor is 2 + 200. In 16 bits it is 2 + 20, and 3 for the cast; at twice its floor the product then takes 50."""
+    """The floor is 2 + 200. In 16 bits it is 2 + 20, and 3 for the cast; twice that is 50."""
     assert plan(lambda p: p.op("mm", "sgemm", 404, SQUARES)) == [("mixed_precision", 354)]
     assert plan(lambda p: p.op("mm", "gemm", 404, SQUARES, HALF)) == []
 
@@ -106,8 +107,8 @@ def test_fuse_kernels(plan):
 
 
 def test_channels_last(plan):
-    """Two transposes go, but for 5 that the convolution then waits for its launch. Batch norm moves 70 MB three times, at
-    0.7 / 0.85 MB a microsecond: 4 + 255 instead of 1,000."""
+    """Two transposes go, but for 5 that the convolution then waits for its launch. Batch norm moves 70 MB three
+    times, at 0.7 / 0.85 MB a microsecond: 4 + 255 instead of 1,000."""
 
     def network(convolutions):
         def step(p):
@@ -125,8 +126,9 @@ def test_channels_last(plan):
 
 @pytest.mark.parametrize(
     ("name", "op", "has_closure", "saving"),
-    [("AdamW", "_foreach_mul_", False, 1200), ("AdamW", "_foreach_mul_", True, 1200), ("SGD", "_foreach_mul_", False, 844),
-     ("AdamW", "_fused_adamw_", False, None), ("SGD", "_foreach_add_", False, None)],
+    [("AdamW", "_foreach_mul_", False, 1200), ("AdamW", "_foreach_mul_", True, 1200),
+     ("SGD", "_foreach_mul_", False, 844), ("AdamW", "_fused_adamw_", False, None),
+     ("SGD", "_foreach_add_", False, None)],
 )  # fmt: skip
 def test_fused_optimizer(plan, name, op, has_closure, saving):
     """Of 1,900, Adam keeps 7 passes of 19, and SGD with momentum 5 of 9. A closure's model keeps its time."""
@@ -275,7 +277,7 @@ def test_a_program_near_its_floor_is_told_so_and_nothing_else(ask):
 
 
 def test_efficiency(ask):
-    """A convolution of stride 2 gives 10 x 100 x 50 x 50 outputs of 20 x 9 products each; its backward pass does two such."""
+    """At stride 2 a convolution has 10 x 100 x 50 x 50 outputs of 20 x 9 products each; backward, twice that."""
     image, weights, out = [10, 20, 100, 100], [100, 20, 3, 3], [10, 100, 50, 50]
     heads = [2, 4, 1000, 50]
 
@@ -306,7 +308,7 @@ def test_shapes_that_make_no_sense_do_not_stop_it(ask, dims):
         for op in ("bmm", "_softmax", "bmm", "cudnn_convolution", "convolution_backward", "_flash_attention_forward"):
             p.op(op, "softmax" if op == "_softmax" else "sgemm", 100 * (op != "bmm"), dims, given=["[0, 0]"] * 6)
 
-    query = "SELECT sum(calls), bool_and(coalesce(floor_dur <= dur, true)), (SELECT count(*) > 0 FROM diagnose) FROM efficiency"
+    query = "SELECT sum(calls), bool_and(coalesce(floor_dur <= dur, true)), EXISTS (FROM diagnose) FROM efficiency"
     assert ask(step, query) == [(18, True, True)]
 
 

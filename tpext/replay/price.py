@@ -130,7 +130,7 @@ class Pricer:
         return Price(step, predicted, total, total_saving, len(steps), helped)
 
     def ranges(self, groups: Sequence[Sequence[Fix]]) -> list[tuple[int, int]]:
-        """Each group's least and greatest saving: over the steps, both readings, its assumptions and an estimated cost."""
+        """Each group's least and greatest saving: over steps, readings, assumptions and an estimated cost."""
         setting, every = self._fixes.setting, []
         for fixes in groups:
             ends = [self._fixes.at_ends(fix) for fix in fixes]

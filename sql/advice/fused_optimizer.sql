@@ -34,6 +34,7 @@ FROM _kernel_site
 WHERE work = 'foreach' AND NOT EXISTS (SELECT 1 FROM _site WHERE prefix(name, 'Optimizer.step#'))
 QUALIFY bool_or(contains(name, 'PointwiseOpScalarListFunctor')) OVER ();
 
-SELECT coalesce(mode(optimizer), 'Adam') AS optimizer, coalesce(mode(optimizer) IN ('Adam', 'AdamW', 'SGD'), true) AS
-  has_flag
+SELECT
+  coalesce(mode(optimizer), 'Adam') AS optimizer,
+  coalesce(mode(optimizer) IN ('Adam', 'AdamW', 'SGD'), true) AS has_flag
 FROM _optimizer_kernel;

@@ -64,7 +64,8 @@ kernel AS (
   WHERE launch_ts < end_ts
 )
 SELECT * EXCLUDE (closure_ts), closure_ts IS NOT NULL AS has_closure
-  FROM kernel WHERE coalesce(launch_ts > closure_ts, true);
+FROM kernel
+WHERE coalesce(launch_ts > closure_ts, true);
 
 -- Forward operators inside a node of the backward pass. Checkpointing runs them when the node begins, so all is
 -- recomputed that the node launches up to the last of them. One alone may be a part of a custom gradient.

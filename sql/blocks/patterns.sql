@@ -36,8 +36,8 @@ WHERE api IN ('cuda', 'hip', 'onnxruntime') OR contains(name, '(Managed, ');
 
 CREATE MACRO _is_collection(name) AS name IN ('<built-in function collect>', 'Python GC');
 
-CREATE MACRO _is_allocation(name) AS regexp_matches(name,
-  '^((cuda|hip)Malloc|cuMem(Alloc|Create|Map|SetAccess))(_v\d+)?$');
+CREATE MACRO _is_allocation(name) AS
+regexp_matches(name, '^((cuda|hip)Malloc|cuMem(Alloc|Create|Map|SetAccess))(_v\d+)?$');
 
 CREATE MACRO _is_release(name) AS regexp_matches(name, '^((cuda|hip)Free|cuMem(Free|Unmap|Release))(_v\d+)?$');
 
@@ -102,8 +102,8 @@ SELECT
       THEN 1
   END AS collection,
   CASE WHEN least(coalesce(allocations, 0), coalesce(releases, 0)) >= greatest(steps - 1, 2) THEN 1 END AS releases,
-  CASE WHEN (SELECT count(*) FROM _held_wait WHERE is_midway AND _is_data_dependent(caller)) >= 8 * steps
-    THEN 1 END AS loop,
+  CASE WHEN (SELECT count(*) FROM _held_wait WHERE is_midway AND _is_data_dependent(caller)) >= 8 * steps THEN 1 END
+    AS loop,
   CASE WHEN compiles THEN 1 END AS compiles,
   CASE WHEN regions > 1 THEN 1 END AS regions,
   CASE WHEN has_faults THEN 1 END AS page_faults,

@@ -42,7 +42,7 @@ class Torch(Program):
 @pytest.fixture
 def ask(tmp_path):
     def run(step, query, **parameters):
-        (tmp_path / "peaks.sql").write_text(PEAKS)
+        (tmp_path / "_peaks.sql").write_text(PEAKS)
         program = Torch()
         for number in range(3):
             with program.inside(f"ProfilerStep#{number}", "user_annotation"):
@@ -202,6 +202,17 @@ def test_keep_cache_comes_instead_of_a_graph(plan):
     assert "keep_cache" not in dict(plan(emptying(0)))
 
 
+def test_a_program_that_runs_once_may_allocate():
+    program = Program()
+    for name in ("cudaMalloc", "cudaFree") * 2:
+        program.launch("first", 2)
+        program.call(name, 100)
+    for index in range(60):
+        program.launch(f"k{index}", 2, call_dur=10)
+    with load(program.trace()) as trace:
+        assert rows(trace, "SELECT finding, after FROM diagnose WHERE kind = 'concrete'") == [("launch_bound", None)]
+
+
 def test_a_loop_on_the_gpus_values_is_vectorised_and_not_captured(plan):
     """Between 21 waits lie 20 turns of 51, of which two stay. A loop of large kernels is left alone."""
 
@@ -326,7 +337,7 @@ def test_peaks(name, peak):
     program.launch("k", 1)
     trace = json.loads(program.trace()) | {"deviceProperties": [{"id": 0, "name": name}]}
     with load(json.dumps(trace).encode()) as loaded:
-        assert rows(loaded, "SELECT max(fp16_tflops) FROM peaks") == [(peak,)]
+        assert rows(loaded, "SELECT max(fp16_tflops) FROM _peaks") == [(peak,)]
 
 
 FIXES = {

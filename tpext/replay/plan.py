@@ -63,7 +63,8 @@ class _Planner:
         """A prerequisite must be met everywhere, so of its fixes the one that changes most counts."""
         facts = self.fixes.facts(fix)
         name = facts and fix.advice.say("after", facts)
-        if needed := [one for one in self.candidates if one.advice.fix == name and one is not fix]:
+        named = (one for one in self.candidates if one.advice.fix == name and one is not fix)
+        if needed := list(filter(self.fixes.facts, named)):
             self.after[fix] = max(needed, key=lambda one: one.changes["count"])
         return [self.after[fix], fix] if needed and self.after[fix] not in self.plan else [fix]
 
@@ -85,7 +86,9 @@ class _Planner:
     def _yields(self, fix: Fix, others: Sequence[Fix]) -> bool:
         """Whether one of the others may be the cause of what it saves, as its file says, and saves half as much."""
         causes, least = fix.advice.settings.get("yields", "").split(", "), self.alone[fix].saving / 2
-        return any(one.advice.fix in causes and self.alone[one].saving >= least for one in others)
+        return any(
+            one.advice.fix in causes and self.alone[one].saving >= least and self.fixes.facts(one) for one in others
+        )
 
     def _extend(self, left: list[Fix]) -> None:
         """Takes the best, again and again. What helps alone but adds little then is an alternative, and comes last."""

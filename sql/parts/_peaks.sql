@@ -1,15 +1,10 @@
 -- question: How fast can this GPU be, by its maker's figures?
--- row: the only one, if the table knows the GPU
--- column gpu (name): its name in the trace
--- column fp32_tflops: 10^12 operations a second in fp32
--- column tf32_tflops: the same in TF32
--- column fp16_tflops: the same in fp16 or bf16, without sparsity; fp8 counts as twice that
--- column bytes_per_s (bytes_per_s): the bandwidth of its memory
--- limit: of several kinds of GPU in one trace, the first that the table knows counts
+-- row: the only one, for the first GPU that the table knows. `fp16` is also bf16, without sparsity; fp8 counts as twice it.
 --
--- A `peaks.sql` in a library of your own replaces this, for `efficiency` and for `diagnose`.
-SELECT name AS gpu, fp32::DOUBLE AS fp32_tflops, tf32::DOUBLE AS tf32_tflops, fp16::DOUBLE
-  AS fp16_tflops, gb * 1e9 AS bytes_per_s
+-- A `_peaks.sql` in a library of your own replaces this, for `efficiency` and for `diagnose`.
+SELECT
+  fp32::DOUBLE AS fp32_tflops, tf32::DOUBLE AS tf32_tflops, fp16::DOUBLE AS fp16_tflops,
+  gb * 1e9 AS bytes_per_s
 FROM gpu
 JOIN (VALUES
   ('G?B[23]00', 75, 1100, 2250, 7700), ('GH200', 67, 495, 989, 4000), ('H200 NVL', 60, 418, 835, 4800),

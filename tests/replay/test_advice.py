@@ -210,7 +210,8 @@ def test_a_program_that_runs_once_may_allocate():
     for index in range(60):
         program.launch(f"k{index}", 2, call_dur=10)
     with load(program.trace()) as trace:
-        assert rows(trace, "SELECT finding, after FROM diagnose WHERE kind = 'concrete'") == [("launch_bound", None)]
+        found = dict(rows(trace, "SELECT finding, after FROM diagnose"))
+    assert found["launch_bound"] is None and "keep_cache" not in found
 
 
 def test_a_loop_on_the_gpus_values_is_vectorised_and_not_captured(plan):

@@ -25,6 +25,7 @@ COMMANDS = {
     "diff": "compare traces run by run, and fail on a regression",
     "save": "write traces, with their tables and analyses, into a DuckDB file",
     "ingest": "add many traces to a Parquet dataset, which then opens like a trace",
+    "run": "run an unchanged PyTorch program, record a few of its steps and diagnose them",
     "record": "record a WebGPU page in Chromium",
     "mcp": "serve traces to a coding agent, by the Model Context Protocol on standard input and output",
 }
@@ -57,7 +58,9 @@ def command_parser(command: str) -> argparse.ArgumentParser:
 def main(argv: Sequence[str]) -> int:
     try:
         command = top_parser().parse_args(argv[:1]).command
-        args = command_parser(command).parse_intermixed_args(argv[1:])
+        parser = command_parser(command)
+        # The options after a program's name are that program's.
+        args = parser.parse_args(argv[1:]) if command == "run" else parser.parse_intermixed_args(argv[1:])
         with signals.handled():
             status: int = args.run(args)
         sys.stdout.flush()

@@ -59,6 +59,22 @@ FROM (
 )
 LEFT JOIN framed USING (tid);
 
+-- `tpext run` records no frames. It lists the stacks that it took in another step, with the times of their events.
+-- when: taken_site
+CREATE TABLE call_site AS
+WITH site AS (
+  SELECT site_ts::HUGEINT - coalesce(
+    (SELECT min(int_value) FROM metadata WHERE name = 'kineto.baseTimeNanoseconds'), 0) AS ts, min(site_stack) AS number
+  FROM taken_site
+  GROUP BY site_ts
+),
+host AS (
+  SELECT id, ts FROM call
+  UNION ALL
+  SELECT id, ts FROM span WHERE cat IN ('user_annotation', 'cpu_op')
+)
+SELECT id, split_part(stack, chr(10), 1) AS location, stack FROM host JOIN site USING (ts) JOIN taken_stack USING (number);
+
 -- Many frames have one stack, so each is first given a hash of it, and the text is made once for each hash.
 -- when: python_name
 CREATE TABLE call_site AS

@@ -4,8 +4,9 @@ import json
 import re
 from typing import Any
 
+from tpext.base.errors import InputError
 from tpext.base.text import decode_text
-from tpext.decode import Frame, frame_of
+from tpext.decode import ColumnType, Frame, core, frame_of
 
 _KEY = re.compile(
     r'"(baseTimeNanoseconds|deviceProperties|distributedInfo|host_name|metadata|schemaVersion|tpext)"\s*:\s*'
@@ -59,6 +60,21 @@ def metadata(keys: dict[str, Any]) -> Frame:
         if value is not None
     ]
     return frame_of({"name": str, "int_value": int, "str_value": str}, rows)
+
+
+def stacks(keys: dict[str, Any]) -> Frame:
+    """The stacks that `tpext run` took."""
+    texts = _members(keys.get("tpext")).get("stacks")
+    return frame_of({"number": int, "stack": str}, enumerate(map(_text, texts if isinstance(texts, list) else ())))
+
+
+def sites(keys: dict[str, Any], file: str) -> Frame:
+    """The Unix time of each host event that has one of those, and its number."""
+    facts = _members(keys.get("tpext"))
+    try:
+        return core.frame([(name, ColumnType.INT, facts.get(name, [])) for name in ("site_ts", "site_stack")])
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(file, "its lines of code, under the key `tpext`, are damaged") from None
 
 
 def devices(keys: dict[str, Any]) -> Frame:

@@ -87,6 +87,8 @@ def read(file: Input, options: Options) -> Decoded:
         folders = ("chrome", *mixins("page_anchors", "gpu_lanes", "trace_events", "pairing", "api_names"))
         return Decoded(file.name, "chrome", folders, tables, reader.counts, args=reader.args)
     tables["standard_module"] = lambda _: frame_of({"name": str}, [(name,) for name in sys.stdlib_module_names])
+    tables["taken_stack"] = lambda _: header.stacks(keys)
+    tables["taken_site"] = header.sites(keys, file.name)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
     return Decoded(file.name, "kineto", ("kineto", *_STREAM_MIXINS), tables, reader.counts, epoch_ns, args=reader.args)

@@ -10,12 +10,15 @@
 -- column new_bytes (bytes): allocated during it
 -- column new_buffers (count): the number of those allocations
 -- column freed_bytes (bytes): freed during it
--- limit: sizes are those asked for; drivers pad them, and PyTorch reserves more than its blocks
+-- column reserved_bytes (bytes): the most that PyTorch's allocator held during it, in use or not; only for the role all
+-- limit: sizes are those asked for; drivers pad them
 -- limit: roles are inferred: weights are what was made before the first run or while creating a session
 WITH change AS (
   SELECT moment, bytes, is_new, CASE WHEN $split THEN role ELSE 'all' END AS role
   FROM _buffer_change
   WHERE is_storage OR NOT $storage
+  UNION ALL
+  SELECT moment, bytes, false, 'reserved' FROM _pool
 ),
 -- Running totals, so that a phase is the difference of two rows however many others overlap it.
 level AS (
@@ -60,7 +63,11 @@ SELECT
   TRY_CAST(peak AS BIGINT) AS peak_bytes,
   TRY_CAST(new_bytes AS BIGINT) AS new_bytes,
   new_buffers::BIGINT AS new_buffers,
-  TRY_CAST(live + new_bytes - last_live AS BIGINT) AS freed_bytes
+  TRY_CAST(live + new_bytes - last_live AS BIGINT) AS freed_bytes,
+  CASE role WHEN 'all' THEN
+    TRY_CAST(max(CASE role WHEN 'reserved' THEN peak END) OVER (PARTITION BY id) AS BIGINT)
+  END AS reserved_bytes
 FROM peaked
 WHERE id IS NOT NULL
+QUALIFY role <> 'reserved'
 ORDER BY id = -1, begins, ends DESC, id, role;

@@ -33,7 +33,7 @@ FROM _memory_run
 WINDOW in_order AS (ORDER BY begins);
 
 -- With no steps to guess, a round ends with each submit that carries the same work as the last one, if most do. Loading
--- repeats itself too, but does not go on to the end.
+-- repeats itself too, but does not go on to the end. In a memory snapshot it ends with an optimizer's step.
 -- when: gpu_buffer
 CREATE TABLE _memory_round AS
 WITH carried AS (
@@ -53,6 +53,11 @@ round AS (
   FROM alike
   QUALIFY begins IS NOT NULL AND count(*) OVER () >= greatest(6, (SELECT count(*) FROM carried) / 2)
     AND NOT EXISTS (SELECT 1 FROM _guessed_step)
+  UNION ALL
+  SELECT lag(ends) OVER (ORDER BY ends) AS begins, ends
+  FROM _memory_phase
+  WHERE prefix(name, 'Optimizer.step#') AND NOT EXISTS (SELECT 1 FROM _guessed_step)
+  QUALIFY begins IS NOT NULL
 )
 SELECT 'step' AS kind, *, row_number() OVER (ORDER BY begins) AS number FROM round;
 
@@ -112,3 +117,10 @@ SELECT made AS moment, create_ts AS ts, size AS bytes, true AS is_new, id, size,
 FROM _buffer
 UNION ALL
 SELECT freed, destroy_ts, -size, false, id, size, usage, kind, role, is_storage FROM _buffer WHERE freed IS NOT NULL;
+
+-- `bytes` is the change from the GPU's level before.
+CREATE VIEW _pool AS
+SELECT
+  gpu_id, reserved_bytes, coalesce(_moment(ts, seq), _before_all()) AS moment,
+  reserved_bytes::HUGEINT - lag(reserved_bytes, 1, 0) OVER (PARTITION BY gpu_id ORDER BY ts NULLS FIRST, seq) AS bytes
+FROM gpu_pool;

@@ -1,11 +1,11 @@
 -- question: Did the GPU's API report errors?
 -- when: gpu_error
--- The first error is shown, as later ones often follow from it.
+-- The first error is shown, as later ones often follow from it. An allocator's failures are `_finding__shortage`'s.
 WITH chosen AS (
   SELECT error.*, CASE kind WHEN 'out_of_memory' THEN kind ELSE 'gpu_error' END AS finding
   FROM gpu_error AS error
   ASOF JOIN _window ON _window.ts <= error.ts
-  WHERE error.ts < _window.end_ts
+  WHERE error.ts < _window.end_ts AND gpu_id IS NULL
 ),
 earliest AS (
   SELECT *, count(*) OVER (PARTITION BY finding) AS errors, bool_or(kind = 'device_lost') OVER () AS is_lost

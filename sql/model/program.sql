@@ -12,5 +12,8 @@ SELECT * FROM staged.collective ORDER BY id;
 CREATE TABLE gpu_error AS
 SELECT * FROM staged.error ORDER BY ts, kind, message;
 
+CREATE TABLE gpu_pool AS
+SELECT * FROM staged.pool ORDER BY ts NULLS FIRST, seq, gpu_id;
+
 CREATE TABLE profiler_cost AS
 SELECT * FROM staged.profiler_cost ORDER BY id;

@@ -27,7 +27,7 @@ def actions(monkeypatch):
             told.append(schedule(len(told)))
 
         stored = {}
-        profiler = SimpleNamespace(step=step, preset_metadata_json=stored.__setitem__)
+        profiler = SimpleNamespace(step=step, preset_metadata_json=stored.__setitem__, activities=[])
         profiler.export_chrome_trace = lambda path: Path(path).write_text(stored.get("tpext", ""))
         told.append(schedule(0))
         yield profiler
@@ -84,8 +84,8 @@ def test_a_real_capture_has_steps_and_names_its_event_waits(tmp_path):
     if not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     values, side = torch.ones(1 << 20, device="cuda"), torch.cuda.Stream()
-    with tpext.capture(tmp_path / "t.json.gz", warmup=2, steps=3) as profiler:
-        for _ in range(6):
+    with tpext.capture(tmp_path / "t.json.gz", warmup=8, steps=3) as profiler:
+        for _ in range(12):
             values.sin_()
             side.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(side):
@@ -93,5 +93,6 @@ def test_a_real_capture_has_steps_and_names_its_event_waits(tmp_path):
             torch.cuda.synchronize()
             profiler.step()
     with tpext.load(tmp_path / "t.json.gz") as trace:
-        assert rows(trace, "SELECT name FROM phase ORDER BY ts") == [("step 2",), ("step 3",), ("step 4",)]
+        assert rows(trace, "SELECT name FROM phase ORDER BY ts") == [("step 8",), ("step 9",), ("step 10",)]
+        assert rows(trace, "SELECT int_value < 1e7 FROM metadata WHERE name = 'tpext_real_step_ns'") == [(True,)]
         assert rows(trace, "SELECT count(signal_id) FROM sync_edge WHERE method = 'stream_wait_event'") == [(3,)]

@@ -11,12 +11,12 @@ from tpext.sources import foreign
 from tpext.sources.inputs import Input, NoTraceError
 
 # Each module has `claims(input) -> bool` and `read(input, options) -> Decoded`. The first claim wins.
-BINARY_SOURCES = ("xplane", "perfetto", "nsight")
+BINARY_SOURCES = ("snapshot", "xplane", "perfetto", "nsight")
 TEXT_SOURCES = ("recorder", "wgpu_profiler", "json.onnxruntime", "json.trace_events")  # these see the file in UTF-8
 
 KNOWN = (
     "a Perfetto trace, Trace Event JSON, an Nsight Systems export, an XLA profile, "
-    "an onnxruntime profile or console log, or a WebGPU recording"
+    "an onnxruntime profile or console log, a PyTorch memory snapshot, or a WebGPU recording"
 )
 
 

@@ -43,11 +43,25 @@ WHERE name IN ('tpext_refresh_ns', 'tpext_real_step_ns', 'onnxruntime_version')
 HAVING count(*) > 0
 UNION ALL
 SELECT 'tpext.errors', to_json(list({
-  'ts': ts + $shift_ns, 'kind': kind, 'message': message, 'bytes': bytes, 'location': location
+  'ts': ts + $shift_ns, 'kind': kind, 'message': message, 'bytes': bytes, 'location': location, 'gpu_id': gpu_id,
+  'seq': seq, 'free_bytes': free_bytes
 } ORDER BY ts, kind, message))
 FROM gpu_error
 CROSS JOIN bound
 WHERE ts BETWEEN from_ts AND to_ts
+HAVING count(*) > 0
+UNION ALL
+SELECT 'tpext.pool', to_json(list({
+  'ts': ts + $shift_ns, 'seq': seq, 'gpu_id': gpu_id, 'reserved_bytes': reserved_bytes
+} ORDER BY ts NULLS FIRST, seq, gpu_id))
+FROM (
+  -- Of the changes before the window, the last is what it starts with.
+  SELECT gpu_pool.* REPLACE (CASE WHEN ts >= from_ts THEN ts END AS ts)
+  FROM gpu_pool
+  CROSS JOIN bound
+  WHERE coalesce(gpu_pool.ts <= to_ts, true)
+  QUALIFY coalesce(lead(gpu_pool.ts) OVER (PARTITION BY gpu_id ORDER BY gpu_pool.ts NULLS FIRST, seq) >= from_ts, true)
+) AS level
 HAVING count(*) > 0
 UNION ALL
 -- In parts, as a packet's size is limited.

@@ -79,12 +79,21 @@ WHERE key = 'tpext.metadata';
 CREATE VIEW error AS
 WITH listed AS (
   SELECT unnest(from_json(record, '{
-    "ts": "BIGINT", "kind": "VARCHAR", "message": "VARCHAR", "bytes": "BIGINT", "location": "VARCHAR"
+    "ts": "BIGINT", "kind": "VARCHAR", "message": "VARCHAR", "bytes": "BIGINT", "location": "VARCHAR",
+    "gpu_id": "BIGINT", "seq": "BIGINT", "free_bytes": "BIGINT"
   }'))
   FROM exported_record
   WHERE key = 'tpext.errors'
 )
 SELECT * FROM listed WHERE _is_time(ts);
+
+CREATE VIEW pool AS
+WITH listed AS (
+  SELECT unnest(from_json(record, '{"ts": "BIGINT", "seq": "BIGINT", "gpu_id": "BIGINT", "reserved_bytes": "BIGINT"}'))
+  FROM exported_record
+  WHERE key = 'tpext.pool'
+)
+SELECT * FROM listed WHERE _is_time(coalesce(ts, 0));
 
 CREATE VIEW buffer AS
 WITH listed AS (

@@ -48,6 +48,21 @@ LEFT JOIN maker USING (id);
 CREATE VIEW buffer__before AS
 SELECT * FROM block_before;
 
+-- What was reserved before the first event is not stated, and is taken to be the same.
+-- when: record.memory_reserved
+CREATE VIEW pool AS
+WITH level AS (
+  SELECT ts, id, coalesce(memory_device_id, 0) AS gpu_id, memory_reserved AS reserved_bytes
+  FROM record
+  WHERE name IN ('[memory]', '[OutOfMemory]') AND memory_device_type <> 0 AND _is_time(ts) AND memory_reserved >= 0
+)
+SELECT
+  CASE WHEN row_number() OVER so_far > 1 THEN ts END AS ts, CASE WHEN row_number() OVER so_far > 1 THEN id END AS seq,
+  gpu_id, reserved_bytes
+FROM level
+WINDOW so_far AS (PARTITION BY gpu_id ORDER BY level.ts, id)
+QUALIFY reserved_bytes IS DISTINCT FROM lag(reserved_bytes) OVER so_far;
+
 -- when: allocation_life
 CREATE VIEW stats__buffers AS
 SELECT * FROM unpaired_count

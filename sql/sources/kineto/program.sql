@@ -16,27 +16,20 @@ WHERE kind = 'compute' AND grid_blocks > 0;
 -- when: record.memory_bytes
 CREATE VIEW error AS
 SELECT
-  ts, 'out_of_memory' AS kind, memory_bytes AS bytes,
+  ts, 'out_of_memory' AS kind, memory_bytes AS bytes, id AS seq, coalesce(memory_device_id, 0) AS gpu_id,
   concat('PyTorch ran out of GPU memory', ' with ' || memory_allocated || ' bytes allocated',
     ' and ' || memory_reserved || ' reserved') AS message
 FROM record
 WHERE name = '[OutOfMemory]' AND memory_device_type <> 0 AND _is_time(ts);
 
--- The profiler names a frame `file(line): function`, where the line is the function's first. It cuts site-packages off
--- the path, so a library is known by its name.
+-- The profiler names a frame `file(line): function`, where the line is the function's first.
+CREATE VIEW python_file AS
+SELECT name, unnest(regexp_extract(name, '^(.*)\((\d+)\): (.*)$', ['file', 'line', 'function']))
+FROM (SELECT DISTINCT name FROM span WHERE cat = 'python_function');
+
 CREATE TABLE python_name AS
-WITH split AS (
-  SELECT name, unnest(regexp_extract(name, '^(.*)\((\d+)\): (.*)$', ['file', 'line', 'function']))
-  FROM (SELECT DISTINCT name FROM span WHERE cat = 'python_function')
-)
-SELECT
-  name, function || ' ' || file || ':' || line AS frame,
-  regexp_extract(file, '^\w*') NOT IN (SELECT name FROM standard_module) AND NOT regexp_matches(file,
-    '^<|-packages[/\\]|[/\\]lib[/\\]python\d|torchinductor_'
-    || '|^(torch\w*|functorch|triton|transformers|diffusers|accelerate|peft|timm|(pytorch_)?lightning\w*'
-    || '|deepspeed|apex|flash_attn|flashinfer|xformers|einops|numpy|scipy|pandas|PIL|datasets|tqdm|tpext)[/\\]'
-    || '|^typing_extensions\.') AS is_users
-FROM split
+SELECT name, function || ' ' || file || ':' || line AS frame, file IN (SELECT file FROM users_file) AS is_users
+FROM python_file
 WHERE file <> '';
 
 -- Frames, with the calls and the long slices that get a site. One on a thread with no frames, as in the backward pass,

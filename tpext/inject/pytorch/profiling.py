@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import time
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 _CUPTI_ACTIVITY_KIND_CUDA_EVENT = 36
@@ -81,6 +84,24 @@ class EventRecords:
         if self._cupti:
             self._cupti.cuptiActivityDisable(_CUPTI_ACTIVITY_KIND_CUDA_EVENT)
             self._cupti = None
+
+
+@contextmanager
+def detaching_cupti(torch: Any) -> Iterator[None]:
+    """A profiler that stops in the block lets go of CUPTI, which would otherwise slow each later launch.
+
+    Before CUDA 12.6 that can crash a program with CUDA graphs.
+    """
+    version = tuple(map(int, (torch.version.cuda or "0").split(".")[:2]))
+    if version < (12, 6) or not torch.cuda.is_initialized() or "TEARDOWN_CUPTI" in os.environ:
+        yield
+        return
+    os.environ["TEARDOWN_CUPTI"] = "1"
+    try:
+        yield
+    finally:
+        del os.environ["TEARDOWN_CUPTI"]
+        torch.cuda.synchronize()  # it lets go within the next CUDA call; with none, the program would hang at its exit
 
 
 def _loaded_cupti() -> Any:

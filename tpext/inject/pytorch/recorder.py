@@ -9,14 +9,14 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from statistics import mean, median
 from typing import Any
 
 from ..job import Job, Report
 from . import lines
 from .calls import Calls, hide_from_compiler
-from .profiling import EventRecords, StepTimer, new_profiler
+from .profiling import EventRecords, StepTimer, detaching_cupti, new_profiler
 from .steps import StepFinder
 
 # Steps are steady when the medians of two runs of them, one after the other, are this near.
@@ -159,7 +159,8 @@ class Recorder:
             self._exit(self._step_mark)
             self._step_mark = None
             self._whole_steps += 1
-        self._save()
+        with nullcontext() if settings.stop else detaching_cupti(self._torch):
+            self._save()
         self._job.stop_if_asked()
 
     def _prepare_profiler(self, **options: Any) -> None:

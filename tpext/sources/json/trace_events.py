@@ -1,16 +1,16 @@
 """Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) and XLA do."""
 
 import re
-import sys
 
 from tpext.base.errors import InputError
 from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
-from tpext.decode import Frame, frame_of
+from tpext.decode import Frame
 from tpext.decode.fields import Lift
 from tpext.sources.inputs import JOINED, Input, NoTraceError
 from tpext.sources.json import header
 from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field
+from tpext.sources.python_frames import standard_modules
 
 _JSON = re.compile(rb'\s*(?:\[\s*(?:[{\]]|\Z)|\{\s*")')
 _ARRAY = re.compile(rb"\s*\[")
@@ -86,12 +86,13 @@ def read(file: Input, options: Options) -> Decoded:
         tables["page_value"] = reader.values_of("page_arg_span")
         folders = ("chrome", *mixins("page_anchors", "gpu_lanes", "trace_events", "pairing", "api_names"))
         return Decoded(file.name, "chrome", folders, tables, reader.counts, args=reader.args)
-    tables["standard_module"] = lambda _: frame_of({"name": str}, [(name,) for name in sys.stdlib_module_names])
+    tables["standard_module"] = lambda _: standard_modules()
     tables["taken_stack"] = lambda _: header.stacks(keys)
     tables["taken_site"] = header.sites(keys, file.name)
     # Without a base, Kineto's times count from the Unix epoch.
     epoch_ns = header.integer(keys.get("baseTimeNanoseconds")) or 0
-    return Decoded(file.name, "kineto", ("kineto", *_STREAM_MIXINS), tables, reader.counts, epoch_ns, args=reader.args)
+    folders = ("kineto", *_STREAM_MIXINS, *mixins("python_frames"))
+    return Decoded(file.name, "kineto", folders, tables, reader.counts, epoch_ns, args=reader.args)
 
 
 def _find_event_list(file: Input) -> int | None:

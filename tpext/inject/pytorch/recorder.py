@@ -181,7 +181,7 @@ class Recorder:
         if profiler:
             if self._tracer:
                 self._tracer.stop()
-            if self._step_mark:
+            if self._step_mark is not None:
                 self._exit(self._step_mark)
             self._step_mark, self._is_started = None, False
             gc.callbacks.remove(self._on_collection)
@@ -194,7 +194,7 @@ class Recorder:
         if info["generation"] == 2 and threading.get_ident() == self._thread:
             if phase == "start":
                 self._collection_mark = self._enter("Python GC")
-            elif self._collection_mark:
+            elif self._collection_mark is not None:
                 self._exit(self._collection_mark)
                 self._collection_mark = None
 

@@ -66,6 +66,7 @@ DETAILS = {
     "uploads": "SELECT ts, name, bytes, create_seq FROM gpu_upload LEFT JOIN gpu_buffer AS b ON b.id = buffer_id",
     "buffers": "SELECT * EXCLUDE (id) FROM gpu_buffer",
     "errors": "FROM gpu_error",
+    "pool": "FROM gpu_pool",
     "origin": "SELECT rank, world_size, host, gpu FROM trace_info",
     "phases' slices": "SELECT phase.name, begin_seq, end_seq, slice.name FROM phase LEFT JOIN slice USING (id)",
 }

@@ -35,7 +35,9 @@ def read(file: Input, options: Options) -> Decoded:
     try:
         tables, epoch_ns = _tables(snapshot, file.size)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(file.name, "a memory snapshot that is damaged, or of a form that tpext does not know") from None
+        raise InputError(
+            file.name, "a memory snapshot that is damaged, or of a form that tpext does not know"
+        ) from None
     folders = ("snapshot", *mixins("pairing", "python_frames"))
     return Decoded(file.name, "pytorch-snapshot", folders, {**tables}, epoch_ns=epoch_ns)
 

@@ -43,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--warmup", type=_count, metavar="N", help="how many steps to let pass first; default: until they are steady"
     )
     parser.add_argument(
-        "--step", metavar="NAME", help="the class of the model or optimizer, or the compiled function, that marks a step"
+        "--step",
+        metavar="NAME",
+        help="the class of the model or optimizer, or the compiled function, that marks a step",
     )
     parser.add_argument("--memory", action="store_true", help="record allocations too")
     parser.add_argument("--stop", action="store_true", help="end the program once the trace is written")

@@ -108,13 +108,22 @@ class LineTracer:
         ]
 
 
+def _known_events(profiler: Any) -> Iterator[Any]:
+    """Without CUPTI's records of events, for which PyTorch prints a warning when it is asked for their device."""
+    return (one for one in profiler.profiler.kineto_results.events() if one.name() != "cudaEvent")
+
+
+def has_gpu_work(profiler: Any) -> bool:
+    return any(one.device_type().name != "CPU" for one in _known_events(profiler))
+
+
 def host_events(profiler: Any) -> list[Event]:
     events = (
         Event(
             one.start_ns(), one.start_ns() + one.duration_ns(), one.name(), one.device_resource_id(),
             one.is_user_annotation(),
         )
-        for one in profiler.profiler.kineto_results.events()
+        for one in _known_events(profiler)
         if one.device_type().name == "CPU" and not one.name().startswith("[")
     )  # fmt: skip
     return sorted(events, key=lambda event: (event.ts, -event.end_ts))

@@ -224,8 +224,7 @@ class Recorder:
         text = f"{len(steps)} step{'s' * (len(steps) != 1)}, {self._finder.meaning}"
         if self._real_step:
             text += f"; one takes {self._real_step / 1e6:,.2f} ms without the profiler"
-        has_gpu_work = any(one.device_type().name != "CPU" for one in profiler.profiler.kineto_results.events())
-        self._job.deliver(trace, text, has_gpu_work)
+        self._job.deliver(trace, text, lines.has_gpu_work(profiler))
 
     def _program_ends(self) -> None:
         if not self._calls.is_on:

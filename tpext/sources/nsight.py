@@ -40,7 +40,10 @@ def read(file: Input, options: Options) -> Decoded:
         unread = [(table,) for table in _UNREAD_WORK if database.has_rows(table)]
         start = database.frame({"TARGET_INFO_SESSION_START_TIME": ""}, "utcEpochNs")
     tables["unread_work"] = frame_of({"name": str}, unread)
-    folders = ("nsight", *mixins("stream_work", "stream_rules", "host_spans", "gpu_lanes", "pairing", "api_names"))
+    folders = (
+        "nsight",
+        *mixins("stream_work", "stream_rules", "host_spans", "gpu_lanes", "pairing", "allocations", "api_names"),
+    )
     epoch_ns = next(iter(start.values("utcEpochNs")), None)
     return Decoded(file.name, "nsight", folders, {**tables}, {"tpext_gpu_work_unread": len(unread)}, epoch_ns)
 

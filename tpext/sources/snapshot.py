@@ -19,7 +19,7 @@ _KEY = re.compile(rb"segments|device_traces|total_size")
 _INT, _TEXT = ColumnType.INT, ColumnType.TEXT
 _OTHER = "a pickle, but not a memory snapshot of PyTorch"
 
-_Column = tuple[str, ColumnType, list[Any]]
+_Column = tuple[str, int, list[Any]]
 
 
 def claims(file: Input) -> bool:
@@ -38,7 +38,7 @@ def read(file: Input, options: Options) -> Decoded:
         raise InputError(
             file.name, "a memory snapshot that is damaged, or of a form that tpext does not know"
         ) from None
-    folders = ("snapshot", *mixins("pairing", "python_frames"))
+    folders = ("snapshot", *mixins("allocations", "python_frames"))
     return Decoded(file.name, "pytorch-snapshot", folders, {**tables}, epoch_ns=epoch_ns)
 
 
@@ -51,7 +51,7 @@ def _tables(snapshot: dict[str, Any], size: int) -> tuple[dict[str, Frame], int 
     if first_us is not None and not 0 < first_us < 4 * 10**15:
         raise ValueError
     stacks = _Stacks(_values(chain(events, blocks), "frames", ()), size)
-    columns = {
+    columns: dict[str, list[_Column]] = {
         "entry": [
             ("id", _INT, list(range(len(events)))),
             ("device", _INT, _spread(range(len(traces)), traces)),
@@ -89,7 +89,7 @@ class _Stacks:
         number_of = dict(zip(distinct, range(len(distinct)), strict=True))
         self.numbers = list(map(number_of.get, map(keys.__getitem__, map(id, stacks))))
         members = list(chain.from_iterable(distinct))
-        self.columns = {
+        self.columns: dict[str, list[_Column]] = {
             "python_frame": [
                 ("frame_id", _INT, list(frames)),
                 *_picked(list(frames.values()), name=_TEXT, filename=_TEXT, line=_INT),

@@ -71,7 +71,7 @@ def read(file: Input, options: Options) -> Decoded:
     folders = (
         "xplane",
         "xla",
-        *mixins("stream_work", "stream_rules", "host_spans", "gpu_lanes", "pairing", "api_names"),
+        *mixins("stream_work", "stream_rules", "host_spans", "gpu_lanes", "pairing", "allocations", "api_names"),
     )
     return Decoded(file.name, "xla", folders, {**tables}, stats, _epoch_ns(tables))
 

@@ -75,7 +75,3 @@ SELECT unnest([
   {name: 'phases', recorded: EXISTS (SELECT 1 FROM annotation), note: CASE WHEN NOT EXISTS (SELECT 1 FROM annotation)
     THEN 'mark them with torch.profiler.record_function' END}
 ], recursive := true);
-
--- A snapshot has no slices, so `pairing` has no faults of theirs to count.
-CREATE VIEW nested AS
-SELECT NULL::INTEGER AS fault WHERE false;

@@ -144,7 +144,7 @@ class Recorder:
         yield
         self._traced = lines.host_events(self._stop_profiler())
 
-        # While the program was held up, its loaders ran ahead and its GPU ran dry. Steps are short until that is undone.
+        # While the program was held up, its loaders ran ahead and its GPU ran dry, so its next steps are short.
         self._prepare_profiler(record_shapes=True, profile_memory=settings.memory)
         for _ in range(_RANKS_LEAD_IN if self._job.ranks > 1 else _MOST_LEAD_IN if warmup is None else 1):
             began = time.perf_counter_ns()

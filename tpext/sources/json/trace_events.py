@@ -55,7 +55,7 @@ _XLA_FIELDS = [
     *(arg_field(name, Lift.TEXT) for name in ("tf_op", "hlo_op", "hlo_module", "allocator_name")),
 ]
 _KINETO_COLUMNS = {"correlation", "external_id", "memory_address"}
-_STREAM_MIXINS = mixins("stream_work", "stream_rules", "trace_events", "pairing", "api_names")
+_STREAM_MIXINS = mixins("stream_work", "stream_rules", "trace_events", "pairing", "allocations", "api_names")
 
 
 def claims(file: Input) -> bool:

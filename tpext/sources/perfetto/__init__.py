@@ -67,7 +67,7 @@ def read(file: Input, options: Options) -> Decoded:
         **timing.tables,
         "capability": _capability(tables),
     }
-    folders = ("perfetto", *mixins("page_anchors", "api_names", "pairing"))
+    folders = ("perfetto", *mixins("page_anchors", "api_names", "pairing", "allocations"))
     decoded = Decoded(file.name, "perfetto", folders, frames, stats, clock_zeros=timing.zeros)
     decoded.epoch_ns = next((-zero for (_, name), zero in sorted(timing.zeros.items()) if name == "REALTIME"), None)
     if not exported.adapt(decoded, tables["trace_attribute"]):

@@ -5,7 +5,7 @@ WITH chosen AS (
   SELECT error.*, CASE kind WHEN 'out_of_memory' THEN kind ELSE 'gpu_error' END AS finding
   FROM gpu_error AS error
   ASOF JOIN _window ON _window.ts <= error.ts
-  WHERE error.ts < _window.end_ts AND gpu_id IS NULL
+  WHERE error.ts < _window.end_ts AND (gpu_id IS NULL OR NOT EXISTS (SELECT 1 FROM gpu_buffer))
 ),
 earliest AS (
   SELECT *, count(*) OVER (PARTITION BY finding) AS errors, bool_or(kind = 'device_lost') OVER () AS is_lost

@@ -1,5 +1,5 @@
 -- question: Did an allocator run out of GPU memory, and would its gaps have been enough?
--- when: gpu_error
+-- when: gpu_error, gpu_buffer
 WITH holder AS (
   SELECT bytes, coalesce(location, made_by, 'code with no stack, such as the backward pass') AS name
   FROM out_of_memory

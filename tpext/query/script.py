@@ -160,7 +160,9 @@ class AnalysisScript(Script):
             return
         base, text, defaults = self._base(name)
         if (is_empty := pasted.is_empty) and (parts := self.library.parts(name)):
-            needed = [part for part in parts if not ((table := self.library.get(part).when) and is_empty(table))]
+            needed = [
+                part for part in parts if not any(map(is_empty, self.library.get(part).when.replace(",", " ").split()))
+            ]
             text = union_of(needed or parts)
         read = self._read_in(base, cursor, text)
         for other in _analyses_among(read.tables, base, self.library):

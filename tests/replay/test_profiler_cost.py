@@ -64,3 +64,21 @@ def test_no_saving_exceeds_the_step_that_was_measured_without_the_profiler():
         with load(folder / f"{name}.before.json.gz") as trace:
             [(most,)] = rows(trace, "SELECT max(saving_dur) FROM diagnose")
         assert most < pair["unprofiled"]["before_ns"], name
+
+
+def test_a_step_that_the_gpu_paces_does_not_hide_the_cost():
+    """The host takes 600 us with the profiler and 436 without, and the GPU 600 either way."""
+    program = Program()
+    for step in range(5):
+        start = program.now
+        for _ in range(20):
+            program.span("cpu_op", "aten::add", program.now + 1, program.now + 29)
+            program.now += 10
+            program.launch("k", 30, call_dur=8)
+            program.now += 12
+        program.span("user_annotation", f"ProfilerStep#{step}", start, program.now)
+    with load(program.trace()) as trace:
+        [(step, predicted)] = rows(
+            trace, "SELECT step_dur, predicted_dur FROM what_if", fix="faster_gpu", real_step=600_000
+        )
+    assert step == 600_000 and predicted < 500_000

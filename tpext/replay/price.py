@@ -77,12 +77,17 @@ class Pricer:
         return min((setting["launch_dur"] or 0) // 2, _MOST_ESTIMATED_COST) if setting["is_pytorch"] else 0
 
     def _fitted_cost(self, real_step: int) -> int:
-        """The least cost at which the median step is that long, or comes as near to it as any."""
+        """The least cost at which the median step is that long, or comes as near to it as any.
+
+        Where the GPU sets the pace, the step says nothing of the cost, so the estimate stands if it fits too.
+        """
 
         def step_at(cost: int) -> int:
             return median_low(self._counted_lengths(((), cost, False)))
 
         aim = max(real_step, 1.005 * step_at(_COSTS[-1]))
+        if 0.99 * real_step <= step_at(estimate := self._estimated_cost()) <= aim:
+            return estimate
         if not (place := bisect_left(_COSTS, True, key=lambda cost: step_at(cost) <= aim)):
             return 0
         low, high = _COSTS[place - 1], _COSTS[place]

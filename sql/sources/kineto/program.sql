@@ -16,27 +16,20 @@ WHERE kind = 'compute' AND grid_blocks > 0;
 -- when: record.memory_bytes
 CREATE VIEW error AS
 SELECT
-  ts, 'out_of_memory' AS kind, memory_bytes AS bytes,
+  ts, 'out_of_memory' AS kind, memory_bytes AS bytes, id AS seq, coalesce(memory_device_id, 0) AS gpu_id,
   concat('PyTorch ran out of GPU memory', ' with ' || memory_allocated || ' bytes allocated',
     ' and ' || memory_reserved || ' reserved') AS message
 FROM record
 WHERE name = '[OutOfMemory]' AND memory_device_type <> 0 AND _is_time(ts);
 
--- The profiler names a frame `file(line): function`, where the line is the function's first. It cuts site-packages off
--- the path, so a library is known by its name.
+-- The profiler names a frame `file(line): function`, where the line is the function's first.
+CREATE VIEW python_file AS
+SELECT name, unnest(regexp_extract(name, '^(.*)\((\d+)\): (.*)$', ['file', 'line', 'function']))
+FROM (SELECT DISTINCT name FROM span WHERE cat = 'python_function');
+
 CREATE TABLE python_name AS
-WITH split AS (
-  SELECT name, unnest(regexp_extract(name, '^(.*)\((\d+)\): (.*)$', ['file', 'line', 'function']))
-  FROM (SELECT DISTINCT name FROM span WHERE cat = 'python_function')
-)
-SELECT
-  name, function || ' ' || file || ':' || line AS frame,
-  regexp_extract(file, '^\w*') NOT IN (SELECT name FROM standard_module) AND NOT regexp_matches(file,
-    '^<|-packages[/\\]|[/\\]lib[/\\]python\d|torchinductor_'
-    || '|^(torch\w*|functorch|triton|transformers|diffusers|accelerate|peft|timm|(pytorch_)?lightning\w*'
-    || '|deepspeed|apex|flash_attn|flashinfer|xformers|einops|numpy|scipy|pandas|PIL|datasets|tqdm|tpext)[/\\]'
-    || '|^typing_extensions\.') AS is_users
-FROM split
+SELECT name, function || ' ' || file || ':' || line AS frame, file IN (SELECT file FROM users_file) AS is_users
+FROM python_file
 WHERE file <> '';
 
 -- Frames, with the calls and the long slices that get a site. One on a thread with no frames, as in the backward pass,
@@ -58,6 +51,22 @@ FROM (
   SELECT id, tid, ts FROM span WHERE cat IN ('user_annotation', 'cpu_op', 'python_function') AND dur >= 200_000
 )
 LEFT JOIN framed USING (tid);
+
+-- `tpext run` records no frames. It lists the stacks that it took in another step, with the times of their events.
+-- when: taken_site
+CREATE TABLE call_site AS
+WITH site AS (
+  SELECT site_ts::HUGEINT - coalesce(
+    (SELECT min(int_value) FROM metadata WHERE name = 'kineto.baseTimeNanoseconds'), 0) AS ts, min(site_stack) AS number
+  FROM taken_site
+  GROUP BY site_ts
+),
+host AS (
+  SELECT id, ts FROM call
+  UNION ALL
+  SELECT id, ts FROM span WHERE cat IN ('user_annotation', 'cpu_op')
+)
+SELECT id, split_part(stack, chr(10), 1) AS location, stack FROM host JOIN site USING (ts) JOIN taken_stack USING (number);
 
 -- Many frames have one stack, so each is first given a hash of it, and the text is made once for each hash.
 -- when: python_name

@@ -36,6 +36,7 @@ def load(
     memory_limit: int | None = None,
     threads: int | None = None,
     time_limit: float | None = None,
+    scheduler: str | None = None,
 ) -> Trace:
     """Opens a trace: a path, bytes, a file object or Perfetto's `TraceProcessor`, or a list of them.
 
@@ -53,6 +54,7 @@ def load(
         memory_limit: bytes that the process should stay under while this trace is open. The rest goes to disk.
         threads: how many to use; by default one for each core.
         time_limit: seconds that each query may take, before it raises `QueryError`; 60 in the sandbox.
+        scheduler: the address of a Dask cluster, on which the work for each trace of a dataset then runs.
     """
     from tpext.base.options import Limits, Options
     from tpext.session import open_session
@@ -68,6 +70,7 @@ def load(
         dialect=dialect,
         memory_limit=memory_limit or 0,
         threads=threads or 0,
+        scheduler=scheduler or "",
     )
     files: Any = source if isinstance(source, list | tuple) else [source]
     session = open_session(files, options, [library] if isinstance(library, str | os.PathLike) else library)

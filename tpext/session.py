@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tpext.base import sqltext
-from tpext.base.errors import Error, QueryError
+from tpext.base.errors import Error, QueryError, UsageError
 from tpext.base.options import Options
 from tpext.perfettosql import Dialects
 from tpext.query.arguments import plain
@@ -27,6 +27,9 @@ def open_session(
 ) -> "Session":
     library = Library(folders)
     fleet = open_traces(files, options)
+    if options.scheduler and not fleet.is_remote:
+        fleet.close()
+        raise UsageError("a scheduler works on one dataset; make one with `tpext ingest`")
     return Session(fleet, library, options)
 
 

@@ -11,8 +11,8 @@
 -- column p50 (ns): its median run
 -- column max (ns): its longest run
 -- minor: p50, hidden_dur, gpu_id, max
--- limit: collectives are told by the trace, or by a library's name for them: NCCL, RCCL, MSCCL, NVSHMEM, oneCCL,
---   all-reduce, all-gather and the like
+-- limit: collectives are told by the trace, or by a library's name for them: NCCL, RCCL, MSCCL, oneCCL, NVSHMEM, DeepEP,
+--   PyTorch's symmetric memory, and the all-reduce of vLLM, SGLang and others
 -- limit: a collective's time includes its wait for the slowest rank
 WITH collective AS (
   SELECT stage.id, name, gpu_id, queue.ugpu AS lane, ts, ts + dur AS end_ts, dur

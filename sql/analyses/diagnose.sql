@@ -3,7 +3,7 @@
 -- needs: stages
 -- column finding: launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
 --   many_submits, exposed_communication, straggler, cpu_fallback, late_start, slow_first_run, nothing_to_gain,
---   unhealthy_trace, or one about memory, pipelines or errors
+--   unhealthy_trace, overlap_communication, pipeline_bubble, missing_ranks, or one about memory, pipelines or errors
 -- column dur (ns): what its fix would save over all steady steps; with no fix, the time at stake, if any
 -- column summary (text): what it means, and what to change
 -- column evidence (text): the figures behind it

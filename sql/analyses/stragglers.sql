@@ -13,8 +13,10 @@
 -- column cause_dur (ns): that excess
 -- column collective_dur (ns): the time in which only a collective ran, which is mostly waiting for the latest rank
 -- column job: a number for the traces that ran together, or that ran the same work on their own
--- column came_last (count): the collectives that it came last to; NULL where none could be matched
+-- column came_last (count): the collectives that it came last to; NULL where none could be matched on all its ranks
 -- column skew_dur (ns): how long before it the first rank had come to those, in all
+-- column missing_ranks (text): the job's ranks that no trace was given for; no rank is charged for what they may have
+--   caused
 -- minor: gpu, job, steps, collective_dur, own_dur, host, cause_dur
 -- limit: with no matched collectives only durations are compared, and those cannot show a late arrival
 -- limit: durations are means over the steps, so ranks that take turns at being late look alike in them
@@ -22,10 +24,10 @@ WITH own AS (
   SELECT *, compute_dur + copy_dur + launch_dur + host_dur AS own_dur FROM _step_time JOIN _job USING (trace)
 ),
 arrived AS (
-  SELECT trace, count(*) FILTER (is_last) AS came_last,
-    coalesce(sum(last_ts - first_ts) FILTER (is_last), 0) AS skew_dur
-  FROM _arrival
-  WHERE is_matched
+  SELECT trace, count(*) FILTER (is_blamed) AS came_last,
+    coalesce(sum(last_ts - first_ts) FILTER (is_blamed), 0) AS skew_dur
+  FROM _meeting
+  WHERE is_joined AND is_whole AND NOT is_send
   GROUP BY trace
 ),
 -- The lower median, so that of two traces the quicker sets the standard.
@@ -47,7 +49,7 @@ SELECT
   trace, rank, host, gpu, steps, own_dur, late_dur,
   CASE WHEN late_dur > 0 AND excess.dur > 0 THEN excess.cause END AS cause,
   CASE WHEN cause IS NOT NULL THEN excess.dur END AS cause_dur,
-  collective_dur, job, came_last, skew_dur::BIGINT AS skew_dur
+  collective_dur, job, came_last, skew_dur::BIGINT AS skew_dur, missing_ranks
 FROM compared
 LEFT JOIN arrived USING (trace)
 ORDER BY traces = 1, job, skew_dur DESC NULLS LAST, late_dur DESC, rank, trace;

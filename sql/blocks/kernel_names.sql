@@ -25,14 +25,8 @@ CREATE MACRO _kernel_family(name) AS coalesce(nullif(regexp_replace(
     || '|^([^ ]*[A-Za-z])[_.]\d+$', '\1\2\3'
 ), ''), name);
 
-CREATE MACRO _is_communication(name, family) AS coalesce(NOT _is_fused(name) AND regexp_matches(
-  regexp_replace(name, '[<(].*', '') || ' ' || family,
-  '(?i)^(void )?(nccl|rccl|mscc?l|nvshmem|oneccl)|all_?reduce|all_?gather|reduce_?scatter|all_?to_?all'
-    || '|cross_device_reduce'
-), false);
-
 CREATE MACRO _kernel_class(name, family, kind) AS CASE
-  WHEN _is_communication(name, family) THEN 'collective'
+  WHEN _communication_kind(name, family) IS NOT NULL THEN 'collective'
   WHEN kind IN ('copy', 'fill', 'render') THEN kind
   WHEN regexp_matches(name, '^triton_(poi|for)_') THEN 'elementwise'
   WHEN regexp_matches(name, '^triton_(red|per)_') THEN 'reduction'

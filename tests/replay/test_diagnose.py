@@ -201,6 +201,15 @@ def test_a_mistake_in_what_if_is_named(fix, words):
         ("_ZN5aiter16fmha_fwd_kernelILi1EEEvPf", "fmha_fwd_kernel", "attention"),
         ("triton_poi_fused_all_reduce_3", "triton_poi_fused_all_reduce", "elementwise"),
         ("ncclDevKernel_Generic(ncclDevKernelArgsStorage<4096ul>)", "ncclDevKernel_Generic", "collective"),
+        ("rcclGenericKernel", "rcclGenericKernel", "collective"),
+        ("void dpsk::ep::internode::cached_notify<false>(int)", "cached_notify", "collective"),
+        ("void deep_ep::internode_ll::combine<7168, 9>(void*)", "combine", "collective"),
+        ("void deep_ep::layout::get_dispatch_layout<256>(long const*)", "get_dispatch_layout", "other"),
+        ("void barrier_on_stream_kernel_threadgroup<1>(int)", "barrier_on_stream_kernel_threadgroup", "collective"),
+        ("c10d::symmetric_memory::barrier_kernel(unsigned int**, int)", "barrier_kernel", "collective"),
+        ("void (anonymous namespace)::multimem_reduce_kernel<16>(char*)", "multimem_reduce_kernel", "collective"),
+        ("void sglang::cross_device_reduce_1stage<half, 2>(RankData*)", "cross_device_reduce_1stage", "collective"),
+        ("void flash::flash_fwd_splitkv_combine_kernel<T>(P)", "flash_fwd_splitkv_combine_kernel", "attention"),
     ],
 )
 def test_families_and_classes(name, family, kind):

@@ -75,9 +75,9 @@ def test_stragglers_names_the_late_ranks_and_their_causes(job):
     # alone for 890. Rank 1's host first takes 300 us, and rank 2 computes for 150, which makes it the median.
     _, dataset, files = job
     expected = [
-        (files[1], 1, "node0", "H200", 1, 410_000, 250_000, "host", 300_000, 590_000, 1, 1, 300_000),
-        (files[2], 2, "node1", "H200", 1, 160_000, 0, None, None, 840_000, 1, 0, 0),
-        (files[0], 0, "node0", "H200", 1, 110_000, -50_000, None, None, 890_000, 1, 0, 0),
+        (files[1], 1, "node0", "H200", 1, 410_000, 250_000, "host", 300_000, 590_000, 1, 1, 300_000, None),
+        (files[2], 2, "node1", "H200", 1, 160_000, 0, None, None, 840_000, 1, 0, 0, None),
+        (files[0], 0, "node0", "H200", 1, 110_000, -50_000, None, None, 890_000, 1, 0, 0, None),
     ]
     with load(dataset) as traces, load(files) as plain, load([files[0], files[2]]) as pair:
         assert rows(traces, "stragglers") == rows(plain, "stragglers") == expected

@@ -12,7 +12,7 @@ RANKS = "SELECT rank FROM trace_info ORDER BY rank"
 AS_PERFETTO = "INCLUDE PERFETTO MODULE time.conversion;"
 
 
-def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000):
+def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000, world_size=4):
     """One step: after `host_us` comes a kernel, and then an all-reduce that lasts until the step ends."""
 
     def event(category, name, ts, dur, **args):
@@ -49,7 +49,7 @@ def rank_trace(rank, *, host_us=0, kernel_us=100, step_us=1000):
         "schemaVersion": 1,
         "host_name": f"node{rank // 2}",
         "deviceProperties": [{"id": 0, "name": "H200"}, {"id": 1, "name": "unused"}],
-        "distributedInfo": {"rank": rank, "world_size": 4},
+        "distributedInfo": {"rank": rank, "world_size": world_size},
     }
     return json.dumps(head | {"traceEvents": events}).encode()
 
@@ -60,7 +60,7 @@ def write_ranks(folder, count=3):
     faults = {1: {"host_us": 300}, 2: {"kernel_us": 150}}
     paths = [folder / f"rank{rank}.json" for rank in range(count)]
     for rank, path in enumerate(paths):
-        path.write_bytes(rank_trace(rank, **faults.get(rank, {})))
+        path.write_bytes(rank_trace(rank, world_size=count, **faults.get(rank, {})))
     return paths
 
 

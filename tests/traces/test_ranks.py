@@ -24,7 +24,7 @@ def test_the_late_rank_is_found_whatever_the_clocks(tmp_path, shifts):
         assert rows(traces, sql) == [("allreduce", 3, 4000, 1, 309_000, 304_500, 20_000, 200_000_000)] * 3
         assert rows(traces, "SELECT rank, came_last, skew_dur FROM stragglers LIMIT 1") == [(1, 3, 927_000)]
         found = rows(traces, "SELECT target, saving_dur FROM diagnose WHERE finding = 'straggler'")
-        assert [row[1:] for row in found] == [("rank 1", 300_000), (None, None), ("rank 1", 300_000)]
+        assert [row[1:] for row in found] == [("rank 1", 300_000)]
 
 
 def test_jobs_are_kept_apart(tmp_path):

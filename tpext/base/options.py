@@ -64,6 +64,7 @@ class Options:
     dialect: str = "auto"
     memory_limit: int = 0  # bytes; 0 is none
     threads: int = 0  # 0 is one for each core
+    scheduler: str = ""  # the Dask cluster on which a dataset's traces are visited
     progress: Progress = field(default_factory=Progress)
 
     def for_files(self, names: Sequence[str]) -> "Options":

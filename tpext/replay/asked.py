@@ -12,7 +12,7 @@ from tpext.replay.reader import Reader, Record, records
 from tpext.replay.words import duration
 
 _MOST_SCALE = 1000
-_COLUMNS = {
+COLUMNS = {
     "fix": str, "target": str, "scale": float, "step_dur": int, "predicted_dur": int, "saving_dur": int,
     "saving_min": int, "saving_max": int, "assumes": str,
 }  # fmt: skip
@@ -27,8 +27,12 @@ def _scale(text: str) -> float | None:
     raise QueryError(f"scale must be a number from 0 to {_MOST_SCALE}, not {text.strip()}")
 
 
-def _asked_fixes(fixes: Fixes, known: dict[str, Advice]) -> list[Fix]:
-    setting = fixes.setting
+def is_asked(setting: Record) -> bool:
+    return any(setting[name] is not None for name in ("fixes", "targets", "scales"))
+
+
+def asked_fixes(fixes: Fixes) -> list[Fix]:
+    setting, known = fixes.setting, by_fix(all_advice(fixes.reader.library))
     if setting["fixes"] is None:
         raise QueryError("a target or a scale needs a fix")
     names = re.split(r"\s*[+,]\s*", setting["fixes"].strip())
@@ -74,17 +78,8 @@ def _conditions(setting: Record, pricer: Pricer) -> list[str]:
     return [words for words, holds in said.items() if holds]
 
 
-def predict(reader: Reader, asked: Frame) -> Frame:
-    [setting], advice = records(asked), all_advice(reader.library)
-    fixes, known = Fixes(reader, setting), by_fix(advice)
-    groups: list[Sequence[Fix]] = []
-    if any(setting[name] is not None for name in ("fixes", "targets", "scales")):
-        groups = [_asked_fixes(fixes, known)]
-    elif setting["stage_count"]:  # without the GPU's times, nothing tells idle time from work
-        groups = [[fix] for one in advice if "summary" in one.words for fix in fixes.likely(one)]
-    if not len(fixes.steps):
-        return frame_of(_COLUMNS)
-    pricer, rows = Pricer(fixes), []
+def predicted(fixes: Fixes, pricer: Pricer, groups: Sequence[Sequence[Fix]]) -> list[Record]:
+    setting, known, rows = fixes.setting, by_fix(all_advice(fixes.reader.library)), []
     for group, (least, most) in zip(groups, pricer.ranges(groups), strict=True):
         price, scales = pricer.price(group), {fix.scale for fix in group} - {None}
         saving = price.step_dur - price.predicted_dur
@@ -95,11 +90,23 @@ def predict(reader: Reader, asked: Frame) -> Frame:
             price.step_dur, price.predicted_dur, saving, min(least, saving), max(most, saving),
             "; ".join([*(_assumes(fixes, fix, known) for fix in group), *_conditions(setting, pricer)]),
         ))  # fmt: skip
-    return frame_of(_COLUMNS, rows)
+    return [dict(zip(COLUMNS, row, strict=True)) for row in rows]
+
+
+def predict(reader: Reader, asked: Frame) -> Frame:
+    [setting], advice = records(asked), all_advice(reader.library)
+    fixes = Fixes(reader, setting)
+    groups: list[Sequence[Fix]] = []
+    if is_asked(setting):
+        groups = [asked_fixes(fixes)]
+    elif setting["stage_count"]:  # without the GPU's times, nothing tells idle time from work
+        groups = [[fix] for one in advice if "summary" in one.words for fix in fixes.likely(one)]
+    rows = predicted(fixes, Pricer(fixes), groups) if len(fixes.steps) else []
+    return frame_of(COLUMNS, (list(row.values()) for row in rows))
 
 
 def move(reader: Reader, asked: Frame) -> Frame:
     """When each node of the graph is under the asked fixes."""
     fixes = Fixes(reader, records(asked)[0])
-    group = _asked_fixes(fixes, by_fix(all_advice(reader.library)))
+    group = asked_fixes(fixes)
     return reader.graph.move(Pricer(fixes).scenario(group) if len(fixes.steps) else ((), None, False))

@@ -1,7 +1,8 @@
 """Runs a file of advice, and has the graph turn its rows into an edit."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +40,11 @@ class Fix:
     weights: dict[str, int] = field(default_factory=dict)  # how much each of the advice's targets covers
     is_vague: bool = False
 
+    @property
+    def finding(self) -> str:
+        """A plan has one fix of each."""
+        return self.advice.finding
+
 
 class Fixes:
     """Makes the fixes for one trace and window."""
@@ -47,6 +53,13 @@ class Fixes:
         self.reader, self.setting = reader, setting
         self.steps = reader.frame("FROM _chosen_step")
         self._facts: dict[Fix, Record | None] = {}
+        self._gpu: int | None = None
+
+    def limited(self, gpu: int | None, setting: Record) -> "Fixes":
+        """The same for one GPU and the threads that drive it, and with more in its setting."""
+        other = copy(self)
+        other._windows, other._gpu, other.setting = self._windows, gpu, self.setting | setting
+        return other
 
     @cached_property
     def _windows(self) -> Frame:
@@ -105,7 +118,7 @@ class Fixes:
         own_target = None if fix.is_asked else fix.target
         try:
             fix.edit, changes, weights = self.reader.graph.edit(
-                rows, self._windows, self.steps, self._named_sites(fix, rows), own_target
+                rows, self._windows, self.steps, self._named_sites(fix, rows), own_target, self._gpu
             )
         except ValueError as error:
             raise fix.advice.error(error) from None
@@ -133,11 +146,14 @@ class Fixes:
             whole.is_vague = is_vague
             yield whole
 
+    def again(self, fix: Fix, end: str = "usual") -> Fix:
+        """A copy within these limits, with its assumptions at that end of their ranges."""
+        return self._made(replace(fix), self._rows(fix, end))
+
     def at_ends(self, fix: Fix) -> dict[str, object]:
         """Its edit with all assumptions at the low and at the high end of their ranges, where that differs."""
         ends = [end for end in ("low", "high") if self._values(fix, end) != self._values(fix)]
-        copy = Fix(fix.advice, fix.target, fix.scale, fix.is_asked)
-        return {end: self._made(copy, self._rows(copy, end)).edit for end in ends}
+        return {end: self.again(fix, end).edit for end in ends}
 
     def known(self, fix: Fix) -> Record:
         """What its words can name without its own query."""

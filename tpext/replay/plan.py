@@ -10,7 +10,7 @@ from tpext.replay.price import LEAST_SHARE, Price, Pricer
 from tpext.replay.reader import Reader, Record, records
 from tpext.replay.words import duration
 
-_COLUMNS = {
+COLUMNS = {
     "finding": str, "kind": str, "dur": int, "summary": str, "evidence": str, "next_query": str, "fix": str,
     "target": str, "saving_dur": int, "further_dur": int, "saving_min": int, "saving_max": int, "effort": str,
     "after": str, "risk": str, "ts": int, "end_ts": int, "location": str, "position": int, "rank_dur": int,
@@ -25,8 +25,8 @@ _MOST_PAIRED = 4
 
 
 class _Planner:
-    def __init__(self, fixes: Fixes, candidates: list[Fix]) -> None:
-        self.fixes, self.candidates, self.pricer = fixes, candidates, Pricer(fixes)
+    def __init__(self, fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> None:
+        self.fixes, self.candidates, self.pricer = fixes, candidates, pricer
         self.pricer.run(map(self.pricer.scenario, [[], *([fix] for fix in candidates)]))
         self.alone = {fix: self.pricer.price([fix]) for fix in candidates}
         self.plan: list[Fix] = []
@@ -45,10 +45,8 @@ class _Planner:
 
         best: dict[str, Fix] = {}
         for fix in sorted(self.candidates, key=merit, reverse=True):
-            if fix.advice.is_concrete == is_concrete and not any(
-                one.advice.finding == fix.advice.finding for one in self.plan
-            ):
-                best.setdefault(fix.advice.finding, fix)
+            if fix.advice.is_concrete == is_concrete and not any(one.finding == fix.finding for one in self.plan):
+                best.setdefault(fix.finding, fix)
         return list(best.values())
 
     def further(self, fixes: Sequence[Fix], before: Sequence[Fix]) -> int:
@@ -94,7 +92,7 @@ class _Planner:
             if not move:
                 break
             self.plan += move
-            left = [fix for fix in left if all(one.advice.finding != fix.advice.finding for one in move)]
+            left = [fix for fix in left if all(one.finding != fix.finding for one in move)]
         for fix in left:
             if self.helps_alone(fix) and self.fixes.facts(fix):
                 self.plan += [one for one in self._with_prerequisite(fix) if one not in self.plan]
@@ -156,18 +154,27 @@ def _change(setting: Record, price: Price) -> str:
     return f"{setting['a_unit']} would take {predicted} instead of {step}"
 
 
-def plan(reader: Reader, asked: Frame) -> Frame:
-    [setting], advice = records(asked), all_advice(reader.library)
-    # Without the GPU's times nothing tells idle time from work, and a loop that meets its refreshes gains nothing.
-    if not setting["stage_count"] or setting["step_dur"] is None or setting["meets_refresh"]:
-        return frame_of(_COLUMNS)
-    fixes = Fixes(reader, setting)
-    planner = _Planner(fixes, [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)])
+def has_nothing_to_plan(setting: Record) -> bool:
+    """Without the GPU's times nothing tells idle time from work, and a loop that meets its refreshes gains nothing."""
+    return bool(not setting["stage_count"] or setting["step_dur"] is None or setting["meets_refresh"])
+
+
+def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> list[tuple[Fix, Record]]:
+    planner = _Planner(fixes, pricer, candidates)
     planner.make()
-    planner.pricer.run(planner.pricer.scenario(planner.plan[: end + 1]) for end in range(len(planner.plan)))
-    ranges = planner.pricer.ranges([[fix] for fix in planner.plan])
+    pricer.run(pricer.scenario(planner.plan[: end + 1]) for end in range(len(planner.plan)))
+    ranges = pricer.ranges([[fix] for fix in planner.plan])
     rows = [planner.row(position, *extent) for position, extent in enumerate(ranges)]
     # Other findings are sorted in by their `dur`. This one never rises down the plan, so they leave its order alone.
     for row, rank_dur in zip(reversed(rows), accumulate((row["dur"] for row in reversed(rows)), max), strict=True):
         row["rank_dur"] = rank_dur
-    return frame_of(_COLUMNS, ([row[name] for name in _COLUMNS] for row in rows))
+    return list(zip(planner.plan, rows, strict=True))
+
+
+def plan(reader: Reader, asked: Frame) -> Frame:
+    [setting], advice = records(asked), all_advice(reader.library)
+    if has_nothing_to_plan(setting):
+        return frame_of(COLUMNS)
+    fixes = Fixes(reader, setting)
+    candidates = [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)]
+    return frame_of(COLUMNS, ([row[name] for name in COLUMNS] for _, row in planned(fixes, Pricer(fixes), candidates)))

@@ -20,6 +20,7 @@ from tpext.process.spill import shortage
 from tpext.query import sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
 from tpext.replay import ROUTINES, Reader
+from tpext.replay.reader import Record, records
 from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
@@ -146,12 +147,25 @@ class Database(ABC):
                 self._prepare(statement, cursor)
                 return self._gathered("advice_", statement)
 
-        def has_rows(table: str) -> bool:
-            with self._building():
-                return self._model.has(table)
+        return Reader(self.graph(), script.library, script.arguments, gather, self.has_rows)
 
+    def has_rows(self, table: str) -> bool:
         with self._building():
-            return Reader(self._model.native.graph(), script.library, script.arguments, gather, has_rows)
+            return self._model.has(table)
+
+    def graph(self) -> "core.Graph":
+        with self._building():
+            return self._model.native.graph()
+
+    @contextmanager
+    def pricing(self, script: AnalysisScript, name: str) -> Iterator[tuple[Reader, Record]]:
+        """What the routine of a part would be given, for pricing several traces. This one is held meanwhile."""
+        with self._lock, lent(self._model.builder.cursor), closing(new_cursor(self.connection)) as cursor:
+            with query_errors():
+                computed = script.computed(cursor, name)
+                self._prepare(computed.statement, cursor)
+                [setting] = records(self._gathered(computed.name, computed.statement))
+            yield self._reader(script, cursor), setting
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """All rows of a small query that reads only tables."""

@@ -1,10 +1,13 @@
 """Opens a dataset. Its files hold each trace's own ids, which are moved apart as they are read."""
 
 import glob
+import operator
 import threading
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 
 import duckdb
 import fsspec
@@ -17,12 +20,13 @@ from tpext.build.builder import Builder, connect
 from tpext.build.model import Model, stored_model
 from tpext.build.notices import describe
 from tpext.build.steps import read_steps
-from tpext.process.interrupts import new_cursor
+from tpext.process import spill
+from tpext.process.cluster import client_of
 from tpext.query.library import Analysis
 from tpext.query.script import AnalysisScript, Script
 from tpext.traces.database import Cursor, Database
 from tpext.traces.faults import LOST_PART
-from tpext.traces.fleet import Fleet, T
+from tpext.traces.fleet import A, Fleet, T
 from tpext.traces.layout import Entry, Folder, storage_errors
 from tpext.traces.result import Result
 from tpext.traces.storage import unique_labels
@@ -106,6 +110,22 @@ class _DatasetTrace(Timeline):
         return [f"{self.name}: {line}"] if line else []
 
 
+def _visit(
+    work: Callable[[Timeline, A], T],
+    argument: A,
+    name: str,
+    dataset: str,
+    entry: Entry,
+    first_id: int,
+    options: Options,
+) -> T:
+    with (
+        closing(spill.Limit(options.memory_limit)),
+        closing(_DatasetTrace(name, Folder(dataset), entry, first_id, options)) as timeline,
+    ):
+        return work(timeline, argument)
+
+
 class _Dataset(Fleet):
     """SQL sees all its traces at once. An analysis visits them one by one, so that few are open."""
 
@@ -113,7 +133,7 @@ class _Dataset(Fleet):
 
     def __init__(self, folder: Folder, traces: list[_DatasetTrace], options: Options) -> None:
         super().__init__(folder.name, traces, options)
-        self._folder, self._traces = folder, traces
+        self._folder, self._traces, self.is_remote = folder, traces, bool(options.scheduler)
         self._renewals, self._renewing = 0, threading.Lock()
 
     def steadily(self, work: Callable[[], T]) -> T:
@@ -147,9 +167,34 @@ class _Dataset(Fleet):
         return script.compares_traces or not script.library.holds(script.analysis)
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
-        cursor = new_cursor(self.combined.connection)
-        notes += self.gather(cursor, "temp.result", script)
-        return Result(analysis, [cursor.sql("FROM temp.result")])
+        return self._run_in_order(analysis, script, notes)
+
+    def visit(self, work: Callable[[Timeline, A], T], visits: Sequence[tuple[Timeline, A]]) -> Generator[T, None, None]:
+        """With a scheduler, each trace is opened on a worker, and only what the work gives comes back."""
+        if not (scheduler := self._options.scheduler):
+            yield from super().visit(work, visits)
+            return
+        address, traces = self._folder.place.address(self._folder.root), {one.name: one for one in self._traces}
+        tasks = [
+            partial(
+                _visit, work, argument, member.name, address, traces[member.name].entry, member.first_id, self._options
+            )
+            for member, argument in visits
+        ]
+        self._options.progress.start(f"querying {len(visits):,} traces", len(visits))
+        with client_of(scheduler) as client:
+            from distributed import KilledWorker
+
+            futures = deque(client.map(operator.call, tasks, pure=False))
+            for member, _ in visits:
+                try:
+                    result = futures.popleft().result()
+                except KilledWorker:
+                    raise InputError(member.name, "each worker that read it died, as for want of memory") from None
+                except (CancelledError, OSError):
+                    raise Error(f"{scheduler}: the scheduler was lost") from None
+                self._options.progress.done[0] += 1
+                yield result
 
     def open_at_once(self) -> int:
         return 1

@@ -1,9 +1,10 @@
 """The traces of a session: each on its own, or all at once in tables with a leading `trace` column."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -16,15 +17,18 @@ from tpext.build.model import Model
 from tpext.build.steps import Step
 from tpext.process import spill
 from tpext.process.interrupts import new_cursor
-from tpext.query.library import Analysis
+from tpext.query.library import Analysis, Library
 from tpext.query.script import AnalysisScript, Script, all_parameters, bases, direct_bases
+from tpext.replay.reader import Record
 from tpext.traces import ranks
+from tpext.traces.answers import Questions, answer
 from tpext.traces.database import Cursor, Database
 from tpext.traces.faults import query_errors
 from tpext.traces.result import Result
 from tpext.traces.timeline import Timeline
-from tpext.traces.transfer import append_rows, columns_of, create_table
+from tpext.traces.transfer import append_rows, create_table
 
+A = TypeVar("A")
 T = TypeVar("T")
 
 _MOST_LACKS = 3
@@ -34,17 +38,11 @@ def _raise_with_name(timeline: Timeline, error: QueryError) -> None:
     raise error if timeline.name in str(error) else QueryError(f"{timeline.name}: {error}")
 
 
-def _with_ids_moved(rows: duckdb.DuckDBPyRelation, shift: int) -> duckdb.DuckDBPyRelation:
-    """A column is an id if one of the tables calls an id by its name."""
-    ids = {c.name for table in contract.public_tables().values() for c in table.columns if c.kind == "id"}
-    moved = [f'"{name}" + {shift} AS "{name}"' for name, kind in columns_of(rows) if name in ids and kind == "BIGINT"]
-    return rows.project(f"* REPLACE ({', '.join(moved)})") if shift and moved else rows
-
-
 class Fleet:
     """Traces that were given one by one. A saved database and a dataset are kinds of it."""
 
     is_stored = False
+    is_remote = False  # whether its traces are visited on other machines
 
     def __init__(self, name: str, timelines: Sequence[Timeline], options: Options) -> None:
         self.name, self.timelines, self._options = name, list(timelines), options
@@ -52,7 +50,9 @@ class Fleet:
         self._kept: list[Cursor | None] = [None] * len(self.timelines)
         self.left_out: list[str] = []  # what was wrong with some files of a folder or an archive
         self.limit: spill.Limit | None = None  # on the process's memory, while these are open
-        self._arrivals: dict[str, str] | None = None
+        self._jobs = ranks.Jobs(self)
+        self._shared: dict[str, list[str]] = {}  # the parts that stay gathered, with what the traces lack for them
+        self._of_all = threading.RLock()
         self._is_told = False
         self._lock = threading.Lock()
 
@@ -60,7 +60,11 @@ class Fleet:
         """Runs a script on all traces at once, or on each. What some of them lack for it goes into `notes`."""
         if isinstance(script, AnalysisScript) and self._sees_all(script):
             return Result(analysis, [self.run_on_all(script, notes)])
-        return self._run_on_each(analysis, script, notes)
+        with self._of_all:
+            order = self._jobs.order(script)
+        return (
+            self._run_in_order(analysis, script, notes, order) if order else self._run_on_each(analysis, script, notes)
+        )
 
     def steadily(self, work: Callable[[], T]) -> T:
         """Does work that reads the traces, again if it fails because one has been replaced."""
@@ -75,14 +79,13 @@ class Fleet:
             return script.reads_column(new_cursor(timeline.connection), "trace")
 
     def _scripts(self, script: Script) -> list[Script]:
-        """The script for each trace. One that reads `_own_arrival` gets what the other ranks say about its trace."""
-        if len(self.timelines) < 2 or not isinstance(script, AnalysisScript) or not script.reads(ranks.OWN):
-            return [script] * len(self.timelines)
-        if self._arrivals is None:
-            rows = self.run_on_all(AnalysisScript(script.library.get(ranks.OF_ALL), script.library, {}), [])
-            with query_errors():
-                self._arrivals = ranks.by_trace(rows)
-        return [ranks.informed(script, self._arrivals.get(timeline.name)) for timeline in self.timelines]
+        with self._of_all:
+            return self._jobs.scripts(script)
+
+    def _run_in_order(self, analysis: Analysis, script: Script, notes: list[str], order: str = "rowid") -> Result:
+        cursor = new_cursor(self.combined.connection)
+        notes += self.gather(cursor, "temp.result", script)
+        return Result(analysis, [cursor.sql(f"FROM temp.result ORDER BY {order}")])
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
         # This may build a table, after which DuckDB would bind the script's query again.
@@ -96,15 +99,38 @@ class Fleet:
     def run_on_all(self, script: AnalysisScript, notes: list[str]) -> duckdb.DuckDBPyRelation:
         """An analysis about one trace, which the script reads, runs on each."""
         cursor, library = new_cursor(self.combined.connection), script.library
-        gathered = []
-        for base in _single_trace_bases(script):
-            parameters = all_parameters(base, library)
-            taken = {name: script.arguments[name] for name in parameters.keys() & script.arguments.keys()}
-            table = f"temp.{sqltext.identifier(f'each {base.name}')}"
-            notes += self.gather(cursor, table, AnalysisScript(base, library, taken), apart=not self.is_stored)
-            gathered.append(replace(base, sql=f"SELECT * FROM {table}", parameters=parameters))
+        gathered, wanted = [], {}
+        with self._of_all:
+            for base in _single_trace_bases(script):
+                parameters = all_parameters(base, library)
+                taken = {name: script.arguments[name] for name in parameters.keys() & script.arguments.keys()}
+                schema = "private" if base.name in ranks.SHARED and not taken else "temp"
+                table = f"{schema}.{sqltext.identifier(f'each {base.name}')}"
+                if table not in self._shared:
+                    wanted[table] = AnalysisScript(base, library, taken)
+                notes += self._shared.get(table, [])
+                gathered.append(replace(base, sql=f"SELECT * FROM {table}", parameters=parameters))
+            for table, lacks in self._gather(cursor, wanted, apart=not self.is_stored).items():
+                notes += lacks
+                self._shared |= {table: lacks} if table.startswith("private.") else {}
+            if script.reads("_meeting"):
+                self._jobs.check(library)
         over_all = AnalysisScript(script.analysis, library.replacing(gathered), script.arguments)
         return self.combined.execute(over_all, cursor)
+
+    def records(self, library: Library, name: str, arguments: Mapping[str, Any]) -> list[Record]:
+        """The rows of an analysis about all traces."""
+        with query_errors():
+            rows = self.run_on_all(AnalysisScript(library.get(name), library, arguments), [])
+            return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
+
+    def visit(self, work: Callable[[Timeline, A], T], visits: Sequence[tuple[Timeline, A]]) -> Generator[T, None, None]:
+        """Does work on each of these traces, in their order. A trace stays open until the next result is asked for."""
+        for done, (member, argument) in enumerate(visits):
+            self._options.progress.start(f"querying {member.name}", len(visits))
+            self._options.progress.done[0] = done
+            with member.borrowed() as timeline:
+                yield work(timeline, argument)
 
     def gather(
         self,
@@ -118,26 +144,43 @@ class Fleet:
 
         With `apart`, each trace's ids are its own, as in a dataset.
         """
-        lacks: list[str] = []
-        shape = None
-        for done, (member, own) in enumerate(zip(self.timelines, self._scripts(script), strict=True)):
-            self._options.progress.start(f"querying {member.name}", len(self.timelines))
-            self._options.progress.done[0] = done
-            with member.borrowed() as timeline, query_errors():
-                try:
-                    relation = timeline.execute(own)
-                    if shape is None:
-                        shape = columns_of(relation)
-                        create_table(cursor, table, [("trace", "VARCHAR"), *shape])
-                    elif columns_of(relation) != shape:
-                        raise QueryError("the query gives different columns for different traces")
-                    moved = _with_ids_moved(relation, done * contract.TRACE_ID_SPAN - timeline.first_id if apart else 0)
-                    append_rows(cursor, table, moved, member.name)
-                except QueryError as error:
-                    on_error(timeline, error)
-                lacks += timeline.lacks(script.needs) + timeline.gaps()
-        if len(lacks) > _MOST_LACKS:
-            lacks[1:] = [f"{self.name}: {len(lacks) - 1:,} more traces lack what this analysis needs"]
+        return self._gather(cursor, {table: script}, on_error, apart)[table]
+
+    def _gather(
+        self,
+        cursor: Cursor,
+        scripts: Mapping[str, Script],
+        on_error: Callable[[Timeline, QueryError], None] = _raise_with_name,
+        apart: bool = False,
+    ) -> dict[str, list[str]]:
+        """The same for several tables, with one visit to each trace."""
+        lacks: dict[str, list[str]] = {table: [] for table in scripts}
+        shapes: dict[str, list[tuple[str, str]]] = {}
+        if not scripts:
+            return lacks
+        visits = [
+            (member, Questions(own, number * contract.TRACE_ID_SPAN if apart else None, self.is_remote))
+            for number, (member, *own) in enumerate(
+                zip(self.timelines, *map(self._scripts, scripts.values()), strict=True)
+            )
+        ]
+        with closing(self.visit(answer, visits)) as answers:
+            for member, found in zip(self.timelines, answers, strict=True):
+                for table, (columns, rows, lines) in zip(scripts, found, strict=True):
+                    lacks[table] += lines
+                    try:
+                        if isinstance(rows, QueryError):
+                            raise rows
+                        if table not in shapes:
+                            create_table(cursor, table, [("trace", "VARCHAR"), *columns])
+                        if shapes.setdefault(table, columns) != columns:
+                            raise QueryError("the query gives different columns for different traces")
+                        append_rows(cursor, table, rows, member.name)
+                    except QueryError as error:
+                        on_error(member, error)
+        for lines in lacks.values():
+            if len(lines) > _MOST_LACKS:
+                lines[1:] = [f"{self.name}: {len(lines) - 1:,} more traces lack what this analysis needs"]
         return lacks
 
     def open_at_once(self) -> int:
@@ -160,7 +203,7 @@ class Fleet:
 
     def _forget(self) -> None:
         """What was worked out from all traces, as one has changed."""
-        self._arrivals = None
+        self._jobs, self._shared = ranks.Jobs(self), {}
         self.combined.renew()
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
@@ -178,7 +221,7 @@ class Fleet:
             notes = [f"{raw[0]}: was stored with --no-align"] if raw and not self._is_told else []
             notes += [] if self._is_told else self.left_out
             self._is_told = True
-        return notes + self._losses()
+        return notes + self._jobs.warnings() + self._losses()
 
     def _losses(self) -> list[str]:
         return [line for timeline in self.timelines for line in timeline.warnings()]

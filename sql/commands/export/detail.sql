@@ -12,7 +12,9 @@ WITH listed AS (
   UNION ALL BY NAME
   SELECT id, 4 AS part, dur AS profiler_cost_ns FROM profiler_cost
   UNION ALL BY NAME
-  SELECT id, 5 AS part, coalesce(name, '') AS collective, process_group, group_size, bytes AS collective_bytes
+  SELECT
+    id, 5 AS part, coalesce(name, '') AS collective, process_group, group_size, bytes AS collective_bytes, group_ranks,
+    seq AS collective_seq, comms_id::VARCHAR AS comms_id, peer_rank
   FROM gpu_collective
   UNION ALL BY NAME
   SELECT

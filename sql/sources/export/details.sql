@@ -7,6 +7,7 @@ FROM exported_fact PIVOT (
   max(value) FOR name IN (
     'slice_role', 'label', 'direction', 'host_memory', 'blocks', 'threads', 'multiprocessors', 'location', 'stack',
     'profiler_cost_ns', 'collective', 'process_group', 'group_size', 'collective_bytes',
+    'group_ranks', 'collective_seq', 'comms_id', 'peer_rank',
     'pipeline', 'pipeline_label', 'pipeline_kind', 'is_async', 'entry_points', 'shader_hash', 'wgsl',
     'command', 'calls', 'command_launch', 'command_pipeline', 'upload', 'upload_bytes', 'upload_buffer'
   )
@@ -40,7 +41,8 @@ SELECT id, _number(profiler_cost_ns) AS dur FROM exported_detail WHERE _is_durat
 CREATE VIEW collective AS
 SELECT
   id, nullif(collective, '') AS name, process_group, _number(group_size) AS group_size,
-  _number(collective_bytes) AS bytes
+  _number(collective_bytes) AS bytes, group_ranks, _number(collective_seq) AS seq,
+  TRY_CAST(comms_id AS BIGINT) AS comms_id, _number(peer_rank) AS peer_rank
 FROM exported_detail
 WHERE collective IS NOT NULL;
 

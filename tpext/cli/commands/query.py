@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a value for $NAME; 2ms becomes nanoseconds and 2MB bytes",
     )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="work on a dataset's traces on this Dask cluster")
     flags.add_dialect_argument(parser)
     flags.add_window_arguments(parser, "limiting an analysis")
     output.add_arguments(parser)

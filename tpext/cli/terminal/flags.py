@@ -152,6 +152,7 @@ def load_options(args: argparse.Namespace) -> "Options":
         threads=args.threads,
         limits=Limits.with_changes(dict(args.limit)),
         dialect=getattr(args, "dialect", "auto"),
+        scheduler=getattr(args, "scheduler", None) or "",
     )
 
 

@@ -65,8 +65,25 @@ static int find_subject(Graph *graph, Row *row, int64_t id, int64_t site, int64_
   return 0;
 }
 
+static int64_t gpu_of(const Graph *graph, int32_t stage) { return graph->queues.at[graph->stages.at[stage].queue].gpu; }
+
+static int find_gpus_of_lanes(Editor *editor, Graph *graph) {
+  SCRATCH(Ints, has_launched);
+  TRY(SIZE(*has_launched, COUNT(graph->threads)));
+  TRY(SIZE(editor->gpu_of_lane, COUNT(graph->threads)));
+  EACH(int64_t, gpu, editor->gpu_of_lane) *gpu = NO_TIME;
+  for (int32_t i = 0; i < COUNT(graph->stages); i++) {
+    int32_t lane = subject_of(graph, STAGES, i).lane;
+    if (lane == NONE) continue;
+    int64_t *gpu = &editor->gpu_of_lane.at[lane];
+    *gpu = !has_launched->at[lane]++ || *gpu == gpu_of(graph, i) ? gpu_of(graph, i) : NO_TIME;
+  }
+  return 0;
+}
+
 static int read_limits(Editor *editor, const Limits *limits) {
   Graph *graph = editor->graph;
+  if ((editor->gpu = limits->gpu) != NO_TIME) TRY(find_gpus_of_lanes(editor, graph));
   for (int64_t row = 0; row < limits->windows->rows; row++) {
     int64_t ts = column_int(frame_find(limits->windows, "ts"), row),
             end = column_int(frame_find(limits->windows, "end_ts"), row);
@@ -214,10 +231,20 @@ static int32_t row_around(const Editor *editor, int32_t index) {
   return holder ? (int32_t)holder->weight : NONE;
 }
 
+static bool is_of_gpu(const Editor *editor, Domain domain, int32_t index) {
+  const Graph *graph = editor->graph;
+  if (domain == STAGES || domain == SYNCS)
+    return gpu_of(graph, domain == STAGES ? index : graph->syncs.at[index].waiter) == editor->gpu;
+  int32_t lane =
+      domain == GAPS ? lane_of(graph, graph->points.at[index].thread) : subject_of(graph, domain, index).lane;
+  return editor->gpu_of_lane.at[lane] == editor->gpu;
+}
+
 static bool is_within_limits(const Editor *editor, const Row *row, Domain domain, int32_t index) {
   if (row->subject_id != NO_TIME) find_slice(editor->graph, row->subject_id, &domain, &index);
   Subject subject = subject_of(editor->graph, domain, index);
   if (!cover_at(&editor->windows, 0, subject.asked)) return false;
+  if (editor->gpu != NO_TIME && !is_of_gpu(editor, domain, index)) return false;
   if (!editor->has_target || row->is_named) return true;
   int32_t site = domain == GAPS ? site_in(editor->graph, domain, index) : subject.site;
   return (site != NONE && editor->is_named_site.at[site]) ||
@@ -257,8 +284,8 @@ int choose(Editor *editor, Text edit, Domain domain, bool *is_any) {
     EACH(Span, span, graph->spans)
       if (editor->row_of_site.at[span->site] != NONE) TRY(hold(editor, span, editor->row_of_site.at[span->site]));
   cover_finish(&editor->holders);
-  bool is_limited = editor->has_target || COUNT(editor->windows) != 1 || editor->windows.at->ts > -LARGEST_TIME ||
-                    editor->windows.at->end < LARGEST_TIME;
+  bool is_limited = editor->has_target || editor->gpu != NO_TIME || COUNT(editor->windows) != 1 ||
+                    editor->windows.at->ts > -LARGEST_TIME || editor->windows.at->end < LARGEST_TIME;
   for (int32_t i = 0; i < counts[domain]; i++) {
     int32_t row = editor->chosen.at[i], site = site_in(graph, domain, i);
     int32_t call = domain == CALLS ? i : domain == STAGES ? graph->stages.at[i].launch : NONE;

@@ -359,7 +359,7 @@ int graph_edit(Graph *graph, const Frame *rows, const Limits *limits, Edit *edit
   Buffer *buffers[] = {&editor.rows.buffer,        &editor.windows.buffer,       &editor.named_spans.buffer,
                        &editor.holders.buffer,     &editor.is_named_site.buffer, &editor.is_counted_step.buffer,
                        &editor.row_of_site.buffer, &editor.row_of_call.buffer,   &editor.chosen.buffer,
-                       &editor.of_target.buffer,   &editor.of_location.buffer};
+                       &editor.of_target.buffer,   &editor.of_location.buffer,   &editor.gpu_of_lane.buffer};
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) buffer_free(buffers[i]);
   return status;
 }

@@ -30,6 +30,7 @@ typedef struct {
   const Frame *steps;   /* the `number` of each that counts */
   const Frame *named;   /* the `site_id` of each that the user's target names */
   const char *target;   /* only the rows that have it */
+  int64_t gpu;          /* only its stages, and the threads that launch on no other; NO_TIME for all */
 } Limits;
 
 /* `summary` gets a row about all that the fix changes, and `targets` one for each target. EDOM is a wrong row, which
@@ -43,6 +44,17 @@ typedef struct {
   int64_t cost; /* the profiler's for each event; NO_TIME also keeps the cost that the trace states */
   bool is_other;
 } Scenario;
+
+typedef struct {
+  Lags lags;
+  Times times, bounds;
+  LIST(ExtraEdge) extra_edges; /* by their places */
+} Run;
+
+/* Sets a run's lags and extra edges. */
+int start_run(const Graph *graph, const Scenario *scenario, Run *run);
+/* Frees it, and passes `status` on. */
+int finish_run(Run *run, int status);
 
 /* Each of these only reads the graph, so several may run at once. */
 int graph_run(const Graph *graph, const Scenario *scenarios, size_t count, Frame *bounds);
@@ -75,6 +87,8 @@ typedef struct {
   Ints is_named_site, is_counted_step, row_of_site, row_of_call;
   Ints chosen; /* for each thing of the domain at hand, its row or NONE */
   Reals of_target, of_location;
+  int64_t gpu;
+  Times gpu_of_lane; /* NO_TIME unless it launches on just one */
   bool has_target;
   /* About the edit that the finding counts, in the steps that count. */
   Text counted_edit;

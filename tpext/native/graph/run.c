@@ -6,12 +6,6 @@
 /* However many events a stretch holds, this share of it is taken to be the program's own. */
 enum { KEPT_SHARE = 5 };
 
-typedef struct {
-  Lags lags;
-  Times times, bounds;
-  LIST(ExtraEdge) extra_edges;
-} Run;
-
 static inline int take_off(Lags *lags, int32_t edge, double cost) {
   int64_t lag = lag_at(lags, edge);
   return lag > 0 && cost > 0 ? set_lag(lags, edge, most(lag - bounded_real(cost), lag / KEPT_SHARE)) : 0;
@@ -63,14 +57,11 @@ static void pass(const Graph *graph, const Lags *lags, int64_t *times, int32_t f
   }
 }
 
-static int replay(const Graph *graph, const Scenario *scenario, Run *run) {
+int start_run(const Graph *graph, const Scenario *scenario, Run *run) {
   Lags *lags = &run->lags;
   lags->small.buffer.size = lags->large.buffer.size = run->extra_edges.buffer.size = 0;
   TRY(buffer_append(&lags->small.buffer, graph->lags.small.at, graph->lags.small.buffer.size));
   TRY(buffer_append(&lags->large.buffer, graph->lags.large.at, graph->lags.large.buffer.size));
-  TRY(buffer_reserve(&run->times.buffer, graph->times.buffer.size + 1));
-  int64_t *times = run->times.at;
-  if (graph->has_circle) memcpy(times, graph->times.at, graph->times.buffer.size);
   if (scenario->is_other)
     EACH(EdgeLag, other, graph->other_lags) TRY(set_lag(lags, other->edge, other->lag));
   if (scenario->cost != NO_TIME) TRY(take_off_costs(graph, (double)scenario->cost, lags));
@@ -81,6 +72,15 @@ static int replay(const Graph *graph, const Scenario *scenario, Run *run) {
     TRY(buffer_append(&run->extra_edges.buffer, scenario->edits[i]->extra_edges.at,
                       scenario->edits[i]->extra_edges.buffer.size));
   if (COUNT(run->extra_edges)) qsort(run->extra_edges.at, (size_t)COUNT(run->extra_edges), sizeof(ExtraEdge), by_place);
+  return 0;
+}
+
+static int replay(const Graph *graph, const Scenario *scenario, Run *run) {
+  TRY(start_run(graph, scenario, run));
+  TRY(buffer_reserve(&run->times.buffer, graph->times.buffer.size + 1));
+  const Lags *lags = &run->lags;
+  int64_t *times = run->times.at;
+  if (graph->has_circle) memcpy(times, graph->times.at, graph->times.buffer.size);
   int32_t done = 0;
   EACH(ExtraEdge, edge, run->extra_edges) {
     pass(graph, lags, times, done, edge->place + 1);
@@ -91,7 +91,7 @@ static int replay(const Graph *graph, const Scenario *scenario, Run *run) {
   return 0;
 }
 
-static int finish(Run *run, int status) {
+int finish_run(Run *run, int status) {
   Buffer *buffers[] = {&run->lags.small.buffer, &run->lags.large.buffer, &run->times.buffer, &run->bounds.buffer,
                        &run->extra_edges.buffer};
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) buffer_free(buffers[i]);
@@ -111,7 +111,7 @@ static int run_each(const Graph *graph, const Scenario *scenarios, size_t count,
 
 int graph_run(const Graph *graph, const Scenario *scenarios, size_t count, Frame *table) {
   Run run = {0};
-  return finish(&run, run_each(graph, scenarios, count, &run, table));
+  return finish_run(&run, run_each(graph, scenarios, count, &run, table));
 }
 
 static int write_moves(const Graph *graph, const Scenario *scenario, Run *run, Frame *table) {
@@ -129,5 +129,5 @@ static int write_moves(const Graph *graph, const Scenario *scenario, Run *run, F
 
 int graph_move(const Graph *graph, const Scenario *scenario, Frame *table) {
   Run run = {0};
-  return finish(&run, write_moves(graph, scenario, &run, table));
+  return finish_run(&run, write_moves(graph, scenario, &run, table));
 }

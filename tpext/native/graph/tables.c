@@ -127,13 +127,14 @@ static int queue_waits(Graph *graph, Frame *table) {
 }
 
 static int pauses(Graph *graph, Frame *table) {
-  TRY(start_table(table, "dependency_id ts end_ts is_own span_id span_name' span_role' mostly_in'"));
+  TRY(start_table(table, "dependency_id ts end_ts is_own span_id span_name' span_role' mostly_in' utid"));
   EACH(Pause, pause, graph->pauses) {
     const Site *site = site_of_span(graph, pause->named_span);
     TRY(PUT_ROW(table, edge_into(graph, pause->point, HOST), graph->times.at[gap_start(graph, pause->point)],
                 graph->times.at[pause->point], graph->points.at[pause->point].gap == OWN_PAUSE,
                 id_of_span(graph, pause->named_span), site->name, site->role,
-                site_of_span(graph, pause->main_span)->name));
+                site_of_span(graph, pause->main_span)->name,
+                graph->threads.at[graph->points.at[pause->point].thread].id));
   }
   return 0;
 }

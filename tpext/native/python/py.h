@@ -20,6 +20,7 @@ Frame *py_frame_from(PyObject *object);
 
 int py_graph_init(PyObject *module);
 PyObject *py_graph_new(PyObject *module, PyObject *unused);
+PyObject *py_run_job(PyObject *module, PyObject *args);
 
 PyObject *py_frame_new(PyObject *module, PyObject *columns);
 PyObject *py_frame_select(PyObject *module, PyObject *args);

@@ -1,7 +1,7 @@
-/* `Graph`, and the edits that it makes. Only `run` may be called from several threads at once. */
+/* `Graph`, and the edits that it makes. Only `run` and `outline` may be called from several threads at once. */
 #include "py.h"
 
-#include "edit.h"
+#include "job.h"
 
 #define EDIT_NAME "tpext.edit"
 
@@ -97,17 +97,18 @@ static void free_edit(PyObject *capsule) {
 
 static PyObject *edit(PyObject *self, PyObject *args) {
   Graph *graph = graph_of(self);
-  PyObject *given[4], *capsule = NULL, *result = NULL;
+  PyObject *given[4], *device = Py_None, *capsule = NULL, *result = NULL;
   Frame *frames[4] = {0};
   const char *target;
-  if (!PyArg_ParseTuple(args, "OOOOz", &given[0], &given[1], &given[2], &given[3], &target)) return NULL;
+  if (!PyArg_ParseTuple(args, "OOOOz|O", &given[0], &given[1], &given[2], &given[3], &target, &device)) return NULL;
+  int64_t gpu = device == Py_None ? NO_TIME : PyLong_AsLongLong(device);
   for (int i = 0; i < 4 && !PyErr_Occurred(); i++)
     frames[i] = i == 3 && given[i] == Py_None ? NULL : py_frame_from(given[i]);
   Edit *made = PyErr_Occurred() ? NULL : calloc(1, sizeof *made);
   if (made && !(capsule = PyCapsule_New(made, EDIT_NAME, free_edit))) free(made);
   if (capsule) {
     Frame *summary = frame_new(), *targets = frame_new();
-    Limits limits = {frames[1], frames[2], frames[3], target};
+    Limits limits = {frames[1], frames[2], frames[3], target, gpu};
     int status = !summary || !targets ? ENOMEM : graph->is_linked ? 0 : ENOENT;
     Py_BEGIN_ALLOW_THREADS
     if (!status) status = drop_scratch(graph, graph_edit(graph, frames[0], &limits, made, summary, targets));
@@ -154,10 +155,69 @@ static PyObject *replay(Graph *graph, PyObject *tuples, bool moves) {
 static PyObject *run(PyObject *self, PyObject *args) { return replay(graph_of(self), args, false); }
 static PyObject *move(PyObject *self, PyObject *args) { return replay(graph_of(self), args, true); }
 
+static PyObject *bytes_of(Buffer *buffer, int status) {
+  PyObject *result = status < 0 ? NULL
+                     : status   ? py_raise(status)
+                                : PyBytes_FromStringAndSize((const char *)buffer->data, (Py_ssize_t)buffer->size);
+  buffer_free(buffer);
+  return result;
+}
+
+static PyObject *outline(PyObject *self, PyObject *args) {
+  PyObject *tuple, *seats;
+  Scenario scenario = {0};
+  Buffer result = {0};
+  if (!PyArg_ParseTuple(args, "O!S", &PyTuple_Type, &tuple, &seats)) return NULL;
+  const Seat *first = (const Seat *)(const void *)PyBytes_AsString(seats);
+  int32_t count = (int32_t)((size_t)PyBytes_Size(seats) / sizeof(Seat));
+  int status = graph_of(self)->is_linked ? read_scenario(tuple, &scenario) : ENOENT;
+  Py_BEGIN_ALLOW_THREADS
+  if (!status) status = graph_outline(graph_of(self), &scenario, first, count, &result);
+  Py_END_ALLOW_THREADS
+  free(scenario.edits);
+  return bytes_of(&result, status);
+}
+
+/* An outline, and the seats that it was made for. */
+static int read_member(PyObject *pair, Member *member) {
+  PyObject *outline, *seats;
+  if (!PyArg_ParseTuple(pair, "SS", &outline, &seats)) return -1;
+  const OutlineHead *head = (const void *)PyBytes_AsString(outline);
+  size_t size = (size_t)PyBytes_Size(outline);
+  *member = (Member){head, (const void *)PyBytes_AsString(seats)};
+  bool is_whole = size >= sizeof *head && size == sizeof *head + (size_t)head->arcs * sizeof(Arc);
+  return is_whole && (size_t)PyBytes_Size(seats) == (size_t)head->seats * sizeof(Seat) ? 0 : EINVAL;
+}
+
+PyObject *py_run_job(PyObject *module, PyObject *args) {
+  PyObject *pairs, *excused;
+  int keeps_missing;
+  Times lengths = {0};
+  (void)module;
+  if (!PyArg_ParseTuple(args, "O!Sp", &PyTuple_Type, &pairs, &excused, &keeps_missing)) return NULL;
+  Member *members = calloc((size_t)PyTuple_Size(pairs) + 1, sizeof *members);
+  Job job = {members, (int32_t)PyTuple_Size(pairs), (const void *)PyBytes_AsString(excused),
+             (int32_t)((size_t)PyBytes_Size(excused) / sizeof(int64_t)), keeps_missing};
+  int status = members ? 0 : ENOMEM;
+  for (int32_t i = 0; !status && i < job.count; i++) status = read_member(PyTuple_GetItem(pairs, i), &members[i]);
+  Py_BEGIN_ALLOW_THREADS
+  if (!status) status = job_run(&job, &lengths);
+  Py_END_ALLOW_THREADS
+  free(members);
+  return bytes_of(&lengths.buffer, status);
+}
+
 static PyMethodDef methods[] = {
-    {"link", link_steps, METH_O, NULL}, {"table", table, METH_O, NULL},     {"path", path, METH_O, NULL},
-    {"chain", chain, METH_O, NULL},     {"edit", edit, METH_VARARGS, NULL}, {"run", run, METH_VARARGS, NULL},
-    {"move", move, METH_VARARGS, NULL}, {"load", load, METH_O, NULL},       {NULL, NULL, 0, NULL},
+    {"link", link_steps, METH_O, NULL},
+    {"table", table, METH_O, NULL},
+    {"path", path, METH_O, NULL},
+    {"chain", chain, METH_O, NULL},
+    {"edit", edit, METH_VARARGS, NULL},
+    {"run", run, METH_VARARGS, NULL},
+    {"move", move, METH_VARARGS, NULL},
+    {"load", load, METH_O, NULL},
+    {"outline", outline, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
 };
 
 static PyType_Slot slots[] = {{Py_tp_dealloc, (void *)dealloc}, {Py_tp_methods, methods}, {0, NULL}};

@@ -197,6 +197,7 @@ static PyMethodDef functions[] = {
     {"pack", py_pack, METH_VARARGS, NULL},
     {"retime", py_retime, METH_VARARGS, NULL},
     {"graph", py_graph_new, METH_NOARGS, NULL},
+    {"run_job", py_run_job, METH_VARARGS, NULL},
     {"frame", py_frame_new, METH_O, NULL},
     {"spill_after", py_spill_after, METH_VARARGS, NULL},
     {"release_pages", py_release_pages, METH_NOARGS, NULL},

@@ -17,7 +17,7 @@ _MOST_PARTS = 6
 _MOST_COLLECTIVES = 10
 _LAST_ARRIVALS = """SELECT
   trace, process_group, first_ts + shift AS first_ts, ts + shift AS ts, end_ts + shift AS end_ts
-FROM _arrival WHERE is_last ORDER BY last_ts - _arrival.first_ts, first_ts"""
+FROM _meeting WHERE is_last AND is_joined AND NOT is_send ORDER BY last_ts - _meeting.first_ts, first_ts"""
 
 
 def changes(base: Session, new: Session) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """Where the jobs of an ingest run: in local processes, or on Dask. Both outlive a worker's death."""
 
-import logging
 import multiprocessing
 import os
 import signal
@@ -14,13 +13,13 @@ from dataclasses import replace
 from tpext.base import scratch
 from tpext.base.errors import Error
 from tpext.process import signals
+from tpext.process.cluster import client_of
 from tpext.store.ingest.jobs import Job, add_trace
 
 Outcomes = Generator[tuple[Job, str | None], None, None]
 
 _DIED = "each worker that read it died, as for want of memory"
 _TRIES = 2
-_CONNECT_S = 10
 
 
 def in_processes(jobs: Sequence[Job], workers: int) -> Outcomes:
@@ -91,17 +90,9 @@ def _follow_parent() -> None:
 
 def on_dask(jobs: Sequence[Job], scheduler: str) -> Outcomes:
     """The scheduler hands a dead worker's jobs to another, and gives up on one that several died of."""
-    try:
-        from distributed import Client, KilledWorker, as_completed
-    except ImportError:
-        raise Error("--scheduler needs Dask: install tpext's extra `dask`, or `pip install distributed`") from None
-    # The client logs a traceback for each try at reconnecting; the error below says it in a line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        client = Client(scheduler, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise Error(f"{scheduler}: no Dask scheduler answers there: {error}") from None
-    with client:
+    with client_of(scheduler) as client:
+        from distributed import KilledWorker, as_completed
+
         futures = dict(zip(client.map(add_trace, list(jobs), pure=False), jobs, strict=True))
         for future in as_completed(futures, loop=client.loop):
             # Letting go of a future keeps its job from running again if its worker dies later.

@@ -1,0 +1,3 @@
+-- question: Which traces have collectives, sends or receives?
+-- column trace: the trace
+SELECT DISTINCT trace FROM _own_collective

@@ -1,3 +1,3 @@
 -- question: Which traces have collectives, sends or receives?
 -- column trace: the trace
-SELECT DISTINCT trace FROM _own_collective
+SELECT trace FROM _job SEMI JOIN _own_collective USING (trace)

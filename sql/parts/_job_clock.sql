@@ -2,7 +2,13 @@
 -- row: one trace that communicates. It takes its clock from an earlier rank's, by the surest thing that the two share,
 --   and so in the end from `root`.
 -- column trace: the trace
-WITH RECURSIVE link AS MATERIALIZED (
+WITH RECURSIVE unnamed AS (
+  SELECT *, 2 + may_be_send::INTEGER + 2 * (shared < 3)::INTEGER AS doubt
+  FROM _series_lag
+  WHERE circle IS NULL AND fits
+  QUALIFY abs(distance - arg_min(distance, (doubt, -shared, series)) OVER (PARTITION BY trace, first_trace)) <= 100000
+),
+link AS MATERIALIZED (
   SELECT *
   FROM (
     SELECT trace, first_trace, first_member, shift, is_send::INTEGER AS doubt, count(*) AS shared, false AS is_ambiguous
@@ -10,10 +16,12 @@ WITH RECURSIVE link AS MATERIALIZED (
     WHERE trace <> first_trace
     GROUP BY ALL
     UNION ALL
-    SELECT trace, first_trace, first_member, CASE WHEN abs(distance) > 20000 THEN distance ELSE 0 END,
-      2 + may_be_send::INTEGER + 2 * (shared < 3)::INTEGER, shared, is_ambiguous
-    FROM _series_lag
-    WHERE circle IS NULL AND fits
+    SELECT
+      trace, first_trace, min(first_member),
+      CASE WHEN abs(quantile_disc(apart, 0.5)) > 20000 THEN quantile_disc(apart, 0.5) ELSE 0 END, min(doubt), count(*),
+      bool_and(is_ambiguous)
+    FROM (SELECT *, unnest(distances) AS apart FROM unnamed)
+    GROUP BY trace, first_trace
   )
   QUALIFY row_number() OVER (PARTITION BY trace ORDER BY doubt, shared DESC, first_member, shift) = 1
 ),

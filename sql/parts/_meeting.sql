@@ -23,7 +23,7 @@ aligned AS MATERIALIZED (
   SELECT
     trace, job, slot, series, member, device, rank, stage, step, name, process_group, group_ranks, group_size, bytes,
     shift, clock, evidence, is_send, may_be_send, is_ambiguous, world_size, missing_ranks, ts - shift AS ts,
-    end_ts - shift AS end_ts
+    end_ts - shift AS end_ts, seat.ts - lag(seat.end_ts) OVER (PARTITION BY member ORDER BY seat.end_ts, stage) AS own_dur
   FROM seat
   JOIN clock USING (trace)
 ),
@@ -38,7 +38,7 @@ slot AS MATERIALIZED (
     max(ts) AS last_ts, max(ts, 2)[2] AS next_to_last_ts, max(end_ts) AS last_end_ts,
     max(end_ts) - min(end_ts) AS end_spread, max(end_ts - ts) AS longest_dur, arg_max(member, (ts, -member)) AS last_member,
     max(group_size) AS group_size, max(world_size) AS world_size, bool_or(is_ambiguous) AS is_ambiguous,
-    min(trace) AS example
+    min(trace) AS example, min(own_dur) AS least_own_dur
   FROM aligned
   GROUP BY slot, series, job, evidence, is_send
 ),
@@ -51,7 +51,7 @@ series AS (
       AS are_sends,
     sum(ranks * (ranks = 2)::INTEGER) >= 0.5 * sum(ranks) AS are_pairs,
     coalesce(median(end_spread) FILTER (ranks > 1) <= 100000 + 0.25 * median(longest_dur) FILTER (ranks > 1), false)
-      AND (min(evidence) <> 'guessed' OR sum(ranks * (ranks > 1)::INTEGER) >= 0.3 * sum(ranks)) AS agrees
+      AND (min(evidence) <> 'guessed' OR sum(ranks * (ranks > 1)::INTEGER) >= 0.5 * sum(ranks)) AS agrees
   FROM slot
   JOIN extent USING (job)
   GROUP BY series
@@ -76,7 +76,7 @@ judged AS MATERIALIZED (
 -- A job is judged by the collectives whose ranks it states, if it has any.
 verdict AS (
   SELECT job, CASE
-    WHEN sum(ranks * fits::INTEGER) >= 0.3 * sum(ranks) THEN NULL
+    WHEN sum(ranks * fits::INTEGER) >= 0.5 * sum(ranks) THEN NULL
     WHEN bool_or(is_ambiguous) THEN 'the collectives of ' || min(example) || ' fit those of the other traces in several '
       || 'ways; mark the steps, as profiler.step() does, or record with a PyTorch that writes their Seq'
     ELSE 'the collectives of ' || min(example) || ' do not end when those of the other traces do; '
@@ -90,13 +90,12 @@ verdict AS (
   GROUP BY job
 )
 SELECT
-  own.* EXCLUDE (slot, series, is_send, may_be_send, is_ambiguous, world_size),
+  own.* EXCLUDE (slot, series, is_send, may_be_send, is_ambiguous, world_size, own_dur),
   dense_rank() OVER (ORDER BY slot) AS collective, judged.is_send, is_pipeline, ranks, first_ts, last_ts, next_to_last_ts,
   end_spread, fault, fits AND fault IS NULL AS is_joined, is_whole, member = last_member AS is_last,
-  -- A rank that has just waited where another is missing may be late for that reason.
-  is_last AND is_whole AND NOT coalesce(missing_ranks IS NOT NULL AND NOT lag(is_whole) OVER in_turn
-    AND lag(end_ts - ts) OVER in_turn >= (last_ts - first_ts) / 2, false) AS is_blamed
+  -- A rank may be late because it waited for a missing one, unless it lost the time since it last communicated.
+  is_last AND is_whole
+    AND (missing_ranks IS NULL OR coalesce(own_dur - least_own_dur >= (last_ts - first_ts) / 2, true)) AS is_blamed
 FROM aligned AS own
 JOIN judged USING (slot)
 LEFT JOIN verdict ON verdict.job = own.job
-WINDOW in_turn AS (PARTITION BY member ORDER BY end_ts + shift, stage)

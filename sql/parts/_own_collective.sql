@@ -9,7 +9,7 @@ WITH named AS MATERIALIZED (
   WHERE coalesce(regexp_matches(name, $collective::VARCHAR), class = 'collective')
 ),
 launch AS (
-  SELECT stage_id, min(launch.ts) AS launch_ts, min(upid) AS upid
+  SELECT stage_id, min(launch.ts) AS launch_ts, min(thread.upid) AS launch_upid
   FROM _unsorted_link AS link
   JOIN _unsorted_launch AS launch ON launch.id = link.launch_id
   LEFT JOIN _launch_thread AS owner ON owner.id = launch.id
@@ -20,7 +20,7 @@ launch AS (
 own AS (
   SELECT
     stated.* EXCLUDE (id, name), stage.id AS stage, coalesce(stated.name, family) AS name, ugpu, gpu_id, stage.ts,
-    stage.ts + stage.dur AS end_ts, coalesce(launch_ts, stage.ts) AS asked_ts, upid,
+    stage.ts + stage.dur AS end_ts, coalesce(launch_ts, stage.ts) AS asked_ts, launch_upid AS upid,
     -- PyTorch names its collectives, but not the kernel of a batch of sends.
     coalesce(regexp_matches(stated.name, '^i?(send|recv)')
       OR manner = 'send' AND NOT regexp_matches(stated.name, '(?i)all|gather|scatter'),

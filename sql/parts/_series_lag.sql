@@ -31,7 +31,7 @@ scored AS (
     sample.* EXCLUDE (nth), quantile_disc(own.end_ts - leader.end_ts, 0.5) AS distance,
     quantile_disc(own.end_ts - leader.end_ts, 0.85)::DOUBLE - quantile_disc(own.end_ts - leader.end_ts, 0.15) AS scatter,
     median(least(own.dur, leader.dur)) AS transfer, median(greatest(own.dur, leader.dur)) AS longest,
-    avg(abs(own.dur - leader.dur)) AS skew
+    avg(abs(own.dur - leader.dur)) AS skew, list(own.end_ts - leader.end_ts) AS distances
   FROM (SELECT *, low + unnest(range(least(shared, 12))) * shared // least(shared, 12) AS nth FROM tried) AS sample
   JOIN seat AS own ON own.series = sample.series AND own.member = sample.member AND own.nth = sample.nth
   JOIN leader ON leader.series = sample.series AND leader.nth = sample.nth + lag
@@ -62,7 +62,7 @@ ranked AS (
   WINDOW one AS (PARTITION BY series, member)
 )
 SELECT
-  trace, series, member, first_member, first_trace, circle, may_be_send, lag, distance, shared,
+  trace, series, member, first_member, first_trace, circle, may_be_send, lag, distance, distances, shared,
   coalesce(lag = step_lag, false) AS is_by_step, scatter <= 100000 + longest / 4 AS fits,
   -- Several lags fit, and they tell different stories.
   doubt IN (2, 3) AND least_skew < 0.75 * most_skew - 20000 AS is_ambiguous

@@ -231,26 +231,42 @@ def test_real_ranks_without_the_late_one(tmp_path, dlrm):
         assert rows(traces, "SELECT count(*), count(last_rank), min(missing_ranks) FROM collectives") == [(8, 0, "7")]
 
 
+def second_collective(trace):
+    kernels = (one for one in trace["traceEvents"] if one.get("cat") == "kernel" and one["name"].startswith("nccl"))
+    return sorted(kernels, key=lambda one: one["ts"])[1]
+
+
+def delayed(trace, last, delay, is_late):
+    """The second collective now ends `delay` later. A host runs on until its next copy, which waits for the result.
+
+    The late one pauses before the launch, for as long as it takes to come `delay` after the `last` of the ranks.
+    """
+    own, calls = second_collective(trace), [one for one in trace["traceEvents"] if one.get("cat") == "cuda_runtime"]
+    [launch] = [one["ts"] for one in calls if one["args"]["correlation"] == own["args"]["correlation"]]
+    copy = min(one["ts"] for one in calls if one["name"] == "cudaMemcpyAsync" and one["ts"] > launch)
+    pause = last + delay - own["ts"]
+
+    def moved(ts, is_on_gpu):
+        if is_late and ts >= launch:
+            return max(ts + delay, min(ts, copy) + pause)
+        return ts + delay * (not is_late and ts > (last if is_on_gpu else copy))
+
+    events = []
+    for one in trace["traceEvents"]:
+        is_on_gpu = one.get("cat") in ("kernel", "gpu_memcpy")
+        events.append(one | {"ts": (ts := moved(one["ts"], is_on_gpu))})
+        if "dur" in one and (one is own or not is_on_gpu):
+            end = one["ts"] + one["dur"]
+            events[-1]["dur"] = max((end + delay if one is own else moved(end, False)) - ts, 1)
+    return trace | {"traceEvents": events}
+
+
 @needs_shared
-def test_a_delay_in_one_real_rank(tmp_path, dlrm):
-    """Rank 2 stands still just before its first collective, until 5 ms after the last of the others has come."""
-
-    def first(trace):
-        return min((one for one in trace["traceEvents"] if one["name"].startswith("nccl") and one["cat"] == "kernel"),
-                   key=lambda one: one["ts"])  # fmt: skip
-
-    delay, last, traces = 5000, max(first(trace)["ts"] for trace in dlrm), []
-    for rank, trace in enumerate(dlrm):
-        own = first(trace)
-        cut, by = (own["ts"] - 1, last + delay - own["ts"]) if rank == 2 else (last, delay)
-
-        def moved(ts, rank=rank, cut=cut, by=by):
-            return ts if ts <= cut else max(ts + delay, cut + by + 1) if rank == 2 else ts + by
-
-        events = [one | {"ts": moved(one["ts"])} for one in trace["traceEvents"]]
-        for old, new in zip(trace["traceEvents"], events, strict=True):
-            new |= {"dur": moved(old["ts"] + old["dur"]) - new["ts"]} if "dur" in old else {}
-        traces.append(trace | {"traceEvents": events})
-    with load(written(tmp_path, traces)) as ranks:
+@pytest.mark.parametrize("late", [2, 7])
+def test_a_delay_in_one_real_rank(tmp_path, dlrm, late):
+    delay, last = 5000, max(second_collective(trace)["ts"] for trace in dlrm)
+    with load(written(tmp_path, [delayed(one, last, delay, rank == late) for rank, one in enumerate(dlrm)])) as ranks:
         assert_replay_is_the_trace(ranks)
-        assert stragglers(records(ranks, "diagnose"))["rank 2"] == pytest.approx(delay * 1000, rel=0.1)
+        plan = records(ranks, "diagnose")
+        print([(row["trace"][-6:], row["finding"], row["saving_dur"], row["summary"][:99]) for row in plan])
+        assert stragglers(plan)[f"rank {late}"] == pytest.approx(delay * 1000, rel=0.1)

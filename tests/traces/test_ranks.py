@@ -29,7 +29,7 @@ def test_the_late_rank_is_found_whatever_the_clocks(tmp_path, shifts):
 
 def test_jobs_are_kept_apart(tmp_path):
     ranks = [rank(0), rank(1, 309), rank(0, kernel="conv", world_size=2), rank(1, 50, kernel="conv", world_size=2)]
-    with job(tmp_path, *ranks) as traces:
+    with job(tmp_path, *ranks, rank(2, 9)) as traces:
         assert rows(traces, "SELECT job, rank, skew_dur FROM stragglers WHERE came_last > 0") == [
             (1, 1, 927_000),
             (2, 1, 150_000),

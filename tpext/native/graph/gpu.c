@@ -23,6 +23,7 @@ typedef struct {
   Branches *branches;
   Ints *gpu_of_queue, *last_user, *last_part, *last_of_batch;
   int64_t waited_until; /* the latest time at which a signal or a graph's order let the stage at hand go */
+  bool has_collectives;
 } Rules;
 
 static const Call *call_of(const Graph *graph, const Stage *stage) { return &graph->calls.at[stage->call]; }
@@ -213,6 +214,18 @@ static int guess_reason(Rules *rules, Graph *graph, NewEdges *edges, int32_t ind
   return ADD_EDGE(UNEXPLAINED, from, stage->ts - graph->times.at[from]);
 }
 
+/* A call that blocks, as a copy's may, is still running when its stage starts, so that stage never looks late. If it
+ * starts long after the call did and just after a collective ends, it is taken to have waited for that. */
+static int follow_collective(Rules *rules, Graph *graph, NewEdges *edges, const Stage *stage) {
+  if (!rules->has_collectives || handed_at(graph, stage) != stage->ts) return 0;
+  int64_t known = most(most(call_of(graph, stage)->ts, free_at(graph, stage)), rules->waited_until);
+  int32_t ended = NONE;
+  if (stage->ts - known > PROMPT_NS) TRY(last_ended(graph, stage->ts, &ended));
+  if (ended == NONE || !graph->stages.at[ended].is_collective || stage->ts - graph->stages.at[ended].end > PROMPT_NS)
+    return 0;
+  return ADD_EDGE(GUESSED_SIGNAL, end_of(graph, ended), rules->queue_gap);
+}
+
 /* Queues share one GPU. Kernels that each fill over half of it keep their order and overlap no more than they did, and
  * so do copies in one direction. A kernel whose grid is unknown may or may not fill it. */
 static int share_gpu(Rules *rules, Graph *graph, NewEdges *edges, int32_t index) {
@@ -269,6 +282,7 @@ static int link_start(Rules *rules, Graph *graph, NewEdges *edges, int32_t index
     TRY(follow_queue(rules, graph, edges, stage));
     TRY(follow_signals(rules, graph, edges, index));
     TRY(guess_reason(rules, graph, edges, index));
+    TRY(follow_collective(rules, graph, edges, stage));
   }
   return share_gpu(rules, graph, edges, index);
 }
@@ -306,7 +320,8 @@ int link_gpu(Graph *graph) {
   SCRATCH(Ints, last_part);
   SCRATCH(Ints, last_of_batch);
   SCRATCH(Times, bounds);
-  Rules rules = {graph, edges, 0, launch_delay, branches, gpu_of_queue, last_user, last_part, last_of_batch, 0};
+  Rules rules = {graph, edges, 0, launch_delay, branches, gpu_of_queue, last_user, last_part, last_of_batch, 0, false};
+  EACH(Stage, stage, graph->stages) rules.has_collectives |= stage->is_collective;
   TRY(find_typical_lags(&rules));
   TRY(list_branches(&rules));
   TRY(list_gpus_parts_and_batches(&rules));

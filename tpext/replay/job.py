@@ -72,7 +72,8 @@ class JobFixes(Fixes):
         if not is_everywhere and len(parts) == len(self.job.traces[trace]) == 1:
             rank = self.job.traces[trace][0]
         edit = JobEdit({name: fix.edit for name, (_, fix) in parts.items()}, is_everywhere)
-        return JobFix(**vars(lead) | {"edit": edit}, trace=trace, parts=parts, rank=rank)
+        fields: Record = vars(lead) | {"edit": edit}
+        return JobFix(**fields, trace=trace, parts=parts, rank=rank)
 
     @cached_property
     def _loads(self) -> dict[Rank, Loads]:

@@ -43,7 +43,8 @@ class Rank:
 
     @staticmethod
     def of(row: Record) -> "Rank":
-        return Rank(**row | {"seats": array("q", row["seats"]).tobytes()})
+        packed: Record = row | {"seats": array("q", row["seats"]).tobytes()}
+        return Rank(**packed)
 
     @property
     def name(self) -> str:
@@ -102,7 +103,7 @@ def jobs_of(ranks: Sequence[Rank]) -> list[Job]:
 
 
 class Load(NamedTuple):
-    count: float = 0
+    times: float = 0
     dur: float = 0
 
 
@@ -131,18 +132,18 @@ def cause(own: Loads, others: Sequence[Loads], saving: int, unit: str) -> str:
     if key is None or excess[key] < saving / 3:
         return "it has about the others' work and pauses, so it began later, or its host is slower throughout"
     (part, name), load, usual = key, own[key], _usual(others, key)
-    times = f"{duration(load.dur)} in {unit}, against {duration(usual.dur)} on the median rank"
-    if part == "kernels" and load.count >= max(1.05 * usual.count, usual.count + 0.5):
-        return f"it has more work: {load.count:,.0f} kernels instead of {usual.count:,.0f} take {times}"
+    taken = f"{duration(load.dur)} in {unit}, against {duration(usual.dur)} on the median rank"
+    if part == "kernels" and load.times >= max(1.05 * usual.times, usual.times + 0.5):
+        return f"it has more work: {load.times:,.0f} kernels instead of {usual.times:,.0f} take {taken}"
     if part == "kernels":
-        return f"it has slower kernels, as from a slower GPU or larger inputs: they take {times}"
+        return f"it has slower kernels, as from a slower GPU or larger inputs: they take {taken}"
     if part == "copies":
-        return f"its copies take {times}"
+        return f"its copies take {taken}"
     if name is None:
-        return f"its host pauses between calls for {times}"
+        return f"its host pauses between calls for {taken}"
     place = worded(name, "name", None, None)
     subject = "data loader" if _LOADER.search(name) else "garbage collector" if _COLLECTOR.search(name) else "host"
-    return f"its {subject} pauses in {place} for {times}"
+    return f"its {subject} pauses in {place} for {taken}"
 
 
 def lateness(rank: Rank, job: Job) -> str:

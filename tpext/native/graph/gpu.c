@@ -214,16 +214,22 @@ static int guess_reason(Rules *rules, Graph *graph, NewEdges *edges, int32_t ind
   return ADD_EDGE(UNEXPLAINED, from, stage->ts - graph->times.at[from]);
 }
 
-/* A call that blocks, as a copy's may, is still running when its stage starts, so that stage never looks late. If it
- * starts long after the call did and just after a collective ends, it is taken to have waited for that. */
-static int follow_collective(Rules *rules, Graph *graph, NewEdges *edges, const Stage *stage) {
-  if (!rules->has_collectives || handed_at(graph, stage) != stage->ts) return 0;
-  int64_t known = most(most(call_of(graph, stage)->ts, free_at(graph, stage)), rules->waited_until);
-  int32_t ended = NONE;
-  if (stage->ts - known > PROMPT_NS) TRY(last_ended(graph, stage->ts, &ended));
-  if (ended == NONE || !graph->stages.at[ended].is_collective || stage->ts - graph->stages.at[ended].end > PROMPT_NS)
-    return 0;
-  return ADD_EDGE(GUESSED_SIGNAL, end_of(graph, ended), rules->queue_gap);
+/* The collective that a late stage is taken to have waited for, as it ended in the last twentieth of the delay; or
+ * NONE. The delay counts from the start of a call that blocks, as a copy's may, since that hands its stage over only
+ * then. */
+static int awaited_collective(Rules *rules, Graph *graph, int32_t index, int32_t *ended) {
+  const Stage *stage = &graph->stages.at[index];
+  int64_t handed = handed_at(graph, stage);
+  *ended = NONE;
+  if (!rules->has_collectives || handed == NO_TIME) return 0;
+  int64_t known = most(handed == stage->ts ? call_of(graph, stage)->ts : handed, free_at(graph, stage));
+  int64_t delay = stage->ts - most(known, rules->waited_until);
+  if (delay > PROMPT_NS) TRY(last_ended(graph, stage->ts, ended));
+  const Stage *last = *ended == NONE ? NULL : &graph->stages.at[*ended];
+  if (last && !(last->is_collective && stage->ts - last->end <= most(PROMPT_NS, delay / 20) &&
+                rules->gpu_of_queue->at[last->queue] == rules->gpu_of_queue->at[stage->queue]))
+    *ended = NONE;
+  return 0;
 }
 
 /* Queues share one GPU. Kernels that each fill over half of it keep their order and overlap no more than they did, and
@@ -281,8 +287,10 @@ static int link_start(Rules *rules, Graph *graph, NewEdges *edges, int32_t index
     TRY(follow_launch(rules, graph, edges, stage));
     TRY(follow_queue(rules, graph, edges, stage));
     TRY(follow_signals(rules, graph, edges, index));
-    TRY(guess_reason(rules, graph, edges, index));
-    TRY(follow_collective(rules, graph, edges, stage));
+    int32_t collective;
+    TRY(awaited_collective(rules, graph, index, &collective));
+    TRY(collective == NONE ? guess_reason(rules, graph, edges, index)
+                           : ADD_EDGE(GUESSED_SIGNAL, end_of(graph, collective), rules->queue_gap));
   }
   return share_gpu(rules, graph, edges, index);
 }

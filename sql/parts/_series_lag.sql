@@ -5,14 +5,14 @@
 -- Recordings can start apart. At the right lag the distance is steady, so each lag is tried on a dozen collectives.
 WITH seat AS MATERIALIZED (
   SELECT series, member, first_member, trace, nth, mark, nth_in_mark, end_ts, end_ts - ts AS dur, circle, is_send,
-    may_be_send, max(nth) OVER (PARTITION BY series, member) AS total
+    may_be_send, coalesce(group_size < world_size, false) AS is_part, max(nth) OVER (PARTITION BY series, member) AS total
   FROM _seat
   WHERE NOT is_numbered AND (circle IS NOT NULL OR NOT is_send)
 ),
 leader AS MATERIALIZED (SELECT * FROM seat WHERE member = first_member),
 pair AS (
   SELECT
-    own.series, own.member, own.first_member, own.trace, own.circle, own.may_be_send, own.total,
+    own.series, own.member, own.first_member, own.trace, own.circle, own.may_be_send, own.is_part, own.total,
     head.trace AS first_trace, head.total AS first_total, quantile_disc(leader.nth - own.nth, 0.5) AS step_lag
   FROM seat AS own
   JOIN leader AS head ON head.series = own.series AND head.nth = 1
@@ -63,7 +63,9 @@ ranked AS (
 )
 SELECT
   trace, series, member, first_member, first_trace, circle, may_be_send, lag, distance, distances, shared,
-  coalesce(lag = step_lag, false) AS is_by_step, scatter <= 100000 + longest / 4 AS fits,
+  coalesce(lag = step_lag, false) AS is_by_step,
+  -- Of a group that is smaller than its job, the first member may be in another, and says nothing of this clock.
+  scatter <= 100000 + longest / 4 AND NOT is_part AS fits,
   -- Several lags fit, and they tell different stories.
   doubt IN (2, 3) AND least_skew < 0.75 * most_skew - 20000 AS is_ambiguous
 FROM ranked

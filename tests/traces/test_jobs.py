@@ -120,6 +120,37 @@ def test_recordings_that_start_apart_with_no_steps(tmp_path, stated, jitter_us, 
         assert rows(traces, SKEWS) == [(1, 2, 700, evidence, 6)]
 
 
+@pytest.mark.parametrize(
+    ("stated", "evidence"),
+    [("size", "guessed"), ("id", "stated"), ("machine", "guessed")],
+)
+def test_two_groups_whose_ranks_are_not_listed(tmp_path, stated, evidence):
+    """Ranks 0 and 2 end together, and ranks 1 and 3 do so 300 us later. The groups have one name, or none."""
+    for rank, arrival in enumerate([100, 500, 400, 700]):
+        program = Program()
+        for step in range(4):
+            program.now = 5000 * step + arrival
+            args = {"Collective name": "allreduce", "Process Group Name": "1", "Group size": 2}
+            args = {} if stated == "machine" else args
+            args |= {"Comms Id": 2**63 + 2 * step + rank % 2} if stated == "id" else {}
+            program.launch("ncclDevKernel_AllReduce", 500 + 300 * (rank % 2) - arrival, **args)
+        head = {"schemaVersion": 1, "distributedInfo": {"rank": rank, "world_size": 4}}
+        head |= {"host_name": "node"} if stated == "machine" else {}
+        (tmp_path / f"{rank}.json").write_text(json.dumps(head | json.loads(program.trace())))
+    with load(tmp_path) as traces:
+        assert rows(traces, SKEWS) == [(2, 2, 300, evidence, 4), (3, 2, 200, evidence, 4)]
+
+
+def test_a_plan_for_a_window_in_the_sandbox_and_through_sql(tmp_path):
+    with load(Job(loader_us={1: 900}).write(tmp_path), sandbox=True) as traces:
+        assert stragglers(records(traces, "diagnose", phase="ProfilerStep#2")) == {
+            "rank 1": pytest.approx(9e5, rel=0.01)
+        }
+        sql = "SELECT rank, saving_dur FROM what_if JOIN trace_info USING (trace)"
+        assert rows(traces, sql, fix="late_rank") == [(1, 900_000)]
+        assert saving(traces, fix="late_rank", target="rank 0") == 0
+
+
 def test_a_match_that_could_go_several_ways_is_refused(tmp_path):
     """All collectives end 10 ms apart, the clocks differ, and the ranks take turns at being late."""
     for rank in (0, 1):
@@ -268,5 +299,4 @@ def test_a_delay_in_one_real_rank(tmp_path, dlrm, late):
     with load(written(tmp_path, [delayed(one, last, delay, rank == late) for rank, one in enumerate(dlrm)])) as ranks:
         assert_replay_is_the_trace(ranks)
         plan = records(ranks, "diagnose")
-        print([(row["trace"][-6:], row["finding"], row["saving_dur"], row["summary"][:99]) for row in plan])
         assert stragglers(plan)[f"rank {late}"] == pytest.approx(delay * 1000, rel=0.1)

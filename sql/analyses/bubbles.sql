@@ -16,8 +16,10 @@
 WITH meeting AS MATERIALIZED (SELECT * FROM _meeting),
 step AS MATERIALIZED (SELECT * FROM _own_busy WHERE stage IS NULL),
 transfer AS (
-  SELECT meeting.trace, meeting.device, sum(greatest(meeting.end_ts - CASE WHEN is_joined THEN last_ts ELSE meeting.ts END, 0)
-    * (1 - own.busy_dur / (own.end_ts - own.ts))) AS dur
+  SELECT
+    meeting.trace, meeting.device,
+    sum(greatest(meeting.end_ts - CASE WHEN is_joined THEN last_ts ELSE meeting.ts END, 0)
+      * (1 - own.busy_dur / (own.end_ts - own.ts))) AS dur
   FROM meeting
   JOIN _own_busy AS own ON own.trace = meeting.trace AND own.stage = meeting.stage
   ASOF JOIN step ON step.trace = meeting.trace AND step.device = meeting.device AND step.ts < own.end_ts

@@ -22,8 +22,10 @@ pair AS (
 ),
 tried AS (
   SELECT *, greatest(1, 1 - lag) AS low, least(total, first_total - lag) - low + 1 AS shared
-  FROM (SELECT *, unnest(list_distinct(list_append(range(-least(total - 1, 200), least(first_total, 201)), step_lag))) AS lag
-    FROM pair)
+  FROM (
+    SELECT *, unnest(list_distinct(list_append(range(-least(total - 1, 200), least(first_total, 201)), step_lag))) AS lag
+    FROM pair
+  )
   WHERE shared >= least(3, total, first_total) OR lag = step_lag
 ),
 scored AS (

@@ -23,6 +23,7 @@ typedef struct {
   Branches *branches;
   Ints *gpu_of_queue, *last_user, *last_part, *last_of_batch;
   int64_t waited_until; /* the latest time at which a signal or a graph's order let the stage at hand go */
+  bool has_collectives;
 } Rules;
 
 static const Call *call_of(const Graph *graph, const Stage *stage) { return &graph->calls.at[stage->call]; }
@@ -213,6 +214,24 @@ static int guess_reason(Rules *rules, Graph *graph, NewEdges *edges, int32_t ind
   return ADD_EDGE(UNEXPLAINED, from, stage->ts - graph->times.at[from]);
 }
 
+/* The collective that a late stage is taken to have waited for, as it ended in the last twentieth of the delay; or
+ * NONE. The delay counts from the start of a call that blocks, as a copy's may, since that hands its stage over only
+ * then. */
+static int awaited_collective(Rules *rules, Graph *graph, int32_t index, int32_t *ended) {
+  const Stage *stage = &graph->stages.at[index];
+  int64_t handed = handed_at(graph, stage);
+  *ended = NONE;
+  if (!rules->has_collectives || handed == NO_TIME) return 0;
+  int64_t known = most(handed == stage->ts ? call_of(graph, stage)->ts : handed, free_at(graph, stage));
+  int64_t delay = stage->ts - most(known, rules->waited_until);
+  if (delay > PROMPT_NS) TRY(last_ended(graph, stage->ts, ended));
+  const Stage *last = *ended == NONE ? NULL : &graph->stages.at[*ended];
+  if (last && !(last->is_collective && stage->ts - last->end <= most(PROMPT_NS, delay / 20) &&
+                rules->gpu_of_queue->at[last->queue] == rules->gpu_of_queue->at[stage->queue]))
+    *ended = NONE;
+  return 0;
+}
+
 /* Queues share one GPU. Kernels that each fill over half of it keep their order and overlap no more than they did, and
  * so do copies in one direction. A kernel whose grid is unknown may or may not fill it. */
 static int share_gpu(Rules *rules, Graph *graph, NewEdges *edges, int32_t index) {
@@ -268,7 +287,10 @@ static int link_start(Rules *rules, Graph *graph, NewEdges *edges, int32_t index
     TRY(follow_launch(rules, graph, edges, stage));
     TRY(follow_queue(rules, graph, edges, stage));
     TRY(follow_signals(rules, graph, edges, index));
-    TRY(guess_reason(rules, graph, edges, index));
+    int32_t collective;
+    TRY(awaited_collective(rules, graph, index, &collective));
+    TRY(collective == NONE ? guess_reason(rules, graph, edges, index)
+                           : ADD_EDGE(GUESSED_SIGNAL, end_of(graph, collective), rules->queue_gap));
   }
   return share_gpu(rules, graph, edges, index);
 }
@@ -306,7 +328,8 @@ int link_gpu(Graph *graph) {
   SCRATCH(Ints, last_part);
   SCRATCH(Ints, last_of_batch);
   SCRATCH(Times, bounds);
-  Rules rules = {graph, edges, 0, launch_delay, branches, gpu_of_queue, last_user, last_part, last_of_batch, 0};
+  Rules rules = {graph, edges, 0, launch_delay, branches, gpu_of_queue, last_user, last_part, last_of_batch, 0, false};
+  EACH(Stage, stage, graph->stages) rules.has_collectives |= stage->is_collective;
   TRY(find_typical_lags(&rules));
   TRY(list_branches(&rules));
   TRY(list_gpus_parts_and_batches(&rules));

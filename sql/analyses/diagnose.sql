@@ -25,7 +25,8 @@
 -- column effort: setting (a flag or a line), edit (a few lines) or rework
 -- column after: the fix that must come first, if any
 -- column risk (text): what to check after the change
--- minor: end_ts, ts, saving_min, saving_max, dur, effort, after
+-- column plan_step: its number in the plan; NULL for an alternative, a bound and a finding with no fix
+-- minor: plan_step, end_ts, ts, saving_min, saving_max, dur, effort, after
 -- limit: `saving_dur` does not add up, and `further_dur` does
 -- limit: a fix that would save under 3% of a step is no finding, unless another needs it
 --
@@ -34,7 +35,7 @@ SELECT
   finding, TRY_CAST(dur AS BIGINT) AS dur, summary, evidence, next_query, fix, target,
   TRY_CAST(saving_dur AS BIGINT) AS saving_dur, ts, end_ts, location,
   CASE WHEN is_urgent THEN 'fault' WHEN finding = 'bucket_cache' THEN 'note' ELSE coalesce(stated_kind, 'concrete') END AS kind,
-  further_dur, saving_min, saving_max, effort, after, risk
+  further_dur, saving_min, saving_max, effort, after, risk, plan_step
 FROM (
   SELECT * RENAME (kind AS stated_kind) FROM _finding
   UNION ALL BY NAME

@@ -1,5 +1,2 @@
--- question: Which advice saves time, and in which order?
--- param profiler (keep|remove) = 'remove': whether times keep the profiler's cost; where no real step is known, remove
---   takes off an estimate
--- native: plan
-SELECT *, $profiler AS profiler FROM _setting
+-- question: Which advice saves time?
+SELECT * FROM _plan WHERE finding IS NOT NULL

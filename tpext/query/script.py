@@ -112,8 +112,8 @@ class AnalysisScript(Script):
         is_stock = self.library.is_stock(self.analysis)
         own_tables = tuple if is_stock else lambda: _own_tables(cursor, model_names)
         statement = self._statement(text, self.analysis, self._defaults, cursor, own_tables, is_empty)
-        is_long = is_stock and len(statement.sql) > _LONG and self.analysis.name in self.library.names()
-        is_long = is_long and self.library.paths[self.analysis.name].parent == SQL / "analyses"
+        path = self.library.paths.get(self.analysis.name) if is_stock and len(statement.sql) > _LONG else None
+        is_long = path is not None and (path.parent == SQL / "analyses" or path.stem == "_diagnosis")
         return statement._replace(is_long=is_long)
 
     def _read_in(self, analysis: Analysis, cursor: "Cursor", sql: str) -> names.Names:

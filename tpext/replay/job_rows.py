@@ -1,5 +1,6 @@
 """The rows of `diagnose` and `what_if` for a job. Each names, as its `trace`, the one that its example lies in."""
 
+import json
 from collections.abc import Sequence
 from statistics import median_low
 
@@ -7,7 +8,7 @@ from tpext.replay import asked
 from tpext.replay.advice import all_advice
 from tpext.replay.fixes import Fix
 from tpext.replay.job import JobFix, JobFixes, JobPricer, Outliner
-from tpext.replay.plan import has_nothing_to_plan, planned
+from tpext.replay.plan import has_nothing_to_plan, no_plan, planned
 from tpext.replay.price import LEAST_SHARE
 from tpext.replay.reader import Record
 from tpext.replay.words import duration
@@ -35,17 +36,19 @@ def _candidates(fixes: JobFixes, pricer: JobPricer) -> list[JobFix]:
 
 
 def plan(fixes: JobFixes, outliner: Outliner) -> list[Record]:
+    whole = {"trace": fixes.trace, "ranks": len(fixes.job.ranks), "traces": json.dumps(list(fixes.job.traces))}
     if has_nothing_to_plan(fixes.setting):
-        return []
+        return [no_plan(fixes.setting) | whole]
     pricer, rows = JobPricer(fixes, outliner), []
-    for fix, row in planned(fixes, pricer, _candidates(fixes, pricer)):
+    found, outlook = planned(fixes, pricer, _candidates(fixes, pricer))
+    for fix, row in found:
         assert isinstance(fix, JobFix)
         own = fixes.job.traces[fix.trace]
         if not fix.is_late_rank:
             row["summary"] = f"On {fixes.scope(fix)}: {row['summary']}"
             row["evidence"] = f"on {(fix.rank or own[0]).name}, " * bool(fix.rank or len(own) == 1) + row["evidence"]
         rows.append(row | {"trace": fix.trace})
-    return rows
+    return [*rows, outlook | whole]
 
 
 def notes(fixes: JobFixes, bubbles: Sequence[Record]) -> list[Record]:

@@ -14,6 +14,10 @@ COLUMNS = {
     "finding": str, "kind": str, "dur": int, "summary": str, "evidence": str, "next_query": str, "fix": str,
     "target": str, "saving_dur": int, "further_dur": int, "saving_min": int, "saving_max": int, "effort": str,
     "after": str, "risk": str, "ts": int, "end_ts": int, "location": str, "position": int, "rank_dur": int,
+    "plan_step": int,
+    # Of the row about the whole plan. sql/parts/_outlook.sql explains them.
+    "step_dur": int, "basis": str, "plan_steps": int, "planned_dur": int, "mean_saving_dur": int, "is_priced": int,
+    "is_part": int, "ranks": int, "traces": str,
 }  # fmt: skip
 # A fix that names no cause must save this share of a step.
 _VAGUE_SHARE = 0.1
@@ -30,6 +34,7 @@ class _Planner:
         self.pricer.run(map(self.pricer.scenario, [[], *([fix] for fix in candidates)]))
         self.alone = {fix: self.pricer.price([fix]) for fix in candidates}
         self.plan: list[Fix] = []
+        self.steps: list[Fix] = []  # the start of the plan: all but alternatives and bounds
         self.after: dict[Fix, Fix] = {}
 
     def _is_enough(self, fix: Fix, saving: int) -> bool:
@@ -102,9 +107,11 @@ class _Planner:
                 break
             self.plan += move
             left = [fix for fix in left if all(one.finding != fix.finding for one in move)]
+        self.steps = list(self.plan)
         for fix in left:
             if self.helps_alone(fix) and not self._yields(fix, self.plan) and self.fixes.facts(fix):
                 self.plan += [one for one in self._with_prerequisite(fix) if one not in self.plan]
+                self.steps = self.steps or list(self.plan)
 
     def make(self) -> None:
         self._extend(self._best_of_each_finding(is_concrete=True))
@@ -121,11 +128,28 @@ class _Planner:
         else:
             change = _change(setting, price.step_dur, price.predicted_dur)
         remarks = ["steps are guessed"] if setting["is_guessed"] else []
-        if self.pricer.real_step:
-            remarks.append("without the profiler")
-        elif self.pricer.cost or (self.pricer.is_removed and setting["has_stated_cost"]):
-            remarks.append("without the profiler, by estimate")
+        remarks += filter(None, [self._basis()])
         return change + f" ({'; '.join(remarks)})" * bool(remarks)
+
+    def _basis(self) -> str | None:
+        if self.pricer.real_step:
+            return "without the profiler"
+        is_estimated = self.pricer.cost or (self.pricer.is_removed and self.fixes.setting["has_stated_cost"])
+        return "without the profiler, by estimate" if is_estimated else None
+
+    def outlook(self) -> Record:
+        price, parts = self.pricer.price(self.steps), self.fixes.steps.values("part_dur")
+        is_uneven = any(self.alone[fix].is_uneven for fix in self.steps)
+        return {
+            "position": len(self.plan),
+            "step_dur": price.step_dur,
+            "basis": self._basis(),
+            "plan_steps": len(self.steps),
+            "planned_dur": price.predicted_dur if self.steps else None,
+            "mean_saving_dur": price.total_saving // price.steps if is_uneven else None,
+            "is_priced": 1,
+            "is_part": int(2 * parts.count(None) <= len(parts)),
+        }
 
     def _relation(self, fix: Fix, before: Sequence[Fix]) -> str:
         """Why a fix is listed though it adds little."""
@@ -157,6 +181,7 @@ class _Planner:
             "after": self.after[fix].advice.fix if fix in self.after else None,
             "risk": advice.say("risk", facts),
             "position": position,
+            "plan_step": position + 1 if fix in self.steps else None,
         }
 
 
@@ -169,7 +194,13 @@ def has_nothing_to_plan(setting: Record) -> bool:
     return bool(not setting["stage_count"] or setting["step_dur"] is None or setting["meets_refresh"])
 
 
-def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> list[tuple[Fix, Record]]:
+def no_plan(setting: Record) -> Record:
+    """The row about the whole plan, where there is nothing to plan."""
+    return {"position": 0, "step_dur": setting["step_dur"], "plan_steps": 0, "is_priced": 0, "is_part": 0}
+
+
+def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> tuple[list[tuple[Fix, Record]], Record]:
+    """Each fix with its row, and the row about the whole plan."""
     planner = _Planner(fixes, pricer, candidates)
     planner.make()
     pricer.run(pricer.scenario(planner.plan[: end + 1]) for end in range(len(planner.plan)))
@@ -181,13 +212,18 @@ def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> list[tup
     is_rough = fixes.setting["is_pytorch"] and fixes.setting["has_python_frames"]
     if is_rough and (located := next((row for row in rows if row["location"]), None)):
         located["evidence"] += "; a location is the first line of a function"
-    return list(zip(planner.plan, rows, strict=True))
+    return list(zip(planner.plan, rows, strict=True)), planner.outlook()
 
 
 def plan(reader: Reader, asked: Frame) -> Frame:
     [setting], advice = records(asked), all_advice(reader.library)
     if has_nothing_to_plan(setting):
-        return frame_of(COLUMNS)
+        return _frame([no_plan(setting)])
     fixes = Fixes(reader, setting)
     candidates = [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)]
-    return frame_of(COLUMNS, ([row[name] for name in COLUMNS] for _, row in planned(fixes, Pricer(fixes), candidates)))
+    found, outlook = planned(fixes, Pricer(fixes), candidates)
+    return _frame([*(row for _, row in found), outlook])
+
+
+def _frame(rows: Sequence[Record]) -> Frame:
+    return frame_of(COLUMNS, ([row.get(name) for name in COLUMNS] for row in rows))

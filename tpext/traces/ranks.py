@@ -25,7 +25,7 @@ T = TypeVar("T")
 # What every analysis of a job reads of each trace.
 SHARED = ("_member", "_own_collective")
 
-_PLAN, _PREDICTION, _PACE = "_finding__advice", "_prediction", "_finding__pace"
+_PLAN, _PREDICTION, _PACE = "_plan", "_prediction", "_finding__pace"
 _COLUMNS = {_PLAN: PLAN_COLUMNS, _PREDICTION: PREDICTION_COLUMNS}
 _TYPES = {str: "VARCHAR", int: "BIGINT", float: "DOUBLE"}
 _GPUS = """SELECT count(DISTINCT ugpu) FROM _unsorted_stage AS stage JOIN _queue AS queue ON queue.id = queue_id
@@ -117,11 +117,11 @@ class Jobs:
             rows = job_rows.plan(fixes, outliner)
         window = {name: arguments[name] for name in arguments.keys() & {"phase", "from_ts", "to_ts"}}
         is_pipeline = any(rank.is_pipeline for rank in job.ranks)
-        rows += job_rows.notes(fixes, self._traces.records(script.library, "bubbles", window) if is_pipeline else [])
-        return rows or [{"trace": fixes.trace}]
+        bubbles = self._traces.records(script.library, "bubbles", window) if is_pipeline else []
+        return rows + job_rows.notes(fixes, bubbles)
 
     def rows(self, script: AnalysisScript, part: str) -> list[Record]:
-        """Those of all jobs, each job's in their order. One with only a `trace` stands for a plan with no rows."""
+        """Those of all jobs, each job's in their order."""
         taken = all_parameters(script.library.get(part), script.library).keys() & script.arguments.keys()
         key = ascii((part, sorted((name, script.arguments[name]) for name in taken)))
         if key not in self._answers:
@@ -153,7 +153,7 @@ class Jobs:
 
         def script_for(trace: str) -> Script:
             texts = {
-                part: _as_query(_COLUMNS[part], [row for row in rows if row["trace"] == trace and len(row) > 1])
+                part: _as_query(_COLUMNS[part], [row for row in rows if row["trace"] == trace])
                 for part, rows in found.items()
                 if trace in in_jobs or (has_rank and part == _PREDICTION)
             }

@@ -25,11 +25,9 @@ SELECT coalesce(min(ts), 0) AS start_ts, coalesce(greatest(max(end_ts), min(ts) 
 -- Every known name has a row, so that a query finds a 0 rather than nothing.
 CREATE TABLE stats AS
 WITH given AS (
-  SELECT * FROM _given_stats
+  SELECT * FROM _cheap_stats
   UNION ALL BY NAME
-  SELECT * FROM staged.info_stats
-  UNION ALL BY NAME
-  SELECT * FROM _info_stats
+  SELECT * FROM staged.flow_stats
 ),
 total AS (
   SELECT name, key, idx, file, sum(value) AS value FROM given WHERE value <> 0 GROUP BY ALL
@@ -51,6 +49,20 @@ CREATE TABLE _given_stats AS
 SELECT * FROM staged.stats
 UNION ALL BY NAME
 SELECT * FROM _stats;
+
+CREATE VIEW _cheap_stats AS
+SELECT * FROM _given_stats
+UNION ALL BY NAME
+SELECT * FROM staged.info_stats
+UNION ALL BY NAME
+SELECT * FROM _info_stats;
+
+-- The rows of `stats` that `tpext info` tells.
+CREATE VIEW _told_stats AS
+SELECT name, key, coalesce(severity, 'error') AS severity, description, value
+FROM _cheap_stats
+LEFT JOIN _stat_name USING (name)
+WHERE value <> 0;
 
 -- The rows of `stats` that report a loss or a repair.
 CREATE VIEW _notable_stats AS

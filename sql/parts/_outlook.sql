@@ -1,10 +1,12 @@
 -- question: How long does a step take, what sets its pace, and what would it take after the plan?
 -- row: the only one of a trace, or of a job, whose other traces have none
--- column unit: step, frame, run or iteration; `trace` where nothing repeats
+-- column unit: step, frame or run; `trace` where nothing repeats
+-- column is_guessed: whether steps were guessed from repetition
 -- column subject: what the times are of, as in "a step"
 -- column step_dur (ns): its median length, as `diagnose` prices it; NULL if the trace or window has none
 -- column traced_dur (ns): that of a whole one in the trace
 -- column basis: how the profiler's cost was taken off `step_dur`, in words; NULL if none was
+-- column is_timed: whether `step_dur` is a length that was measured without the profiler
 -- column pace: what sets the pace, as a sentence
 -- column plan_steps (count): the rows of `diagnose` that have a `plan_step`
 -- column planned_dur (ns): the median length once those are all done; NULL if there are none
@@ -14,11 +16,13 @@
 -- column traces: the job's
 WITH plan AS (
   SELECT
-    plan.*, unit, a_unit, is_guessed, has_launches, stage_count, is_exact, meets_refresh, refresh_dur,
+    plan.*, unit, a_unit, is_guessed, has_launches, stage_count, meets_refresh,
     pace.dur AS traced_dur,
     -- A profiler hardly slows the GPU, so its work is a greater share of the real step.
     least(busy_dur / nullif(CASE WHEN is_part = 1 THEN pace.dur ELSE step_dur END, 0), 1) AS busy_share,
-    late_dur / nullif(pace.dur, 0) AS late_share,
+    -- As the finding `late_start`, unless the plan saves more than such delays can be said to cost.
+    is_exact AND stage_count >= 10 AND late_dur >= 0.3 * pace.dur AND coalesce(planned_dur >= 0.7 * step_dur, true)
+      AS starts_late,
     CASE WHEN is_part = 1 THEN 'the whole ' || unit ELSE 'the time' END AS whole
   FROM _plan AS plan
   CROSS JOIN _terms
@@ -33,8 +37,9 @@ communication AS (
   FROM _plan
 )
 SELECT
-  unit, CASE WHEN is_part = 1 THEN 'the chosen part of ' ELSE '' END || a_unit AS subject,
+  unit, is_guessed, CASE WHEN is_part = 1 THEN 'the chosen part of ' ELSE '' END || a_unit AS subject,
   step_dur::BIGINT AS step_dur, traced_dur::BIGINT AS traced_dur, basis::VARCHAR AS basis,
+  coalesce(is_timed = 1, false) AS is_timed,
   CASE
     WHEN coalesce(step_dur, 0) = 0 THEN NULL
     WHEN meets_refresh THEN 'The display sets the pace: the loop meets its refreshes.'
@@ -46,9 +51,10 @@ SELECT
       CASE WHEN busy_share >= 0.9 THEN 'the' ELSE 'most of the' END, _share_text(busy_share, 1), whole,
       CASE WHEN exposed_dur > 0 THEN ', communication included' ELSE '' END)
     WHEN NOT has_launches
-      THEN format('The GPU is idle {} of {}, and the trace has no launches to say why.', _share_text(1 - busy_share, 1), whole)
+      THEN format('The GPU is idle {} of {}, and the trace has no launches to say why.',
+        _share_text(1 - busy_share, 1), whole)
     ELSE format('{} {} pace: the GPU is idle {} of {}.',
-      CASE WHEN is_exact AND stage_count >= 10 AND late_share >= 0.3 THEN 'Work that starts late sets' ELSE 'The host sets' END,
+      CASE WHEN starts_late THEN 'Work that starts late sets' ELSE 'The host sets' END,
       CASE WHEN busy_share >= 0.4 THEN 'much of the' ELSE 'the' END, _share_text(1 - busy_share, 1), whole)
   END AS pace,
   plan_steps::BIGINT AS plan_steps, planned_dur::BIGINT AS planned_dur, mean_saving_dur::BIGINT AS mean_saving_dur,

@@ -98,7 +98,7 @@ def test_a_step_reads_the_tables_that_duckdb_finds_in_it(folder):
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_what_warnings_pass_over_is_only_information(folder):
     for step in read_steps(folder):
-        if step.name.lstrip("_").startswith("info_stats"):
+        if step.name.lstrip("_").startswith(("info_stats", "flow_stats")):
             counted = contract.stats().keys() & re.findall(r"'(\w+)'", step.body)
             assert {contract.stats()[name].severity for name in counted} == {"info"}, step.place
             assert "SELECT *" not in step.body, step.place

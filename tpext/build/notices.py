@@ -44,12 +44,14 @@ def describe(counts: Mapping[str, int]) -> str:
     phrases = []
     for name, value in counts.items():
         stat = contract.stats().get(name)
-        if not value or not stat or stat.severity == "info":
-            continue
-        if stat.description.endswith(" (ns)"):
-            phrases.append(f"{stat.description.removesuffix(' (ns)')} {format_duration(value)}")
-        elif stat.description.endswith(" (bytes)"):
-            phrases.append(f"{stat.description.removesuffix(' (bytes)')} ({format_bytes(value)})")
-        else:
-            phrases.append(f"{stat.description} ({value:,})")
+        if value and stat and stat.severity != "info":
+            phrases.append(in_words(stat.description, value))
     return "; ".join(phrases)
+
+
+def in_words(description: str, value: int) -> str:
+    if description.endswith(" (ns)"):
+        return f"{description.removesuffix(' (ns)')} {format_duration(value)}"
+    if description.endswith(" (bytes)"):
+        return f"{description.removesuffix(' (bytes)')} ({format_bytes(value)})"
+    return f"{description} ({value:,})"

@@ -18,15 +18,15 @@ COMMANDS = {
     "query": "run a stock analysis, a .sql file or SQL text on traces",
     "repl": "explore traces in an SQL shell",
     "list": "list the stock analyses, or describe one",
-    "info": "say what a trace holds and how far it can be trusted",
+    "info": "say what a trace holds and how far it can be trusted, and diagnose it",
     "export": "write a Perfetto trace in which launches and waits have arrows",
     "open": "show a trace in the Perfetto UI, at its top finding",
     "report": "write one HTML file with the findings, a timeline and charts",
-    "diff": "compare traces run by run, and fail on a regression",
+    "diff": "compare traces run by run, say which findings went, and fail on a regression",
     "save": "write traces, with their tables and analyses, into a DuckDB file",
     "ingest": "add many traces to a Parquet dataset, which then opens like a trace",
     "run": "run an unchanged PyTorch program, record a few of its steps and diagnose them",
-    "record": "record a WebGPU page in Chromium",
+    "record": "record a WebGPU page in Chromium, and diagnose it",
     "mcp": "serve traces to a coding agent, by the Model Context Protocol on standard input and output",
 }
 

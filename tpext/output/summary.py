@@ -21,10 +21,17 @@ _COUNTS = {
     "buffers": "SELECT count(*) FROM gpu_buffer",
     "phases": "SELECT count(*) FROM phase",
 }
+_SEVERITIES = {"data_loss": "data loss", "info": "note"}
+# No analysis reads flows, so what is odd about them is left to `stats`.
+_STATS = """SELECT severity, coalesce(description, name) AS words, sum(value),
+      list(DISTINCT key ORDER BY key) FILTER (key IS NOT NULL)
+    FROM _told_stats WHERE NOT (severity = 'info' AND prefix(name, 'flow_'))
+    GROUP BY severity, words ORDER BY list_position(['error', 'data_loss', 'notice', 'info'], severity), words"""
 
 
 def facts(session: "Session") -> Iterator[tuple[str, str]]:
     """Labels and their texts, for a session on one trace."""
+    from tpext.build.notices import in_words
 
     def rows(sql: str) -> list[tuple[Any, ...]]:
         return session.timelines[0].rows(sql)
@@ -50,8 +57,9 @@ def facts(session: "Session") -> Iterator[tuple[str, str]]:
         yield "GPU clocks", f"{count:,} {status}{shifted}{known}"
     for name, note in rows("SELECT name, note FROM capability WHERE NOT recorded ORDER BY name"):
         yield f"no {name.replace('_', ' ')}", note
-    for name, key, value, severity in rows("SELECT name, key, value, severity FROM stats WHERE value <> 0 ORDER BY id"):
-        yield severity.replace("_", " "), f"{name}{f' ({key})' if key else ''}: {value:,}"
+    for severity, description, value, keys in rows(_STATS):
+        kinds = f": {', '.join(keys[:_MOST_SHOWN])}{', ...' * (len(keys) > _MOST_SHOWN)}" if keys else ""
+        yield _SEVERITIES.get(severity, severity), in_words(description, value) + kinds
 
 
 def html(session: "Session") -> str:

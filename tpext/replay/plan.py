@@ -1,6 +1,7 @@
 """The advice of `diagnose`, as a plan. Savings do not add up, so each is priced again on top of those before it."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, combinations
 
 from tpext.decode import Frame, frame_of
@@ -15,9 +16,10 @@ COLUMNS = {
     "target": str, "saving_dur": int, "further_dur": int, "saving_min": int, "saving_max": int, "effort": str,
     "after": str, "risk": str, "ts": int, "end_ts": int, "location": str, "position": int, "rank_dur": int,
     "plan_step": int,
+    "proof_dur": int,  # only for `tpext diff`
     # Of the row about the whole plan. sql/parts/_outlook.sql explains them.
     "step_dur": int, "basis": str, "plan_steps": int, "planned_dur": int, "mean_saving_dur": int, "is_priced": int,
-    "is_part": int, "ranks": int, "traces": str,
+    "is_timed": int, "is_part": int, "ranks": int, "traces": str,
 }  # fmt: skip
 # A fix that names no cause must save this share of a step.
 _VAGUE_SHARE = 0.1
@@ -148,6 +150,7 @@ class _Planner:
             "planned_dur": price.predicted_dur if self.steps else None,
             "mean_saving_dur": price.total_saving // price.steps if is_uneven else None,
             "is_priced": 1,
+            "is_timed": int(self.pricer.real_step is not None),
             "is_part": int(2 * parts.count(None) <= len(parts)),
         }
 
@@ -212,7 +215,28 @@ def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> tuple[li
     is_rough = fixes.setting["is_pytorch"] and fixes.setting["has_python_frames"]
     if is_rough and (located := next((row for row in rows if row["location"]), None)):
         located["evidence"] += "; a location is the first line of a function"
-    return list(zip(planner.plan, rows, strict=True)), planner.outlook()
+    found, outlook = list(zip(planner.plan, rows, strict=True)), planner.outlook()
+    if "remaining" in fixes.setting:
+        _add_proofs(fixes.setting, pricer, found, outlook)
+    return found, outlook
+
+
+def is_among(finding: str, target: str | None, others: Iterable[Sequence[str | None]]) -> bool:
+    """Whether another trace has this finding. One with no target stands for all."""
+    return any(name == finding and (other == target or None in (other, target)) for name, other in others)
+
+
+def _add_proofs(setting: Record, pricer: Pricer, found: Sequence[tuple[Fix, Record]], outlook: Record) -> None:
+    """What each fix, and all that a later trace no longer needs, would save in the median step as both can show it."""
+    pricer = pricer if pricer.real_step and setting["is_new_timed"] else pricer.as_traced()
+    remaining = json.loads(setting["remaining"])
+    concrete = [(fix, row) for fix, row in found if fix.advice.is_concrete]
+    gone = [fix for fix, row in concrete if not is_among(row["finding"], row["target"], remaining)]
+    groups = [([fix], row) for fix, row in concrete] + [(gone, outlook)] * bool(gone)
+    pricer.run(pricer.scenario(group) for group, _ in groups)
+    for group, row in groups:
+        price = pricer.price(group)
+        row["proof_dur"] = price.step_dur - price.predicted_dur
 
 
 def plan(reader: Reader, asked: Frame) -> Frame:

@@ -4,6 +4,7 @@ import os
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from statistics import median_low
 from typing import NamedTuple
 
@@ -55,6 +56,12 @@ class Pricer:
         self.real_step = self._real_step()
         self.is_removed = self.real_step is not None or setting["profiler"] == "remove"
         self.cost = self._fitted_cost(self.real_step) if self.real_step else self._estimated_cost() * self.is_removed
+
+    def as_traced(self) -> "Pricer":
+        """The same for the program under its profiler, as a second trace would show it."""
+        other = copy(self)
+        other.real_step, other.is_removed, other.cost = None, False, 0
+        return other
 
     def _real_step(self) -> int | None:
         """A profiler does not speed a program up, and hardly slows the GPU."""

@@ -3,6 +3,7 @@
 import argparse
 import io
 import sys
+import time
 from typing import TYPE_CHECKING
 
 from tpext.base.errors import UsageError
@@ -11,9 +12,12 @@ from tpext.cli import EXIT_GATE, EXIT_UNDECIDED
 from tpext.cli.terminal import flags, has_screen, output
 
 if TYPE_CHECKING:
+    from tpext.output.diff.findings import Diagnosis, Failure
     from tpext.output.diff.side import Side
 
 _FORMATS = ("table", "markdown", "json")
+# Beside a gate, `diagnose` gets this share of the time that a side took to measure, and this long at least.
+_DIAGNOSIS_SHARE, _LEAST_DIAGNOSIS_S = 0.5, 3
 
 
 def _count(text: str) -> int:
@@ -45,6 +49,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--warmup", type=_count, default=1, metavar="N", help="runs to leave out of each trace (default: 1)"
     )
     parser.add_argument("--any-work", action="store_true", help="compare traces that ran different GPU work")
+    parser.add_argument("--allow-loss", action="store_true", help="let a limit pass though a trace lost data")
+    parser.add_argument("--no-findings", action="store_true", help="do not run diagnose to compare the findings")
     parser.add_argument("--top", type=_count, default=9, metavar="N", help="changes to list (default: 9)")
     parser.add_argument("--format", choices=_FORMATS, help="default: by the name of the output file, else table")
     parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of to standard output")
@@ -57,17 +63,23 @@ def _sides(args: argparse.Namespace) -> tuple[list[str], list[str]]:
     return (args.traces, args.vs) if args.vs else (args.traces[:1], args.traces[1:])
 
 
-def _measure(args: argparse.Namespace, traces: list[str]) -> "Side":
+def _measure(
+    args: argparse.Namespace, traces: list[str], new: "Diagnosis | Failure | None" = None
+) -> "tuple[Side, Diagnosis | Failure | None]":
+    start = time.monotonic()
     with flags.loaded(args, traces) as session:
+        from tpext.output.diff.findings import diagnosed
         from tpext.output.diff.side import Side
 
         side = Side(session, args.warmup)
+        limit_s = max(round(_DIAGNOSIS_SHARE * (time.monotonic() - start)), _LEAST_DIAGNOSIS_S)
+        diagnosis = None if args.no_findings else diagnosed(session, new, limit_s if args.fail_on else None)
     session.close()
-    return side
+    return side, diagnosis
 
 
 def run(args: argparse.Namespace) -> int:
-    from tpext.output.diff import gate, render
+    from tpext.output.diff import findings, gate, render
     from tpext.output.diff.comparison import Comparison
 
     limits = [gate.parse_limit(text) for text in args.fail_on]
@@ -78,15 +90,17 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"diff writes {', '.join(_FORMATS)}, not {form}")
     output.refuse_overwriting_input(path, base + new)
 
-    comparison = Comparison(_measure(args, base), _measure(args, new))
+    new_side, after = _measure(args, new)
+    base_side, before = _measure(args, base, after)
+    comparison, proof = Comparison(base_side, new_side), findings.proof_of(before, after) if before and after else None
     comparison.check(args.any_work)
-    outcomes = [gate.Outcome(limit, comparison.gated(limit.metric)) for limit in limits]
+    outcomes = [comparison.outcome(limit, args.allow_loss) for limit in limits]
     text = io.StringIO()
     if form == "json":
-        render.write_json(comparison, outcomes, text)
+        render.write_json(comparison, outcomes, proof, text)
     else:
         width = None if form == "markdown" else output.width(not path and has_screen(sys.stdout))
-        render.write_text(comparison, outcomes, args.top, width, text)
+        render.write_text(comparison, outcomes, proof, args.top, width, text)
     if path:
         with atomic_path(path) as draft, open(draft, "w", encoding="utf-8") as file:
             file.write(text.getvalue())
@@ -95,4 +109,4 @@ def run(args: argparse.Namespace) -> int:
     failing = ("failed", "undecided") if args.strict else ("failed",)
     if any(outcome.result in failing for outcome in outcomes):
         return EXIT_GATE
-    return EXIT_UNDECIDED if any(outcome.is_past for outcome in outcomes) else 0
+    return EXIT_UNDECIDED if any(outcome.is_past or outcome.has_loss for outcome in outcomes) else 0

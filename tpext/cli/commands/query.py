@@ -1,11 +1,13 @@
 """tpext query"""
 
 import argparse
+import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from tpext.base.errors import UsageError
-from tpext.cli.terminal import flags, output
+from tpext.cli.terminal import flags, output, say
 from tpext.output.formats import BINARY_FORMATS
 
 
@@ -28,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_dialect_argument(parser)
     flags.add_window_arguments(parser, "limiting an analysis")
     output.add_arguments(parser)
-    parser.add_argument("--wide", action="store_true", help="keep every column of a table, however wide it gets")
+    parser.add_argument(
+        "--wide", action="store_true", help="keep every column of a table; for diagnose, give its table"
+    )
     parser.formatter_class = _HelpWithAnalyses
 
 
@@ -60,11 +64,32 @@ def _piped(traces: list[str]) -> str:
 def run(args: argparse.Namespace) -> int:
     form = output.choose_format(args)
     query = _piped(args.traces) if args.query == "-" else args.query
+    arguments = dict(args.param) | flags.window_of(args)
     with flags.loaded(args) as session:
-        result = session.run(query, dict(args.param) | flags.window_of(args))
-        if form in BINARY_FORMATS or args.output:
-            output.write(result, form, args.output, args.wide)
-            return 0
-        result.rows()  # runs the query while the bar shows; the text must wait until it is gone
-    output.write(result, form, None, args.wide)
+        from tpext.output import plan
+
+        if form == "table" and not args.wide and plan.is_plan(session, query):
+            write = partial(output.write_plans, plan.plans(session, arguments), args.output)
+        else:
+            result = session.run(query, arguments)
+            write = partial(output.write, result, form, args.output, args.wide)
+            if form in BINARY_FORMATS or args.output:
+                write()
+                return 0
+            result.rows()  # runs the query while the bar shows; the text must wait until it is gone
+    write()
     return 0
+
+
+def diagnose_capture(files: Sequence[str], is_merged: bool = False) -> None:
+    """Prints the plan for what was just recorded. The recording is good even if that fails."""
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    try:
+        run(parser.parse_args([*["--merge"] * is_merged, "--", "diagnose", *files]))
+        sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        say("warning", f"diagnose did not finish: {str(error) or 'interrupted'}")
+        return
+    before = f"{shlex.join(files)} {'--vs NEW...' if len(files) > 1 else 'NEW'}{' --merge' * is_merged}"
+    say("next", f"after a change, record again under a new name, and compare: tpext diff {before}")

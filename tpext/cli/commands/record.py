@@ -2,13 +2,13 @@
 
 import argparse
 import os
-import shlex
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tpext.base.errors import Error, UsageError
 from tpext.base.text import parse_duration
+from tpext.cli.commands import query
 from tpext.cli.terminal import say
 from tpext.recorder import redact
 
@@ -82,7 +82,6 @@ def _report(result: "Result", args: argparse.Namespace) -> None:
         raise Error(f"{page}: the page did not use WebGPU{when}")
     counts = ", ".join(f"{result.counts.get(event, 0):,} {words}" for event, words in _COUNTED.items())
     say("recorded", counts)
-    merge = "--merge " if len(result.files) > 1 else ""
-    say("next", f"tpext query diagnose {merge}{shlex.join(map(str, result.files))}")
     if result.ending == "crashed":
         raise Error(f"{page}: the page crashed; {args.output} holds what came before")
+    query.diagnose_capture([str(file) for file in result.files], is_merged=len(result.files) > 1)

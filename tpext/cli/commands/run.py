@@ -133,10 +133,5 @@ def _tell(reports: list[Report], output: str) -> None:
     if not any(report.has_gpu_work for report in written):
         say("warning", "those steps used no GPU that PyTorch's profiler can see, so there is nothing to diagnose")
         return
-    parser = argparse.ArgumentParser()
-    query.add_arguments(parser)
-    try:
-        with redirect_stdout(sys.stderr):
-            query.run(parser.parse_args(["--", "diagnose", *files]))
-    except (Exception, KeyboardInterrupt) as error:  # the program must not be left behind
-        say("warning", f"diagnose did not finish: {str(error) or 'interrupted'}")
+    with redirect_stdout(sys.stderr):
+        query.diagnose_capture(files)

@@ -21,6 +21,7 @@ from rich.text import Text
 
 from tpext.base.text import printable
 from tpext.cli.terminal import has_screen
+from tpext.output import plan
 from tpext.output.formats import for_people, minor_columns, table, write_text
 
 if TYPE_CHECKING:
@@ -63,6 +64,12 @@ def show(result: "Result", form: str) -> None:
 
         table.write_table(names, units, counted(), out, size.columns, minor_columns(result))
         out.write(f"({count:,} row{'s' * (count != 1)})\n")
+
+
+def show_plans(plans: Sequence[plan.Plan]) -> None:
+    size = shutil.get_terminal_size()
+    with _Pager(size) as out:
+        plan.write(plans, out, size.columns)
 
 
 def _measure(names: Sequence[str], units: Sequence[str | None], rows: Sequence[Sequence[Any]]) -> int | None:

@@ -14,6 +14,7 @@ from tpext.base.text import format_duration
 from tpext.cli.repl import display
 from tpext.cli.terminal import flags, has_screen, output, say
 from tpext.cli.terminal.progress import progress_bar
+from tpext.output import plan
 from tpext.output.formats import BINARY_FORMATS, write_text
 from tpext.session import Session
 
@@ -62,10 +63,20 @@ class Shell:
 
     def query(self, query: str, arguments: Mapping[str, Any] | None = None) -> None:
         with self._reporting():
+            if not self._path and self.format in (None, "table") and plan.is_plan(self.session, query):
+                return self._diagnose(arguments)
             with progress_bar(self.session.options.progress):
                 result = self.session.run(query, arguments)
             if not _is_receipt(result):
                 self._write(result)
+
+    def _diagnose(self, arguments: Mapping[str, Any] | None) -> None:
+        with progress_bar(self.session.options.progress):
+            plans = plan.plans(self.session, arguments)
+        if self.is_interactive and has_screen(sys.stdout):
+            display.show_plans(plans)
+        else:
+            output.write_plans(plans, None)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ import io
 import os
 import shutil
 import sys
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tpext.base.errors import UsageError
@@ -13,6 +14,7 @@ from tpext.cli.terminal import has_screen
 from tpext.output.formats import BINARY_FORMATS, FORMATS, write_binary, write_text
 
 if TYPE_CHECKING:
+    from tpext.output.plan import Plan
     from tpext.traces.result import Result
 
 _USUAL_WIDTH = 100
@@ -64,6 +66,15 @@ def width(is_terminal: bool) -> int:
     if is_terminal or os.environ.get("COLUMNS", "").isdecimal():
         return shutil.get_terminal_size((_USUAL_WIDTH, 24)).columns
     return _USUAL_WIDTH
+
+
+def write_plans(plans: "Sequence[Plan]", path: str | None) -> None:
+    from tpext.output import plan
+
+    if path is None:
+        return plan.write(plans, sys.stdout, width(has_screen(sys.stdout)))
+    with atomic_path(path) as draft, open(draft, "w", encoding="utf-8", errors="backslashreplace") as file:
+        plan.write(plans, file, width(is_terminal=False))
 
 
 def write(result: "Result", form: str, path: str | None, is_wide: bool = False) -> None:

@@ -4,9 +4,10 @@ from functools import cached_property
 
 from tpext.base.errors import Error
 from tpext.output.diff.change import REAL, SMALL, Change, judge
+from tpext.output.diff.gate import Limit, Outcome
 from tpext.output.diff.measures import MEASURES, Metric
 from tpext.output.diff.path import Gain, gains
-from tpext.output.diff.side import Key, Side
+from tpext.output.diff.side import Damage, Key, Side
 
 # Two traces ran the same work if this share of each one's stages have a name or operator that the other has.
 _LEAST_COMMON = 0.5
@@ -24,6 +25,14 @@ _SHOWN = [Metric("step"), Metric("step", "p95")] + [
 class Comparison:
     def __init__(self, base: Side, new: Side) -> None:
         self.base, self.new = base, new
+
+    @property
+    def damage(self) -> list[Damage]:
+        return list(dict.fromkeys(self.base.damage + self.new.damage))
+
+    def outcome(self, limit: Limit, allows_loss: bool = False) -> Outcome:
+        has_loss = not allows_loss and any(one.is_loss for one in self.damage)
+        return Outcome(limit, self.gated(limit.metric), has_loss)
 
     def check(self, any_work: bool) -> None:
         """Refuses sides whose figures would not mean the same."""

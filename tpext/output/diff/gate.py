@@ -31,6 +31,7 @@ class Limit(NamedTuple):
 class Outcome(NamedTuple):
     limit: Limit
     change: Change
+    has_loss: bool = False  # whether a trace lacks part of what happened, where a regression could hide
 
     @property
     def _ends(self) -> tuple[float, float]:
@@ -50,7 +51,7 @@ class Outcome(NamedTuple):
         limit, base = self.limit, self.change.base
         best, worst = self._ends
         if not limit.is_passed_by(worst, base):
-            return "passed"
+            return "undecided" if self.has_loss else "passed"
         is_real = limit.is_passed_by(best, base) or (best > 0 if limit.comparison.startswith(">") else best < 0)
         return "failed" if is_real and self.is_past else "undecided"
 
@@ -61,7 +62,7 @@ class Outcome(NamedTuple):
         aim = 0 if is_past else self.limit.amount * (abs(change.base) if self.limit.is_share else 1)
         margin = change.clock_margin or 0
         room, reach = abs(change.delta - aim) - margin, abs(change.delta - (best if is_past else worst)) - margin
-        if room <= 0 or not reach:
+        if room <= 0 or not reach or self.has_loss:
             return None
         if change.runs < FEWEST_RUNS or reach == math.inf:
             return max(FEWEST_RUNS - change.runs, 1)

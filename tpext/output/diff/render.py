@@ -8,21 +8,32 @@ from typing import IO, Any
 from tpext.base.text import printable
 from tpext.output.diff.change import REAL, Change
 from tpext.output.diff.comparison import Comparison
+from tpext.output.diff.findings import Failure, Proof
 from tpext.output.diff.gate import Outcome
 from tpext.output.diff.interval import FEWEST_RUNS
+from tpext.output.diff.measures import Metric
 from tpext.output.diff.path import Gain
 from tpext.output.diff.side import Side
 from tpext.output.formats.table import escape_markdown, format_value, paragraph, shorten, write_markdown, write_table
+from tpext.output.plan import name_of
 
 _VERDICTS = {"clock": "within the clock bounds", "noise": "within the noise", "same": ""}
 _BRIEF_VERDICTS = {"clock": "within clocks", "noise": "within noise", "same": ""}
-_UNITS = {"name": "name", "location": "text"}
+_UNITS = {"name": "name", "finding": "name", "location": "text"}
 _NAME_WIDTH = 80
 _MANY_TIMES = 9
 _WELL_OVER = 1.1
+_MOST_DAMAGED = 3
 
 
-def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, width: int | None, out: IO[str]) -> None:
+def write_text(
+    comparison: Comparison,
+    outcomes: Sequence[Outcome],
+    proof: Proof | Failure | None,
+    top: int,
+    width: int | None,
+    out: IO[str],
+) -> None:
     """With no width, as Markdown."""
 
     def prose(lines: Sequence[str]) -> None:
@@ -39,7 +50,11 @@ def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, wi
         return _cells(change, with_spread=not width)
 
     verdicts = _BRIEF_VERDICTS if width else _VERDICTS
-    prose([*headline(comparison), *map(_outcome, outcomes)])
+    prose([*_damage(comparison), *headline(comparison), *map(_outcome, outcomes), *_proven(comparison, proof)])
+    if isinstance(proof, Proof) and (rows := _finding_rows(proof)):
+        names = ["finding", "status", "predicted saving", "real saving", "location"]
+        filled = [column for column in range(len(names)) if any(row[column] for row in rows)]
+        table([names[column] for column in filled], [[row[column] for column in filled] for row in rows])
     table(
         ["metric", "base", "new", "change", "interval", "verdict"],
         [[c.metric.name, *cells(c), _interval(c), verdicts.get(c.verdict, c.verdict)] for c in comparison.totals()],
@@ -56,6 +71,55 @@ def write_text(comparison: Comparison, outcomes: Sequence[Outcome], top: int, wi
     hidden = len(comparison.parts) - len(parts)
     notes = [f"Smaller changes left out: {hidden}; --top shows more."] if hidden else []
     prose([*notes, _basis("Base", comparison.base), _basis("New", comparison.new), _legend(comparison)])
+
+
+def _damage(comparison: Comparison) -> list[str]:
+    details: dict[str, list[str]] = {}
+    for one in comparison.damage:
+        details.setdefault(one.trace, []).append(one.detail)
+    lines = [f"DAMAGED: {trace}: {'; '.join(own)}. The figures may be wrong." for trace, own in details.items()]
+    more = len(lines) - _MOST_DAMAGED
+    return lines[:_MOST_DAMAGED] + [f"DAMAGED: {more:,} more, which JSON lists."] * (more > 0)
+
+
+def _proven(comparison: Comparison, proof: Proof | Failure | None) -> list[str]:
+    if isinstance(proof, Failure):
+        return [f"Findings were not compared: {proof.reason}."]
+    if not proof or not (statuses := [row["status"] for row in proof.rows()]):
+        return []
+    gone, new, stay = map(statuses.count, ("gone", "new", "stays"))
+    counts = [f"{gone or 'none'} went", *[f"{new} came"] * bool(new), *[f"{stay} stayed"] * bool(stay)]
+    line = f"Findings: {', '.join(counts)}."
+    basis = "as timed without the profiler" if proof.is_timed else "under the profiler"
+    unit = "guessed " * proof.base.is_guessed + str(proof.base.unit)
+    subject = "the trace's GPU work" if unit == "trace" else f"the median {unit}"
+    if gone and proof.predicted_dur is not None and proof.steps:
+        before, after = (_amount(step, "ns") for step in proof.steps)
+        change = comparison.change(Metric("frame")) if proof.base.unit == "frame" else comparison.step
+        is_noise = not proof.is_timed and change is not None and change.verdict == "noise"
+        line += f" Savings are for {subject} {basis}, which went from {before} to {after}"
+        line += ", within the noise." if is_noise else "."
+    elif gone and proof.predicted_dur is not None:
+        line += f" Predictions are for {subject} {basis}; the new side has none to compare with it."
+    elif proof.base.predicted:
+        line += f" Predictions are for {subject} {basis}."
+    return [line]
+
+
+def _finding_rows(proof: Proof) -> list[list[str]]:
+    """The real saving stands once: beside the one finding that went, or in a row for all that did."""
+
+    def time(ns: int | None) -> str:
+        return format_value(ns, "ns")
+
+    found = proof.rows()
+    rows = [[name_of(row), row["status"], time(row["predicted_dur"]), "", row["location"] or ""] for row in found]
+    gone = sum(row["status"] == "gone" for row in found)
+    if proof.predicted_dur is not None and gone == 1:
+        rows[0][3] = time(proof.real_dur)
+    elif proof.predicted_dur is not None:
+        rows.insert(gone, [f"these {gone} together", "gone", time(proof.predicted_dur), time(proof.real_dur), ""])
+    return rows
 
 
 def _largest(parts: Sequence[Change], top: int) -> list[Change]:
@@ -157,7 +221,9 @@ def _outcome(outcome: Outcome) -> str:
     seen = f"the change is {_moved(change)}{within}"
     if outcome.result != "undecided":
         return f"Gate {outcome.limit.text} {'FAILED' if outcome.result == 'failed' else 'passed'}: {seen}."
-    if more := outcome.more_runs:
+    if outcome.has_loss:
+        why = "from a trace that lost data; record again, or give --allow-loss"
+    elif more := outcome.more_runs:
         why = f"too {'short' if change.runs < FEWEST_RUNS else 'noisy'} to tell; it needs about {more:,} more"
         why += f" run{'s' * (more > 1)} a side"
     elif change.clock_margin:
@@ -178,12 +244,18 @@ def _legend(comparison: Comparison) -> str:
     return f"Times and counts are for one {comparison.new.kind}, and an interval is where the true change lies."
 
 
-def write_json(comparison: Comparison, outcomes: Sequence[Outcome], out: IO[str]) -> None:
+def write_json(
+    comparison: Comparison, outcomes: Sequence[Outcome], proof: Proof | Failure | None, out: IO[str]
+) -> None:
     cause = comparison.cause()
     document = {
         "version": 1,
         "base": _side_record(comparison.base),
         "new": _side_record(comparison.new),
+        "damage": [one._asdict() for one in comparison.damage],
+        "findings": proof.rows() if isinstance(proof, Proof) else None,
+        "saving": _saving_record(proof) if isinstance(proof, Proof) else None,
+        "findings_error": proof.reason if isinstance(proof, Failure) else None,
         "cause": _cause_record(comparison, cause) if cause else None,
         "path": [_gain_record(gain) for gain in comparison.gains],
         "gates": [_gate_record(outcome) for outcome in outcomes],
@@ -191,6 +263,12 @@ def write_json(comparison: Comparison, outcomes: Sequence[Outcome], out: IO[str]
         "parts": [_record(change) for change in comparison.parts],
     }
     out.write(json.dumps(document, indent=1) + "\n")
+
+
+def _saving_record(proof: Proof) -> dict[str, Any]:
+    base, new = proof.steps or (None, None)
+    head = {"unit": proof.base.unit, "basis": "timed" if proof.is_timed else "traced", "base": base, "new": new}
+    return head | {"predicted_dur": proof.predicted_dur, "real_dur": proof.real_dur}
 
 
 def _gate_record(outcome: Outcome) -> dict[str, Any]:

@@ -36,6 +36,12 @@ class Link(NamedTuple):
     name: str
 
 
+class Damage(NamedTuple):
+    trace: str
+    detail: str
+    is_loss: bool  # whether part of what happened is missing
+
+
 @dataclass
 class _Run:
     dur: int
@@ -53,6 +59,7 @@ class Side:
         self._samples: dict[Key, Sample] = defaultdict(Sample)
         self._runs: list[_Run] = []
         self.locations: dict[Link, str] = {}
+        self.damage: list[Damage] = []
         for one in session.each("diff"):
             self._add(one, warmup)
         if "trace" in self._kinds and len(self._kinds) > 1:
@@ -62,6 +69,7 @@ class Side:
         [shape] = session.records("shape", warmup=warmup)
         self._kinds.add(shape["kind"])
         self._recorded.append(set(shape["recorded"] or ()))
+        self.damage += [Damage(session.fleet.name, **row) for row in session.records("damage")]
         self.runs += shape["runs"]
         self.warmups += shape["warmups"]
         for row in session.run("samples", {"warmup": warmup}).records():

@@ -33,7 +33,7 @@ SELECT
 FROM flow_step
 WHERE origin_id IS NOT NULL AND role <> 'start' AND coalesce(name, category) IS NOT NULL;
 
-CREATE VIEW info_stats__flow AS
+CREATE VIEW flow_stats__pairs AS
 SELECT
   CASE role WHEN 'start' THEN 'flow_duplicate_id' WHEN 'step' THEN 'flow_step_without_start'
     ELSE 'flow_end_without_start' END AS name, count(*) AS value

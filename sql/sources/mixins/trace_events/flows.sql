@@ -39,5 +39,5 @@ FROM flow_mention AS mention
 LEFT JOIN nested AS bound ON bound.id = mention.slice_id
 WHERE flow_id IS NOT NULL;
 
-CREATE VIEW info_stats__flow_ids AS
+CREATE VIEW flow_stats__ids AS
 SELECT 'flow_invalid_id' AS name, count(*) AS value FROM flow_mention WHERE flow_id IS NULL;

@@ -25,19 +25,26 @@ def converse(flags, *calls):
 
 
 def test_from_a_trace_to_a_fix_and_its_proof():
-    overview, described, found, priced, compared = converse(
+    overview, described, found, priced, compared, planned, proven = converse(
         [],
         ("overview", {}),
         ("describe", {"name": "what_if"}),
         ("query", {"query": "SELECT fix, target FROM diagnose LIMIT 1", "trace": AFTER}),
         ("query", {"query": "what_if", "trace": AFTER, "parameters": {"fix": "remove_syncs", "real_step": "0.9ms"}}),
         ("compare", {"base": BEFORE, "new": AFTER, "fail_on": ["step.p50>+10%"]}),
+        ("diagnose", {}),
+        ("compare", {"base": AFTER, "new": BEFORE}),
     )
     assert overview["traces"] == [BEFORE, AFTER] and "slice" in overview["tables"]
     assert "real_step" in described["result"]
     assert found["rows"] == [["remove_syncs", "aten::item"]]
     assert dict(zip(priced["columns"], priced["rows"][0], strict=True))["step_dur"] == 900_000
     assert compared["gates"][0]["outcome"] == "failed" and "aten::item" in compared["cause"]["name"]
+    plan = planned["plans"][1]
+    assert (plan["traces"], plan["steps"][0]["target"]) == ([AFTER], "aten::item") and "takes" in plan["opening"][0]
+    saved = sum(step["further_dur"] for step in plan["steps"])
+    assert plan["outlook"]["planned_dur"] == plan["outlook"]["step_dur"] - saved
+    assert (proven["findings"][0]["status"], proven["saving"]["basis"]) == ("gone", "traced")
 
 
 def test_rows_time_and_reach_are_bounded(tmp_path):
@@ -72,3 +79,4 @@ def test_a_comparison_says_what_was_lost_or_cut_off(tmp_path):
     (cut := tmp_path / "cut.json.gz").write_bytes(Path(AFTER).read_bytes()[:-2000])
     [compared] = converse([str(cut), "--max-rows", "1"], ("compare", {"base": BEFORE, "new": str(cut)}))
     assert compared["is_cut_off"] and "cut off" in " ".join(compared["warnings"])
+    assert compared["damage"][0]["is_loss"]

@@ -37,6 +37,16 @@ def test_commands_run_and_print_what_the_page_shows(commands, tmp_path, monkeypa
             assert " ".join(shown_line.removesuffix("...").split()) in words
 
 
+@pytest.mark.parametrize(("command", "is_whole"), [("query diagnose", True), ("diff", False)])
+def test_the_readme_shows_the_plan_whole_and_the_proof_from_its_start(command, is_whole, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    monkeypatch.setenv("COLUMNS", "100")
+    [(line, shown)] = re.findall(rf"^\$ tpext ({command} .*)\n((?s:.*?))^```", PAGES[0].read_text("utf-8"), re.M)
+    assert main(shlex.split(line)) == 0
+    printed = capsys.readouterr().out
+    assert shown == (printed if is_whole else printed[: printed.index("\nmetric")])
+
+
 def test_generated_pages_are_current():
     for path, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]().items():
         assert path.read_text("utf-8") == text, "run `python docs/generate.py`"

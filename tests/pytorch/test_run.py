@@ -214,7 +214,7 @@ def test_diagnose_goes_to_standard_error(capsys):
     trace = str(FIXTURES / "train_before.json.gz")
     run._tell([Report("5 steps", file=trace, has_gpu_work=True)], trace)
     output, errors = capsys.readouterr()
-    assert output == "" and "sync" in errors
+    assert output == "" and "1. blocking_sync" in errors and "tpext diff" in errors
 
 
 def test_a_ranks_file():

@@ -194,6 +194,6 @@ def test_a_table_leaves_out_empty_columns_and_csv_keeps_them(capsys):
 
 
 def test_info_ends_with_the_findings(capsys):
-    lines = output(capsys, "info", TWO_STEPS).splitlines()
-    assert lines[-3].split()[:5] == ["finding", "2", "slow_first_run,", "60.0", "us"]
-    assert lines[-4].strip() == "next: tpext query communication TRACE"
+    plan = output(capsys, "query", "diagnose", TWO_STEPS)
+    assert output(capsys, "info", TWO_STEPS).endswith(f"\n\n{plan}")
+    assert "- slow_first_run" in plan and "tpext query communication TRACE" in plan

@@ -52,7 +52,7 @@ class Plan:
         outlook = self.outlook
         step, planned, count = outlook["step_dur"], outlook["planned_dur"], outlook["plan_steps"]
         if not step:
-            return ["There is no GPU work to time, so there is no plan."]
+            return ["There is no step to time, so there is no plan."]
         basis = f" ({outlook['basis']})" if outlook["basis"] else ""
         subject = outlook["subject"].capitalize().replace("A ", "A guessed " if outlook["is_guessed"] else "A ")
         lines = [f"{subject} takes {duration(step)}{basis}. {outlook['pace']}"]

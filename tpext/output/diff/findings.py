@@ -45,7 +45,9 @@ def diagnosed(session: Session, new: Diagnosis | Failure | None, limit_s: float 
             return _diagnosis(session, new)
     except Exception as error:  # whatever stops it, the comparison stands
         is_late = error is task.reason
-        return Failure(f"diagnose took over {limit_s} s, which is all that it gets here" if is_late else str(error) or repr(error))
+        return Failure(
+            f"diagnose took over {limit_s} s, which is all that it gets here" if is_late else str(error) or repr(error)
+        )
 
 
 def _diagnosis(session: Session, new: Diagnosis | None) -> Diagnosis:

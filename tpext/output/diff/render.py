@@ -92,7 +92,9 @@ def _proven(comparison: Comparison, proof: Proof | Failure | None) -> list[str]:
     line = f"Findings: {', '.join(counts)}."
     basis = "as timed without the profiler" if proof.is_timed else "under the profiler"
     unit = "guessed " * proof.base.is_guessed + str(proof.base.unit)
-    subject = "the trace's GPU work" if unit == "trace" else f"the median {unit}"
+    subject = {"trace": "the trace's GPU work", "frame": "the median time between frames"}.get(
+        unit, f"the median {unit}"
+    )
     if gone and proof.predicted_dur is not None and proof.steps:
         before, after = (_amount(step, "ns") for step in proof.steps)
         change = comparison.change(Metric("frame")) if proof.base.unit == "frame" else comparison.step
@@ -113,7 +115,10 @@ def _finding_rows(proof: Proof) -> list[list[str]]:
         return format_value(ns, "ns")
 
     found = proof.rows()
-    rows = [[name_of(row), row["status"], time(row["predicted_dur"]), "", row["location"] or ""] for row in found]
+    places = [row["location"] if row["location"] and row["status"] != "stays" else "" for row in found]
+    rows = [
+        [name_of(row), row["status"], time(row["predicted_dur"]), "", at] for row, at in zip(found, places, strict=True)
+    ]
     gone = sum(row["status"] == "gone" for row in found)
     if proof.predicted_dur is not None and gone == 1:
         rows[0][3] = time(proof.real_dur)

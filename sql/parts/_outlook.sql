@@ -28,13 +28,6 @@ WITH plan AS (
   CROSS JOIN _terms
   LEFT JOIN _pace AS pace ON true
   WHERE finding IS NULL
-),
-communication AS (
-  SELECT
-    max(saving_dur) FILTER (finding = 'exposed_communication') AS exposed_dur,
-    max(saving_dur) FILTER (fix = 'late_rank') AS lateness_dur,
-    arg_max(target, (saving_dur, target)) FILTER (fix = 'late_rank') AS late_rank
-  FROM _plan
 )
 SELECT
   unit, is_guessed, CASE WHEN is_part = 1 THEN 'the chosen part of ' ELSE '' END || a_unit AS subject,
@@ -43,8 +36,8 @@ SELECT
   CASE
     WHEN coalesce(step_dur, 0) = 0 THEN NULL
     WHEN meets_refresh THEN 'The display sets the pace: the loop meets its refreshes.'
-    WHEN stage_count = 0 THEN 'The trace has no GPU times to say what sets the pace.'
-    WHEN lateness_dur >= 0.1 * step_dur THEN format('The others wait for {}, which sets the pace.', late_rank)
+    WHEN stage_count = 0 THEN 'There are no GPU times to say what sets the pace.'
+    WHEN lateness_dur >= 0.1 * step_dur THEN format('The others wait for {}, which sets the pace.', late_rank::VARCHAR)
     WHEN exposed_dur >= 0.3 * step_dur
       THEN format('Communication sets the pace: it holds up {} of the time.', _share_text(exposed_dur, step_dur))
     WHEN busy_share >= 0.7 THEN format('The GPU sets {} pace: it is busy {} of {}{}.',
@@ -60,4 +53,3 @@ SELECT
   plan_steps::BIGINT AS plan_steps, planned_dur::BIGINT AS planned_dur, mean_saving_dur::BIGINT AS mean_saving_dur,
   is_priced = 1 AS is_priced, ranks::BIGINT AS ranks, traces::VARCHAR::JSON::VARCHAR[] AS traces
 FROM plan
-CROSS JOIN communication

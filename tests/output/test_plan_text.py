@@ -84,7 +84,7 @@ def test_a_recording_stands_if_diagnose_fails(capsys, tmp_path):
 @pytest.mark.parametrize("is_new_timed", [False, True])
 def test_a_prediction_is_on_the_footing_that_both_sides_have(said, tmp_path, is_new_timed):
     def timed(path, ns):
-        return changed(tmp_path, path, lambda trace: trace.update(tpext_real_step_ns=ns))
+        return changed(tmp_path, path, lambda trace: trace.update(tpext={"real_step_ns": ns}))
 
     base, new = timed(SLOW, 800_000), timed(QUICK, 600_000) if is_new_timed else QUICK
     document = json.loads(said("diff", base, new, "--format=json"))

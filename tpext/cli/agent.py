@@ -129,7 +129,7 @@ class _Tools:
             left_s = self._most_seconds - (time.monotonic() - start)
             later = findings.diagnosed(after, None, round(left_s / 3, 1) or 0.1)
             proof = findings.proof_of(findings.diagnosed(before, later, round(left_s / 3, 1) or 0.1), later)
-            render.write_json(comparison, outcomes, proof, text)
+            render.write_json(comparison, outcomes, text, proof)
             warnings = before.warnings() + after.warnings()
         document: dict[str, Any] = json.loads(text.getvalue(), parse_int=lambda digits: _cell(int(digits)))
         heads = {name: document[name][: self._most_rows] for name in ("path", "parts")}

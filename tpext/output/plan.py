@@ -85,7 +85,8 @@ def plans(session: "Session", arguments: Mapping[str, Any] | None = None) -> lis
         result = session.run("_diagnosis", arguments)
     except QueryError as error:
         raise QueryError(str(error).replace("_diagnosis", "diagnose", 1)) from error.__cause__
-    columns, only = ["trace", *session.library.get("diagnose").columns], {"trace": session.timelines[0].name}
+    columns = ["trace", *session.library.get("diagnose").columns]
+    only: Record = {"trace": session.timelines[0].name}
     # A file that was given twice has one plan.
     rows = {(row["trace"], row["place"] or 0): row for row in map(only.__or__, result.records())}
     found = [

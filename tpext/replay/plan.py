@@ -17,9 +17,10 @@ COLUMNS = {
     "after": str, "risk": str, "ts": int, "end_ts": int, "location": str, "position": int, "rank_dur": int,
     "plan_step": int,
     "proof_dur": int,  # only for `tpext diff`
-    # Of the row about the whole plan. sql/parts/_outlook.sql explains them.
+    # Of the row about the whole plan. sql/parts/_outlook.sql reads them.
     "step_dur": int, "basis": str, "plan_steps": int, "planned_dur": int, "mean_saving_dur": int, "is_priced": int,
-    "is_timed": int, "is_part": int, "ranks": int, "traces": str,
+    "is_timed": int, "is_part": int, "exposed_dur": int, "late_rank": str, "lateness_dur": int,
+    "ranks": int, "traces": str,
 }  # fmt: skip
 # A fix that names no cause must save this share of a step.
 _VAGUE_SHARE = 0.1
@@ -142,6 +143,9 @@ class _Planner:
     def outlook(self) -> Record:
         price, parts = self.pricer.price(self.steps), self.fixes.steps.values("part_dur")
         is_uneven = any(self.alone[fix].is_uneven for fix in self.steps)
+        savings = {fix: self.alone[fix].saving for fix in self.plan}
+        exposed = next((savings[fix] for fix in savings if fix.advice.finding == "exposed_communication"), None)
+        late = max((fix for fix in savings if fix.advice.fix == "late_rank"), key=savings.__getitem__, default=None)
         return {
             "position": len(self.plan),
             "step_dur": price.step_dur,
@@ -152,6 +156,9 @@ class _Planner:
             "is_priced": 1,
             "is_timed": int(self.pricer.real_step is not None),
             "is_part": int(2 * parts.count(None) <= len(parts)),
+            "exposed_dur": exposed,
+            "late_rank": late and late.target,
+            "lateness_dur": late and savings[late],
         }
 
     def _relation(self, fix: Fix, before: Sequence[Fix]) -> str:

@@ -97,7 +97,7 @@ def run(args: argparse.Namespace) -> int:
     outcomes = [comparison.outcome(limit, args.allow_loss) for limit in limits]
     text = io.StringIO()
     if form == "json":
-        render.write_json(comparison, outcomes, proof, text)
+        render.write_json(comparison, outcomes, text, proof)
     else:
         width = None if form == "markdown" else output.width(not path and has_screen(sys.stdout))
         render.write_text(comparison, outcomes, proof, args.top, width, text)

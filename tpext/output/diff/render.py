@@ -250,7 +250,7 @@ def _legend(comparison: Comparison) -> str:
 
 
 def write_json(
-    comparison: Comparison, outcomes: Sequence[Outcome], proof: Proof | Failure | None, out: IO[str]
+    comparison: Comparison, outcomes: Sequence[Outcome], out: IO[str], proof: Proof | Failure | None = None
 ) -> None:
     cause = comparison.cause()
     document = {

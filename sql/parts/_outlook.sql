@@ -14,12 +14,25 @@
 -- column is_priced: whether any fix could be tried
 -- column ranks (count): those of the job
 -- column traces: the job's
-WITH plan AS (
+WITH computing AS (
+  -- A GPU that waits for other ranks counts as busy. So where there are collectives, this is the rest of its work.
+  SELECT sum(greatest(stage.dur, 0)) AS dur
+  FROM (
+    SELECT ts, dur FROM _unsorted_stage ANTI JOIN _communication_name USING (name)
+    WHERE EXISTS (SELECT 1 FROM _communication_name)
+  ) AS stage
+  ASOF JOIN _step AS step ON step.ts <= stage.ts
+  WHERE number IN (SELECT number FROM _chosen_step)
+  GROUP BY number
+),
+plan AS (
   SELECT
-    plan.*, unit, a_unit, is_guessed, has_launches, stage_count, meets_refresh,
+    plan.*, unit, a_unit, is_guessed, has_launches, stage_count, meets_refresh, busy_dur,
     pace.dur AS traced_dur,
+    (SELECT quantile_disc(dur, 0.5) FROM computing) AS compute_dur,
     -- A profiler hardly slows the GPU, so its work is a greater share of the real step.
-    least(busy_dur / nullif(CASE WHEN is_part = 1 THEN pace.dur ELSE step_dur END, 0), 1) AS busy_share,
+    least(least(busy_dur, compute_dur) / nullif(CASE WHEN is_part = 1 THEN pace.dur ELSE step_dur END, 0), 1) AS busy_share,
+    CASE WHEN busy_share >= 0.4 THEN 'much of the' ELSE 'the' END AS how_much,
     -- As the finding `late_start`, unless the plan saves more than such delays can be said to cost.
     is_exact AND stage_count >= 10 AND late_dur >= 0.3 * pace.dur AND coalesce(planned_dur >= 0.7 * step_dur, true)
       AS starts_late,
@@ -40,15 +53,17 @@ SELECT
     WHEN lateness_dur >= 0.1 * step_dur THEN format('The others wait for {}, which sets the pace.', late_rank::VARCHAR)
     WHEN exposed_dur >= 0.3 * step_dur
       THEN format('Communication sets the pace: it holds up {} of the time.', _share_text(exposed_dur, step_dur))
-    WHEN busy_share >= 0.7 THEN format('The GPU sets {} pace: it is busy {} of {}{}.',
-      CASE WHEN busy_share >= 0.9 THEN 'the' ELSE 'most of the' END, _share_text(busy_share, 1), whole,
-      CASE WHEN exposed_dur > 0 THEN ', communication included' ELSE '' END)
+    WHEN busy_share >= 0.7 THEN format('The GPU sets {} pace: it is busy {} of {}.',
+      CASE WHEN busy_share >= 0.9 THEN 'the' ELSE 'most of the' END, _share_text(busy_share, 1), whole)
+    WHEN compute_dur < busy_dur
+      THEN format('The host and communication set {} pace: the GPU computes or copies for only {} of {}.', how_much,
+        _share_text(busy_share, 1), whole)
     WHEN NOT has_launches
       THEN format('The GPU is idle {} of {}, and the trace has no launches to say why.',
         _share_text(1 - busy_share, 1), whole)
     ELSE format('{} {} pace: the GPU is idle {} of {}.',
       CASE WHEN starts_late THEN 'Work that starts late sets' ELSE 'The host sets' END,
-      CASE WHEN busy_share >= 0.4 THEN 'much of the' ELSE 'the' END, _share_text(1 - busy_share, 1), whole)
+      how_much, _share_text(1 - busy_share, 1), whole)
   END AS pace,
   plan_steps::BIGINT AS plan_steps, planned_dur::BIGINT AS planned_dur, mean_saving_dur::BIGINT AS mean_saving_dur,
   is_priced = 1 AS is_priced, ranks::BIGINT AS ranks, traces::VARCHAR::JSON::VARCHAR[] AS traces

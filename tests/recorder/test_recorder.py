@@ -197,7 +197,8 @@ def test_ctrl_c_or_sigterm_ends_the_command_and_keeps_the_recording(tmp_path, se
         while process.poll() is None and not (output.exists() and '"create"' in output.read_text()):
             time.sleep(0.05)
         send(process.pid, stop)  # a terminal sends Ctrl-C to the whole group
-        assert "recorded: 1 buffers" in process.communicate(timeout=30)[1]
+        told = process.communicate(timeout=30)[1]
+        assert "recorded: 1 buffers" in told and "tpext diff" in told and "did not finish" not in told
     assert process.returncode == 0
     assert json.loads(output.read_text().splitlines()[-1])["reason"] == "driver"
 

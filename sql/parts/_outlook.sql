@@ -29,7 +29,7 @@ plan AS (
   SELECT
     plan.*, unit, a_unit, is_guessed, has_launches, stage_count, meets_refresh, busy_dur,
     pace.dur AS traced_dur,
-    (SELECT quantile_disc(dur, 0.5) FROM computing) AS compute_dur,
+    compute_dur,
     -- A profiler hardly slows the GPU, so its work is a greater share of the real step.
     least(least(busy_dur, compute_dur) / nullif(CASE WHEN is_part = 1 THEN pace.dur ELSE step_dur END, 0), 1) AS busy_share,
     CASE WHEN busy_share >= 0.4 THEN 'much of the' ELSE 'the' END AS how_much,
@@ -39,6 +39,7 @@ plan AS (
     CASE WHEN is_part = 1 THEN 'the whole ' || unit ELSE 'the time' END AS whole
   FROM _plan AS plan
   CROSS JOIN _terms
+  CROSS JOIN (SELECT quantile_disc(dur, 0.5) AS compute_dur FROM computing) AS computed
   LEFT JOIN _pace AS pace ON true
   WHERE finding IS NULL
 )

@@ -67,6 +67,10 @@ class Options:
     scheduler: str = ""  # the Dask cluster on which a dataset's traces are visited
     progress: Progress = field(default_factory=Progress)
 
+    @property
+    def cores(self) -> int:
+        return self.threads or os.cpu_count() or 1
+
     def for_files(self, names: Sequence[str]) -> "Options":
         """The same, with each offset under the name of the file that it is for."""
         for given, offset in self.offsets.items():

@@ -4,6 +4,7 @@ Each part of the staging table `arg` becomes a frame, and the native core merges
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 from tpext.base.sqltext import identifier
@@ -28,19 +29,22 @@ _SETS_PER_ID = 8  # as in the macro `_arg_set`
 
 
 def arg_rows(model: Namespace, files: Sequence[Decoded]) -> Frame:
-    pieces: list[Piece] = []
+    makers: list[Iterator[Piece]] = []
     for index, file in enumerate(files):
         namespace, first_set = model.others[f"file{index}"], index * ID_SPAN * _SETS_PER_ID
-        flattened = file.args(namespace) if file.args else ()  # under way while the SQL runs
-        for part in namespace.active_parts("arg"):
-            pieces += _of_part(namespace, part, first_set)
-        position = 0
-        for frame in flattened:
-            columns = [("id", "set_id"), *((name, name) for name, _, _ in frame.describe() if name != "id")]
-            pieces.append((core.select(frame, columns), {"set_id": first_set, "position": position}))
-            position += len(frame)
-    pieces += _of_part(model, "_dimension_arg", 0)
+        makers += [_of_part(namespace, part, first_set) for part in namespace.parts("arg")]
+        makers.append(_flattened(namespace, file, first_set))
+    makers.append(_of_part(model, "_dimension_arg", 0))
+    pieces = chain.from_iterable(model.builder.together(list, makers))
     return core.sets(frame_of(_VALUES), [(frame, _row(shared)) for frame, shared in pieces])
+
+
+def _flattened(namespace: Namespace, file: Decoded, first_set: int) -> Iterator[Piece]:
+    position = 0
+    for frame in file.args(namespace) if file.args else ():
+        columns = [("id", "set_id"), *((name, name) for name, _, _ in frame.describe() if name != "id")]
+        yield core.select(frame, columns), {"set_id": first_set, "position": position}
+        position += len(frame)
 
 
 def _row(values: dict[str, Any]) -> Frame:
@@ -49,6 +53,8 @@ def _row(values: dict[str, Any]) -> Frame:
 
 def _of_part(namespace: Namespace, part: str, first_set: int) -> Iterator[Piece]:
     """A column named like "uint size" stands for a row with that type and key, at the next position."""
+    if not namespace.applies(part):
+        return
     table, given = contract.staging_tables()["arg"], namespace.builder.column_types(namespace.part(part))
     if step := namespace.step(part):
         check_columns(table, step, given)

@@ -45,5 +45,6 @@ def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> 
     return f"private.{name}"
 
 
-def unregister(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> None:
-    connection.execute(f"DROP {'VIEW' if len(frame) > MOST_COPIED_ROWS else 'TABLE'} private.{name}")
+def removal(name: str, frame: Frame) -> str:
+    """The statement that undoes `register`."""
+    return f"DROP {'VIEW' if len(frame) > MOST_COPIED_ROWS else 'TABLE'} private.{name}"

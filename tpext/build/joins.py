@@ -18,8 +18,8 @@ _COLUMN = re.compile(r"(\w+\.\w+)(?: AS (\w+))?")
 _JOIN = re.compile(r" LEFT JOIN ([\w.]+) AS (\w+) ON \2\.(\w+) = (\w+\.\w+)")
 
 
-def run(step: Step, frame_with: Callable[[str, list[str]], Frame]) -> Frame:
-    """`frame_with(table, columns)` gives a frame that has those columns, and perhaps more."""
+def run(step: Step, frame_with: Callable[[str, list[str]], Frame], together: Callable[..., list[Frame]]) -> Frame:
+    """`frame_with(table, columns)` gives a frame that has those columns, and perhaps more. `together` is a `map`."""
     query = _QUERY.fullmatch(" ".join(sqltext.without_comments(step.body).split()))
     if not query or _JOIN.sub("", query[4]):
         raise step.error("a native join takes only FROM a AS x, then LEFT JOIN b AS y ON y.key = x.key")
@@ -37,9 +37,9 @@ def run(step: Step, frame_with: Callable[[str, list[str]], Frame]) -> Frame:
         frame = frame_with(table, list(dict.fromkeys(keys + own)))
         return _select(step, frame, [(key, "key") for key in keys] + [(name, f"{alias}.{name}") for name in own])
 
-    result = columns_of(query[2], query[3], [])
-    for table, alias, key, left_key in joins:
-        other = columns_of(table, alias, [key])
+    sides = [(query[2], query[3], []), *((table, alias, [key]) for table, alias, key, _ in joins)]
+    result, *others = together(lambda side: columns_of(*side), sides)
+    for other, (_, alias, key, left_key) in zip(others, joins, strict=True):
         if not (_has_integer(result, left_key) and _has_integer(other, "key")):
             raise step.error(f"{alias}.{key} and {left_key} are not both integer columns")
         if (joined := core.join(result, left_key, other)) is None:

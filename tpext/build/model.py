@@ -12,6 +12,7 @@ from tpext.build.graph import GraphTables
 from tpext.build.namespace import Frames, Namespace, Namespaces
 from tpext.build.steps import Step, read_steps
 from tpext.decode import Frame, frame_of
+from tpext.process.threads import Once
 
 
 class Model(Namespace):
@@ -33,7 +34,7 @@ class Model(Namespace):
         super().__init__(builder, "model", others, steps, frames)
         self.native = GraphTables(self)
         self.others = {**others, "native": self.native}
-        self._published: set[str] = set()
+        self._published: Once[None] = Once()
 
     def build(self, step: Step) -> str:
         if step.name not in contract.public_tables():
@@ -45,10 +46,14 @@ class Model(Namespace):
 
     def publish(self, name: str) -> None:
         """Builds a table and lets any query read it by its name."""
-        if name not in self._published:
-            if (relation := self.relation(name)) != f"main.{name}":
-                self.builder.cursor.execute(f"CREATE OR REPLACE VIEW main.{name} AS SELECT * FROM {relation}")
-            self._published.add(name)
+        self._published.get(name, lambda: self._publish(name))
+
+    def _publish(self, name: str) -> None:
+        if (relation := self.relation(name)) != f"main.{name}":
+            self.builder.run(f"CREATE OR REPLACE VIEW main.{name} AS SELECT * FROM {relation}")
+
+    def is_published(self, name: str) -> bool:
+        return name in self._published.done
 
 
 def decoded_model(builder: Builder, options: Options, files: Sequence[Decoded]) -> Model:

@@ -13,6 +13,7 @@ from tpext.build import contract, joins
 from tpext.build.builder import Builder
 from tpext.build.steps import Step, relations, replace_relations
 from tpext.decode import Frame, core, frame_of
+from tpext.process.threads import Once
 
 Frames = Mapping[str, Frame | Callable[["Namespace"], Frame]]
 Namespaces = Mapping[str, "Namespace"]
@@ -35,9 +36,12 @@ class Namespace:
                 builder.macros.setdefault(step.name, step)
             else:
                 self.steps.setdefault(step.name, []).append(step)
-        self._relations: dict[str, str] = {}
-        self._filled: dict[str, bool] = {}
-        self._decoded = {name for name, frame in self.frames.items() if not callable(frame)}
+        self._wholes: Once[str] = Once()
+        self._relations: Once[str] = Once()
+        self._filled: Once[bool] = Once()
+        self._chosen: Once[Step | None] = Once()
+        self._made: Once[Frame] = Once()
+        self._made.done |= {name: frame for name, frame in self.frames.items() if not callable(frame)}
         self._parts: dict[str, list[str]] = {}
         for part in {**self.frames, **self.steps}:
             self._parts.setdefault(part.partition("__")[0], []).append(part)
@@ -47,25 +51,36 @@ class Namespace:
         return self._parts.get(name) or ([name] if name in self.steps else [])
 
     def active_parts(self, name: str) -> list[str]:
-        return [part for part in self.parts(name) if part in self.frames or self.step(part)]
+        parts = self.parts(name)
+        self.builder.together(self.step, [part for part in parts if self._is_undecided(part)])
+        return [part for part in parts if self.applies(part)]
+
+    def _is_undecided(self, part: str) -> bool:
+        return not self._chosen.is_begun(part) and any(step.when for step in self.steps.get(part, ()))
+
+    def applies(self, part: str) -> bool:
+        return part in self.frames or bool(self.step(part))
 
     def relation(self, name: str) -> str:
         """Builds a table, with all that it reads, and gives the SQL that stands for it after FROM."""
-        parts = self.active_parts(name)
+        return self._wholes.get(name, lambda: self.union(name))
+
+    def union(self, name: str) -> str:
+        built = self.builder.together(lambda part: self.applies(part) and self.part(part), self.parts(name))
+        parts = [one for one in built if one]
         if not parts:
             raise LookupError(f"no step defines {self.name}.{name}")
         if len(parts) == 1:
-            return self.part(parts[0])
-        queries = (one if one.startswith("(") else f"FROM {one}" for one in map(self.part, parts))
-        return f"({' UNION ALL BY NAME '.join(queries)})"
+            return parts[0]
+        return f"({' UNION ALL BY NAME '.join(one if one.startswith('(') else f'FROM {one}' for one in parts)})"
 
     def part(self, name: str) -> str:
-        if name not in self._relations:
-            if not self._is_frame(name) and (step := self.step(name)):
-                self._relations[name] = self.build(step)
-            else:
-                self._relations[name] = self.builder.register(f"{self.name}_{name}", self.frame(name))
-        return self._relations[name]
+        return self._relations.get(name, lambda: self._new_part(name))
+
+    def _new_part(self, name: str) -> str:
+        if not self._is_frame(name) and (step := self.step(name)):
+            return self.build(step)
+        return self.builder.register(f"{self.name}_{name}", self.frame(name))
 
     def build(self, step: Step) -> str:
         """A view is pasted into the queries that read it, which saves a statement."""
@@ -77,22 +92,21 @@ class Namespace:
 
     def frame(self, name: str) -> Frame:
         """A decoded table, or the result of a native step."""
-        frame = self.frames.get(name)
-        if frame is None:
-            step = self.step(name)
-            assert step and step.native, f"{self.name}.{name} is not a frame"
-            frame = self._run_native(step)
-        elif callable(frame):
-            frame = frame(self)
-        self.frames[name] = frame
-        self._decoded.add(name)
-        return frame
+        return self._made.get(name, lambda: self._new_frame(name))
+
+    def _new_frame(self, name: str) -> Frame:
+        if callable(make := self.frames.get(name)):
+            return make(self)
+        step = self.step(name)
+        assert step and step.native, f"{self.name}.{name} is not a frame"
+        return self._run_native(step)
 
     def _run_native(self, step: Step) -> Frame:
         is_join = step.native[0] == "join"
-        frame = (
-            joins.run(step, self._frame_with) if is_join else self.builder.gather(step.name, self.resolve(step.body))
-        )
+        if is_join:
+            frame = joins.run(step, self._frame_with, self.builder.together)
+        else:
+            frame = self.builder.gather(step.name, self.resolve(step.body))
         for routine, *others in map(str.split, step.native[is_join:]):
             frame = getattr(core, routine)(frame, *map(self.frame, others))
         return frame
@@ -117,9 +131,9 @@ class Namespace:
         step = None if part in self.frames else self.step(part)
         return step is None or bool(step.native)
 
-    def stream(self, sql: str) -> Any:
-        """The rows of a query over this namespace, as an Arrow stream."""
-        return self.builder.stream(self.resolve(sql))
+    def gather(self, name: str, sql: str) -> Frame:
+        """The rows of a query over this namespace, in their order."""
+        return self.builder.gather(name, self.resolve(sql), in_order=True)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self.builder.rows(self.resolve(sql))
@@ -133,14 +147,17 @@ class Namespace:
             namespace, local = self._locate(name)
             return namespace.relation(local)
 
+        self.builder.together(rename, filter(self._is_new, dict.fromkeys(relations(sql))))
         return replace_relations(sql, rename)
+
+    def _is_new(self, name: str) -> bool:
+        namespace, local = self._locate(name)
+        return not namespace._wholes.is_begun(local)
 
     def has(self, condition: str) -> bool:
         """Whether one condition of a `when` directive holds."""
         namespace, local = self._locate(condition)
-        if local not in namespace._filled:
-            namespace._filled[local] = namespace._test(*re.split("[. ]", local))
-        return namespace._filled[local]
+        return namespace._filled.get(local, lambda: namespace._test(*re.split("[. ]", local)))
 
     def _test(self, table: str, column: str = "", test: str = "") -> bool:
         if not self.parts(table.removesuffix("__*")) and table not in contract.staging_tables():
@@ -177,10 +194,13 @@ class Namespace:
         return name in self.steps or self.is_built(name)
 
     def is_built(self, name: str) -> bool:
-        return any(part in self._relations or part in self._decoded for part in self.parts(name))
+        return any(part in self._relations.done or part in self._made.done for part in self.parts(name))
 
     def step(self, name: str) -> Step | None:
         """The first step of this name that applies."""
+        return self._chosen.get(name, lambda: self._choose(name))
+
+    def _choose(self, name: str) -> Step | None:
         for step in self.steps.get(name, ()):
             try:
                 holds = [self.has(condition) for condition in step.when]  # all, so that none hides a misspelt one

@@ -14,6 +14,7 @@ class Notices:
 
     def __init__(self, files: Sequence[Decoded], model: Namespace) -> None:
         self._files, self._namespaces = files, {model.name: model, **model.others}
+        self._builder = model.builder
         self._seen: set[tuple[str, str]] = set()
 
     def take(self) -> list[str]:
@@ -21,15 +22,17 @@ class Notices:
         counts: dict[str, Counter[str]] = {}
         whole = " + ".join(file.name for file in self._files)
         files = {f"file{index}": file for index, file in enumerate(self._files)}
+        asked: list[tuple[Counter[str], Namespace, str]] = []
         for name, namespace in self._namespaces.items():
             file = files.get(name)
             found = counts.setdefault(file.name if file else whole, Counter())
             if file and self._is_new(name, "decoded"):
                 found.update(file.counts)
-            for step in [step for step in namespace.steps if step.lstrip("_").startswith("stats__")]:
-                if namespace.is_at_hand(step) and self._is_new(name, step) and namespace.active_parts(step):
-                    for stat, value in namespace.rows(f"SELECT name, value FROM {step}"):
-                        found[stat] += value or 0
+            steps = (step for step in namespace.steps if step.lstrip("_").startswith("stats__"))
+            asked += [(found, namespace, one) for one in steps if namespace.is_at_hand(one) and self._is_new(name, one)]
+        for (found, *_), rows in zip(asked, self._builder.together(lambda one: _rows(*one[1:]), asked), strict=True):
+            for stat, value in rows:
+                found[stat] += value or 0
         lines = {file: describe(found) for file, found in counts.items()}
         return [f"{file}: {line}" for file, line in lines.items() if line]
 
@@ -37,6 +40,10 @@ class Notices:
         is_new = (namespace, step) not in self._seen
         self._seen.add((namespace, step))
         return is_new
+
+
+def _rows(namespace: Namespace, step: str) -> list[tuple[str, int | None]]:
+    return namespace.rows(f"SELECT name, value FROM {step}") if namespace.applies(step) else []
 
 
 def describe(counts: Mapping[str, int]) -> str:

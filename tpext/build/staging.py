@@ -37,19 +37,15 @@ class Staging(Namespace):
     ) -> None:
         super().__init__(builder, name, others, steps)
         self.contributors = contributors
-        self._unions: dict[str, str] = {}
 
-    def relation(self, name: str) -> str:
+    def union(self, name: str) -> str:
         if name not in contract.staging_tables() or self.active_parts(name):
-            return super().relation(name)
-        if name not in self._unions:
-            table = contract.staging_tables()[name]
-            selects = [
-                _select(table, who, part) for who in self.contributors for part in who.namespace.active_parts(name)
-            ]
-            nulls = ", ".join(_value(column, False, 0) for column in table.columns)
-            self._unions[name] = f"({' UNION ALL '.join(selects) or f'SELECT {nulls}, 0::BIGINT AS file WHERE false'})"
-        return self._unions[name]
+            return super().union(name)
+        table = contract.staging_tables()[name]
+        parts = [(who, part) for who in self.contributors for part in who.namespace.parts(name)]
+        selects = filter(None, self.builder.together(lambda one: _select(table, *one), parts))
+        nulls = ", ".join(_value(column, False, 0) for column in table.columns)
+        return f"({' UNION ALL '.join(selects) or f'SELECT {nulls}, 0::BIGINT AS file WHERE false'})"
 
     def is_filled(self, table: str, column: str) -> bool:
         if table not in contract.staging_tables():
@@ -62,7 +58,7 @@ class Staging(Namespace):
         return all(who.namespace.is_absent(name) for who in self.contributors)
 
     def is_built(self, name: str) -> bool:
-        return name in self._unions or super().is_built(name)
+        return name in self._wholes.done or super().is_built(name)
 
 
 def check_columns(table: contract.Table, step: Step, given: Iterable[str]) -> None:
@@ -76,8 +72,10 @@ def check_columns(table: contract.Table, step: Step, given: Iterable[str]) -> No
         raise step.error(f"the staging table {table.name} has no column {', '.join(unknown)}{hint}")
 
 
-def _select(table: contract.Table, who: Contributor, part: str) -> str:
-    """One part's rows in the contract's form."""
+def _select(table: contract.Table, who: Contributor, part: str) -> str | None:
+    """One part's rows in the contract's form, if it applies."""
+    if not who.namespace.applies(part):
+        return None
     relation = who.namespace.part(part)
     step = who.namespace.step(part)
     stated = step and not step.native and column_names(step.body)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from tpext.base import sqltext
@@ -95,10 +95,11 @@ def _directive(comment: str, place: str) -> tuple[str, tuple[str, ...]]:
     return name, items
 
 
-def _references(sql: str) -> Iterator[re.Match[str]]:
+@lru_cache(maxsize=1024)
+def _references(sql: str) -> list[re.Match[str]]:
     text = sqltext.masked(sql)
     local = set(_CTE.findall(text))
-    return (match for match in _RELATION.finditer(text) if match[1] and match[1] not in local)
+    return [match for match in _RELATION.finditer(text) if match[1] and match[1] not in local]
 
 
 def relations(sql: str) -> list[str]:

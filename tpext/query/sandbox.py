@@ -42,7 +42,7 @@ _functions: set[str] = set()  # the same in every database, and slow to list
 def lock(connection: "duckdb.DuckDBPyConnection", *settable: str) -> None:
     """Cannot be undone. Attached databases and `allowed_directories` stay readable."""
     connection.execute(
-        f"SET allowed_configs = {['preserve_insertion_order', *settable]};"  # the builder switches it for native steps
+        f"SET allowed_configs = {list(settable)};"
         "SET allow_persistent_secrets = false; SET autoload_known_extensions = false;"
         "SET enable_external_access = false; SET lock_configuration = true"
     )

@@ -100,7 +100,7 @@ def predict(reader: Reader, asked: Frame) -> Frame:
     if is_asked(setting):
         groups = [asked_fixes(fixes)]
     elif setting["stage_count"]:  # without the GPU's times, nothing tells idle time from work
-        groups = [[fix] for one in advice if "summary" in one.words for fix in fixes.likely(one)]
+        groups = [[fix] for fix in fixes.likely(one for one in advice if "summary" in one.words)]
     rows = predicted(fixes, Pricer(fixes), groups) if len(fixes.steps) else []
     return frame_of(COLUMNS, (list(row.values()) for row in rows))
 

@@ -134,7 +134,7 @@ class JobFixes(Fixes):
             return
         found: dict[str | None, dict[str, tuple[Fixes, Fix]]] = {}
         for trace, fixes in self._places(rank).items():
-            for fix in fixes.likely(advice):
+            for fix in fixes.likely([advice]):
                 found.setdefault(fix.target, {})[trace] = fixes, fix
         for parts in found.values():
             is_everywhere = not rank and 2 * len(parts) > len(self.own)

@@ -251,7 +251,7 @@ def plan(reader: Reader, asked: Frame) -> Frame:
     if has_nothing_to_plan(setting):
         return _frame([no_plan(setting)])
     fixes = Fixes(reader, setting)
-    candidates = [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)]
+    candidates = fixes.likely(one for one in advice if "summary" in one.words)
     found, outlook = planned(fixes, Pricer(fixes), candidates)
     return _frame([*(row for _, row in found), outlook])
 

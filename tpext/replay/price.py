@@ -3,13 +3,13 @@
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from statistics import median_low
 from typing import NamedTuple
 
 from tpext.base.errors import QueryError
 from tpext.decode import rows_of
+from tpext.process.threads import side_by_side
 from tpext.replay.fixes import Fix, Fixes
 from tpext.replay.words import duration
 
@@ -106,8 +106,7 @@ class Pricer:
         new = [one for one in dict.fromkeys(scenarios) if one not in self._lengths]
         threads = min(len(new), os.cpu_count() or 1, _MOST_THREADS if self._fixes.setting["edges"] > _MANY_EDGES else 1)
         shares = [new[first::threads] for first in range(threads)]
-        with ThreadPoolExecutor(max(threads, 1)) as pool:
-            results = list((pool.map if threads > 1 else map)(lambda share: self._graph.run(*share), shares))
+        results = side_by_side(lambda share: self._graph.run(*share), shares, threads)
         for share, result in zip(shares, results, strict=True):
             lengths, steps = result.values("dur"), len(self._traced)
             self._lengths |= {one: lengths[i * steps : (i + 1) * steps] for i, one in enumerate(share)}

@@ -27,6 +27,7 @@ class Reader:
     arguments: Mapping[str, Any]
     gather: Callable[[AnalysisScript], Frame]
     has_rows: Callable[[str], bool]  # of a table of the model
+    together: Callable[..., list[Any]]  # a `map` for work that runs queries
 
     def frame(self, sql: str, file: str = "", is_ours: bool = True, **arguments: sqltext.Value) -> Frame:
         """A query's rows in no order, with booleans as 0 and 1."""

@@ -14,7 +14,7 @@ from tpext.base.errors import InputError
 from tpext.base.options import Options
 from tpext.build import contract
 from tpext.build.decoded import Decoded, mixins
-from tpext.decode import Frame, core, frame_of
+from tpext.decode import Frame, frame_of
 from tpext.sources.inputs import PROCESSOR_NAME, Processor
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _counts(rows: list[tuple[Any, ...]]) -> Iterator[tuple[str, str | None, int]
 def _parser(name: str, columns: Sequence[contract.Column]) -> "Callable[[Namespace], Frame]":
     shape = sqltext.literal(json.dumps({column.name: [column.sql_type] for column in columns}))
     query = f"SELECT unnest(COLUMNS(*)) FROM (SELECT unnest(from_json(text, {shape})) FROM pieces_{name})"
-    return lambda namespace: core.gather(namespace.stream(query))
+    return lambda namespace: namespace.gather(name, query)
 
 
 class _Remote:

@@ -1,9 +1,11 @@
 """One DuckDB database, whose tables are built when a statement first reads them."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import count
+from operator import call
 from typing import Any
 
 import duckdb
@@ -15,8 +17,9 @@ from tpext.build import contract
 from tpext.build.builder import Builder, connect
 from tpext.build.model import Model
 from tpext.decode import Frame, core
-from tpext.process.interrupts import lent, new_cursor
+from tpext.process.interrupts import new_cursor
 from tpext.process.spill import shortage
+from tpext.process.threads import Once, TeamLock
 from tpext.query import sandbox
 from tpext.query.script import NO_ROWS, AnalysisScript, Computed, Script, Statement
 from tpext.replay import ROUTINES, Reader
@@ -37,14 +40,19 @@ def _run(cursor: Cursor, statement: Statement, is_last: bool) -> duckdb.DuckDBPy
 
 
 class Database(ABC):
-    """Safe to query from several threads: tables are built under a lock, and queries run outside it."""
+    """Safe to query from several threads: tables are built under a lock, and queries run outside it.
+
+    The lock's holder starts threads of its own, which build side by side.
+    """
 
     def __init__(self, name: str, options: Options) -> None:
         self.name, self._options = name, options
-        self._lock = threading.RLock()
+        self._lock = TeamLock()
         self._opened: Model | None = None
         self._read_only: duckdb.DuckDBPyConnection | None = None
-        self._computed: dict[str, Frame] = {}
+        self._computed: Once[Frame] = Once()
+        self._last_used: dict[Hashable, int] = {}
+        self._uses = count()
         self._is_closed = False
 
     @abstractmethod
@@ -59,7 +67,7 @@ class Database(ABC):
             if self._opened is None:
                 model = self._open()
                 if self._options.sandbox:
-                    sandbox.lock(model.builder.connection, "memory_limit", "threads")  # for `follow_limit`
+                    sandbox.lock(model.builder.connection, *Builder.SETTINGS)
                 self._opened = model
             return self._opened
 
@@ -70,7 +78,7 @@ class Database(ABC):
     def _renew(self, model_on: Callable[[Builder], Model]) -> None:
         """Builds each table again when it is next read. The user's own tables stay."""
         with self._lock:
-            self._computed.clear()
+            self._computed = Once()
             self._opened = self._opened and model_on(self._opened.builder)
 
     def build(self, names: Iterable[str]) -> None:
@@ -78,16 +86,16 @@ class Database(ABC):
         model = self._model
         with self._building():
             model.builder.follow_limit()
-            for name in sorted(names):
-                if name in model.steps:
-                    model.publish(name)
-                elif name in model.builder.macros:
-                    model.builder.macro(name, model.resolve)
+            for name in model.builder.macros.keys() & names:
+                model.builder.macro(name, model.resolve)
+            tables = sorted(name for name in model.steps.keys() & names if not model.is_published(name))
+            model.builder.together(model.publish, tables)
 
     def execute(self, script: Script, cursor: Cursor | None = None) -> duckdb.DuckDBPyRelation:
         """Runs the statements in turn, by default on a cursor of their own. A last query runs when it is read."""
         with query_errors():
             own = cursor or new_cursor(self.connection)
+            self._forget_oldest()
             for position, text in enumerate(script.texts, 1):
                 statement = script.statement(text, own, self._model.steps, self._is_empty)
                 self._prepare(statement, own)
@@ -107,47 +115,62 @@ class Database(ABC):
     def frames(self, script: AnalysisScript, names: Iterable[str]) -> dict[str, Frame]:
         """The rows of parts with `-- native:`, under a script's arguments."""
         with query_errors(), closing(new_cursor(self.connection)) as cursor:
-            return {name: self._frame(script.computed(cursor, name), cursor) for name in names}
+            parts = {name: script.computed(cursor, name) for name in names}
+            with self._lock:
+                return dict(zip(parts, self._model.builder.together(self._frame, parts.values()), strict=True))
 
     def _prepare(self, statement: Statement, cursor: Cursor) -> None:
         """Builds all that a statement reads."""
         if self._options.sandbox:
             sandbox.check(cursor, statement.sql, self._model.builder.macros)
-        self.build(statement.reads)
-        for computed in statement.inputs:
-            self._frame(computed, cursor)
+        works = [partial(self.build, statement.reads), *(partial(self._frame, part) for part in statement.inputs)]
+        with self._lock:
+            self._model.builder.together(call, works)
 
-    def _frame(self, computed: Computed | str, cursor: Cursor) -> Frame:
-        """The rows of a native step, or of a part with `-- native:`. The latest of those are kept."""
-        with self._lock, lent(self._model.builder.cursor):
-            if isinstance(computed, str):
-                with self._building():
-                    return self._model.frame(computed)
-            if (frame := self._computed.pop(computed.name, None)) is None:
-                others = [self._frame(other, cursor) for other in computed.others]
+    def _frame(self, computed: Computed | str) -> Frame:
+        """The rows of a native step, or of a part with `-- native:`."""
+        if isinstance(computed, str):
+            with self._building():
+                return self._model.frame(computed)
+        self._last_used[computed.name] = next(self._uses)
+        return self._computed.get(computed.name, partial(self._compute, computed))
+
+    def _compute(self, computed: Computed) -> Frame:
+        with closing(new_cursor(self.connection)) as cursor:
+
+            def own_rows() -> Frame:
                 self._prepare(computed.statement, cursor)
-                if routine := ROUTINES.get(computed.routine):
-                    rows = self._gathered(computed.name, computed.statement)
-                    frame = routine(self._reader(computed.script, cursor), rows)
-                else:
-                    frame = getattr(core, computed.routine)(self._gathered(computed.name, computed.statement), *others)
-                self._model.builder.show(computed.name, frame)
-            self._computed[computed.name] = frame
-            if len(self._computed) > _MOST_COMPUTED:
-                self._model.builder.forget(oldest := next(iter(self._computed)), self._computed.pop(oldest))
-            return frame
+                return self._gathered(computed.name, computed.statement)
+
+            works = [*(partial(self._frame, other) for other in computed.others), own_rows]
+            *others, rows = self._model.builder.together(call, works)
+        if routine := ROUTINES.get(computed.routine):
+            frame = routine(self._reader(computed.script), rows)
+        else:
+            frame = getattr(core, computed.routine)(rows, *others)
+        self._model.builder.show(computed.name, frame)
+        return frame
+
+    def _forget_oldest(self) -> None:
+        """Only the latest parts with `-- native:` are kept."""
+        with self._lock:
+            for name in sorted(self._computed.done, key=self._last_used.__getitem__)[:-_MOST_COMPUTED]:
+                self._model.builder.forget(str(name), self._computed.pop(name))
+                del self._last_used[name]
 
     def _gathered(self, name: str, statement: Statement) -> Frame:
         return self._model.builder.gather(name.rpartition("_")[0], statement.sql, statement.arguments)
 
-    def _reader(self, script: AnalysisScript, cursor: Cursor) -> Reader:
+    def _reader(self, script: AnalysisScript) -> Reader:
         def gather(inner: AnalysisScript) -> Frame:
-            with query_errors():
+            with query_errors(), closing(new_cursor(self.connection)) as cursor:
                 statement = inner.statement(inner.texts[0], cursor, self._model.steps, self._is_empty)
                 self._prepare(statement, cursor)
                 return self._gathered("advice_", statement)
 
-        return Reader(self.graph(), script.library, script.arguments, gather, self.has_rows)
+        return Reader(
+            self.graph(), script.library, script.arguments, gather, self.has_rows, self._model.builder.together
+        )
 
     def has_rows(self, table: str) -> bool:
         with self._building():
@@ -160,12 +183,12 @@ class Database(ABC):
     @contextmanager
     def pricing(self, script: AnalysisScript, name: str) -> Iterator[tuple[Reader, Record]]:
         """What the routine of a part would be given, for pricing several traces. This one is held meanwhile."""
-        with self._lock, lent(self._model.builder.cursor), closing(new_cursor(self.connection)) as cursor:
+        with self._lock, closing(new_cursor(self.connection)) as cursor:
             with query_errors():
                 computed = script.computed(cursor, name)
                 self._prepare(computed.statement, cursor)
                 [setting] = records(self._gathered(computed.name, computed.statement))
-            yield self._reader(script, cursor), setting
+            yield self._reader(script), setting
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """All rows of a small query that reads only tables."""
@@ -196,10 +219,9 @@ class Database(ABC):
     def close(self) -> None:
         with self._lock:
             model, self._opened, self._is_closed = self._opened, None, True
-            self._computed.clear()
+            self._computed = Once()
             if model:
-                model.builder.cursor.close()
-                model.builder.connection.close()
+                model.builder.close()
             if self._read_only:
                 self._read_only.close()
 
@@ -207,8 +229,7 @@ class Database(ABC):
     def _building(self) -> Iterator[None]:
         with self._lock:
             try:
-                with lent(self._opened.builder.cursor) if self._opened else nullcontext():
-                    yield
+                yield
             except (duckdb.Error, RuntimeError, OverflowError, OSError) as error:
                 raise_if_interrupted(error)
                 raise InputError(self.name, f"cannot be loaded: {one_line(error)}") from error

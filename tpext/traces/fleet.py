@@ -258,9 +258,11 @@ class _CombinedModel(Model):
     def __init__(self, builder: Builder, options: Options, union: _Union) -> None:
         super().__init__(builder, options, [Step(name, "VIEW", "") for name in contract.public_tables()], {})
         self._union = union
+        self._one_at_a_time = threading.Lock()  # a union visits every trace
 
     def build(self, step: Step) -> str:
-        return self._union(contract.public_tables()[step.name], self.builder.cursor)
+        with self._one_at_a_time, closing(new_cursor(self.builder.connection)) as cursor:
+            return self._union(contract.public_tables()[step.name], cursor)
 
 
 def _single_trace_bases(script: AnalysisScript) -> list[Analysis]:

@@ -1,10 +1,9 @@
 """Opens traces. Files are decoded, and DuckDB is started, on other threads while this one imports."""
 
 import os
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from tpext import sources
 from tpext.base.errors import InputError, UsageError
@@ -12,6 +11,7 @@ from tpext.base.options import Options
 from tpext.build.decoded import Decoded
 from tpext.build.steps import read_steps
 from tpext.process import spill
+from tpext.process.threads import Background
 from tpext.sources import manifest
 from tpext.sources.inputs import Input, NoTraceError, Openable, Processor, name_of
 from tpext.sources.paths import is_named_like_a_trace
@@ -20,8 +20,6 @@ from tpext.traces import storage
 
 if TYPE_CHECKING:
     from tpext.traces.fleet import Fleet
-
-T = TypeVar("T")
 
 _MOST_TOLD = 3
 
@@ -49,7 +47,7 @@ def open_traces(files: Sequence[Openable], options: Options) -> "Fleet":
 def _open(files: Sequence[Openable], options: Options) -> "Fleet":
     stored = [_find_stored(file) for file in files]
     left_out: list[str] = []
-    decoding = _Background(
+    decoding = Background(
         lambda: [
             item
             for found, file in zip(stored, files, strict=True)
@@ -60,7 +58,7 @@ def _open(files: Sequence[Openable], options: Options) -> "Fleet":
     from tpext.build.builder import connect
 
     wanted = stored[: 1 if options.merge else None].count(None)
-    connecting = _Background(lambda: [connect(options) for _ in range(wanted)])
+    connecting = Background(lambda: [connect(options) for _ in range(wanted)])
 
     from tpext.traces.fleet import Fleet
     from tpext.traces.timeline import DecodedTimeline, Timeline
@@ -69,7 +67,7 @@ def _open(files: Sequence[Openable], options: Options) -> "Fleet":
         opened = decoding.result()
         options = options.for_files([item.name for item in opened])
     except BaseException:
-        connecting.join()  # an exit in the middle of DuckDB's start would crash
+        connecting.wait()  # an exit in the middle of DuckDB's start would crash
         raise
     decoded = [item for item in opened if isinstance(item, Decoded)]
     for folder in ("model", "blocks", "graph", *(f"sources/{folder}" for file in decoded for folder in file.folders)):
@@ -182,25 +180,3 @@ def _decode(file: Input, options: Options) -> Decoded | _Stored | InputError:
         return sources.read(file, options)
     except InputError as error:
         return error.with_traceback(None)  # which would keep the file in memory
-
-
-class _Background(threading.Thread, Generic[T]):
-    """Work that starts at once. Unlike an executor's, its thread does not hold up an exit on Ctrl-C."""
-
-    def __init__(self, work: Callable[[], T]) -> None:
-        super().__init__(daemon=True)
-        self._work = work
-        self._error: BaseException | None = None
-        self.start()
-
-    def run(self) -> None:
-        try:
-            self._result = self._work()
-        except BaseException as error:
-            self._error = error
-
-    def result(self) -> T:
-        self.join()
-        if self._error:
-            raise self._error
-        return self._result

@@ -1,4 +1,4 @@
-/* `Graph`, and the edits that it makes. Only `run` and `outline` may be called from several threads at once. */
+/* `Graph`, and the edits that it makes. Any thread may call it: replays run side by side, and all else alone. */
 #include "py.h"
 
 #include "job.h"
@@ -8,14 +8,34 @@
 typedef struct {
   PyObject_HEAD
   Graph graph;
+  PyThread_type_lock busy, counting; /* the replays under way hold `busy` together; `counting` guards their number */
+  int replays;
 } GraphObject;
 
 static PyTypeObject *graph_type;
 
 static Graph *graph_of(PyObject *self) { return &((GraphObject *)self)->graph; }
 
+static GraphObject *object_of(Graph *graph) { return (GraphObject *)((char *)graph - offsetof(GraphObject, graph)); }
+
+static void count_replays(GraphObject *object, int change) {
+  PyThread_acquire_lock(object->counting, WAIT_LOCK);
+  if (!object->replays) PyThread_acquire_lock(object->busy, WAIT_LOCK);
+  if (!(object->replays += change)) PyThread_release_lock(object->busy);
+  PyThread_release_lock(object->counting);
+}
+
+/* Each pair stands around work on the graph, which runs without the GIL. */
+#define BEGIN_ALONE(graph) Py_BEGIN_ALLOW_THREADS PyThread_acquire_lock(object_of(graph)->busy, WAIT_LOCK);
+#define END_ALONE(graph) PyThread_release_lock(object_of(graph)->busy); Py_END_ALLOW_THREADS
+#define BEGIN_REPLAY(graph) Py_BEGIN_ALLOW_THREADS count_replays(object_of(graph), 1);
+#define END_REPLAY(graph) count_replays(object_of(graph), -1); Py_END_ALLOW_THREADS
+
 static void dealloc(PyObject *self) {
-  graph_free(graph_of(self));
+  GraphObject *object = (GraphObject *)self;
+  if (object->busy) PyThread_free_lock(object->busy);
+  if (object->counting) PyThread_free_lock(object->counting);
+  graph_free(&object->graph);
   PyObject_Free(self);
   Py_DECREF(graph_type);
 }
@@ -33,8 +53,12 @@ static PyObject *finish(Graph *graph, Frame *table, int status) {
 PyObject *py_graph_new(PyObject *module, PyObject *unused) {
   (void)module, (void)unused;
   GraphObject *self = PyObject_New(GraphObject, graph_type);
-  if (self) self->graph = (Graph){0};
-  return (PyObject *)self;
+  if (!self) return NULL;
+  self->graph = (Graph){0}, self->replays = 0;
+  self->busy = PyThread_allocate_lock(), self->counting = PyThread_allocate_lock();
+  if (self->busy && self->counting) return (PyObject *)self;
+  Py_DECREF(self);
+  return PyErr_NoMemory();
 }
 
 static PyObject *load(PyObject *self, PyObject *tables) {
@@ -44,11 +68,11 @@ static PyObject *load(PyObject *self, PyObject *tables) {
   if (!PyErr_Occurred() && (rows = PyDict_GetItemString(tables, #name))) inputs.name = py_frame_from(rows);
   INPUTS(GET)
   int status = PyErr_Occurred() ? -1 : 0;
-  Py_BEGIN_ALLOW_THREADS
+  BEGIN_ALONE(graph_of(self))
   if (!status) status = graph_load(graph_of(self), &inputs);
 #define RELEASE(name) frame_release(inputs.name);
   INPUTS(RELEASE)
-  Py_END_ALLOW_THREADS
+  END_ALONE(graph_of(self))
   return status < 0 ? NULL : status ? py_raise(status) : Py_NewRef(Py_None);
 }
 
@@ -56,10 +80,10 @@ static PyObject *link_steps(PyObject *self, PyObject *rows) {
   Frame *steps = py_frame_from(rows);
   int status;
   if (!steps) return NULL;
-  Py_BEGIN_ALLOW_THREADS
+  BEGIN_ALONE(graph_of(self))
   status = graph_of(self)->first_edge.at || graph_of(self)->parts_loaded != LOADED ? EALREADY
                                                                                    : graph_link(graph_of(self), steps);
-  Py_END_ALLOW_THREADS
+  END_ALONE(graph_of(self))
   frame_release(steps);
   return status ? py_raise(status) : Py_NewRef(Py_None);
 }
@@ -69,9 +93,9 @@ static PyObject *table(PyObject *self, PyObject *text) {
   Frame *result = name ? frame_new() : NULL;
   int status;
   if (!result) return name ? PyErr_NoMemory() : NULL;
-  Py_BEGIN_ALLOW_THREADS
+  BEGIN_ALONE(graph_of(self))
   status = drop_scratch(graph_of(self), graph_table(graph_of(self), name, result));
-  Py_END_ALLOW_THREADS
+  END_ALONE(graph_of(self))
   return finish(graph_of(self), result, status);
 }
 
@@ -79,9 +103,9 @@ static PyObject *walk(Graph *graph, int (*routine)(Graph *, const Frame *, Frame
   Frame *given = py_frame_from(rows), *result = frame_new();
   int status;
   if (!given) return frame_release(result), NULL;
-  Py_BEGIN_ALLOW_THREADS
+  BEGIN_ALONE(graph)
   status = !result ? ENOMEM : graph->is_linked ? drop_scratch(graph, routine(graph, given, result)) : ENOENT;
-  Py_END_ALLOW_THREADS
+  END_ALONE(graph)
   frame_release(given);
   return finish(graph, result, status);
 }
@@ -110,9 +134,9 @@ static PyObject *edit(PyObject *self, PyObject *args) {
     Frame *summary = frame_new(), *targets = frame_new();
     Limits limits = {frames[1], frames[2], frames[3], target, gpu};
     int status = !summary || !targets ? ENOMEM : graph->is_linked ? 0 : ENOENT;
-    Py_BEGIN_ALLOW_THREADS
+    BEGIN_ALONE(graph)
     if (!status) status = drop_scratch(graph, graph_edit(graph, frames[0], &limits, made, summary, targets));
-    Py_END_ALLOW_THREADS
+    END_ALONE(graph)
     PyObject *first = finish(graph, summary, status),
              *second = first ? finish(graph, targets, 0) : (frame_release(targets), NULL);
     result = second ? PyTuple_Pack(3, capsule, first, second) : NULL;
@@ -144,9 +168,9 @@ static PyObject *replay(Graph *graph, PyObject *tuples, bool moves) {
   int status = !scenarios || !result ? ENOMEM : graph->is_linked ? 0 : ENOENT;
   for (size_t i = 0; !status && i < count; i++)
     status = read_scenario(PyTuple_GetItem(tuples, (Py_ssize_t)i), &scenarios[i]);
-  Py_BEGIN_ALLOW_THREADS
+  BEGIN_REPLAY(graph)
   if (!status) status = moves ? graph_move(graph, scenarios, result) : graph_run(graph, scenarios, count, result);
-  Py_END_ALLOW_THREADS
+  END_REPLAY(graph)
   for (size_t i = 0; scenarios && i < count; i++) free(scenarios[i].edits);
   free(scenarios);
   return status < 0 ? (frame_release(result), NULL) : finish(graph, result, status);
@@ -171,9 +195,9 @@ static PyObject *outline(PyObject *self, PyObject *args) {
   const Seat *first = (const Seat *)(const void *)PyBytes_AsString(seats);
   int32_t count = (int32_t)((size_t)PyBytes_Size(seats) / sizeof(Seat));
   int status = graph_of(self)->is_linked ? read_scenario(tuple, &scenario) : ENOENT;
-  Py_BEGIN_ALLOW_THREADS
+  BEGIN_REPLAY(graph_of(self))
   if (!status) status = graph_outline(graph_of(self), &scenario, first, count, &result);
-  Py_END_ALLOW_THREADS
+  END_REPLAY(graph_of(self))
   free(scenario.edits);
   return bytes_of(&result, status);
 }

@@ -1,13 +1,12 @@
 """Writes a loaded trace as a Perfetto trace. sql/commands/export/ decides what each packet holds."""
 
-import os
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any
 
 from tpext.decode import Frame, core
 from tpext.output.export import events
 from tpext.output.export.messages import trace_class
+from tpext.process.threads import side_by_side
 from tpext.query.script import AnalysisScript
 from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
@@ -38,7 +37,7 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
         write_packet(out, interned_data=head["interned_data"], track_descriptor=head["track_descriptor"])
     names = [{"iid": iid, "name": name} for name, iid in events.own_names(tables).items()]
     write_packet(out, interned_data={"debug_annotation_names": names})
-    _write_events(tables, out, one.options.threads or os.cpu_count() or 1)
+    _write_events(tables, out, one.options.cores)
     return int(shift["ns"])
 
 
@@ -53,6 +52,5 @@ def _write_events(tables: Mapping[str, Frame], out: IO[bytes], threads: int) -> 
     def pack(first: int) -> bytes:
         return core.pack(tables["event"], ops, first, first + _PACKETS_PER_WRITE)
 
-    with ThreadPoolExecutor(threads) as pool:
-        for index in range(0, len(starts), 2 * threads):  # a few at a time, in case the disk is slower
-            out.writelines(pool.map(pack, starts[index : index + 2 * threads]))
+    for index in range(0, len(starts), 4 * threads):  # a few at a time, in case the disk is slower
+        out.writelines(side_by_side(pack, starts[index : index + 4 * threads], threads))

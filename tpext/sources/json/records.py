@@ -1,15 +1,15 @@
 """Runs the tokenizer for a source: within the limits, and with what went wrong counted."""
 
-import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from tpext.base.options import Options
 from tpext.decode import Frame, core
 from tpext.decode.fields import Field, Lift, Tally
 from tpext.decode.frame import ArrowStream
+from tpext.process.threads import side_by_side
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace
@@ -90,27 +90,19 @@ class Reader:
     def values_of(self, spans: str) -> "Callable[[Namespace], Frame]":
         """A table, made on first use, of the values in the objects that the step `spans` lists."""
 
-        return lambda namespace: self._flatten(namespace.stream(f"SELECT * FROM {spans}"))
+        return lambda namespace: self._flatten(namespace.gather(spans, f"SELECT * FROM {spans}"))
 
-    def args(self, namespace: "Namespace") -> Iterator[Frame]:
-        """The same for `arg_span`, in parts that threads start on at once. Each maps only its stretch of the file."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        spans = core.gather(namespace.stream("SELECT * FROM arg_span"))
+    def args(self, namespace: "Namespace") -> list[Frame]:
+        """The same for `arg_span`, in parts that threads share. Each maps only its stretch of the file."""
+        spans = namespace.gather("args", "SELECT * FROM arg_span")
         size = max(_LEAST_SPANS, len(spans) // _MOST_PARTS + 1)
         share = self.options.limits.key_bytes // _MOST_PARTS
 
         def part(first: int) -> Frame | None:
             return core.flatten(self.content(), spans, share, first, first + size)
 
-        def finish() -> Iterator[Frame]:
-            parts = list(started)
-            yield from [self._flatten(spans)] if None in parts else filter(None, parts)
-
-        pool = ThreadPoolExecutor(self.options.threads or os.cpu_count())
-        started = pool.map(part, range(0, len(spans), size))
-        pool.shutdown(wait=False)
-        return finish()
+        parts = side_by_side(part, range(0, len(spans), size), self.options.cores)
+        return [self._flatten(spans)] if None in parts else [one for one in parts if one]
 
     def _flatten(self, spans: ArrowStream) -> Frame:
         limits = self.options.limits

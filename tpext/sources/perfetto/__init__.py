@@ -1,7 +1,7 @@
 """Perfetto's protobuf traces. sql/sources/perfetto/ gives the decoded tables their meaning."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,7 @@ from tpext.base.errors import InputError
 from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core, frame_of, wire
+from tpext.process.threads import Once
 from tpext.sources.inputs import HEAD_BYTES, Input
 from tpext.sources.perfetto import clocks, exported, fields, interned, passes, producers
 
@@ -77,19 +78,18 @@ def read(file: Input, options: Options) -> Decoded:
 
 def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict[str, Callable[[Namespace], Frame]]":
     """The tables that cost another pass over the file, or the import of Perfetto's whole schema."""
+    passed: Once[dict[str, Frame]] = Once()
 
-    @cache
     def late() -> dict[str, Frame]:
         options.progress.start(f"reading the arguments in {file.name}", file.size)
         found, counts = passes.shred(fields.plan(late=True), file, options)
         damage = [(_STATS[name], counts[name]) for name in ("malformed_fields", "bad_text")]
         return found | {"late_count": frame_of({"name": str, "value": int}, damage)}
 
-    @cache
     def typed() -> dict[str, Frame]:
         from tpext.sources.perfetto import typed
 
-        plan, described = typed.plan(late()["extension_descriptor"])
+        plan, described = typed.plan(passed.get(late, late)["extension_descriptor"])
         found, _ = passes.shred(plan, file, options)
         return described | {"typed_node": found["typed_node"], "typed_unread": found["unread"]}
 
@@ -108,7 +108,7 @@ def _on_demand(file: Input, tables: dict[str, Frame], options: Options) -> "dict
         return frame_of({"is_checked": int}, [(1,)])
 
     def pick(decode: Callable[[], dict[str, Frame]], name: str) -> "Callable[[Namespace], Frame]":
-        return lambda _: decode()[name]
+        return lambda _: passed.get(decode, decode)[name]
 
     return {
         **{name: pick(late, name) for name in (*fields.plan(late=True).tables, "late_count")},

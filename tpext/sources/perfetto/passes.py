@@ -1,6 +1,5 @@
 """Runs the decoding passes over a Perfetto trace."""
 
-import os
 from functools import partial
 
 from tpext.base.options import Options
@@ -8,6 +7,7 @@ from tpext.decode import Frame, core, frame_of, rows_of, wire
 from tpext.decode.plan import OWN_TABLES, Plan
 from tpext.decode.shredding import run_plan
 from tpext.process.spill import Spool
+from tpext.process.threads import side_by_side
 from tpext.sources import archives
 from tpext.sources.inputs import Input
 from tpext.sources.perfetto import fields
@@ -51,13 +51,10 @@ def first_pass(file: Input, options: Options) -> Decoded:
 
 def _shred_first(file: Input, options: Options) -> Decoded:
     """A packet depends on all before it, so threads split the kinds of packet rather than the file."""
-    if file.size < _SPLIT_FROM_BYTES or (options.threads or os.cpu_count() or 1) < 2:
+    if file.size < _SPLIT_FROM_BYTES or options.cores < 2:
         return _shred_shapes(file, options, fields.plan(late=False))
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(2) as pool:
-        plans = [fields.plan(late=False, half=half) for half in ("events", "rest")]
-        (events, event_counts), (rest, counts) = pool.map(partial(_shred_shapes, file, options), plans)
+    plans = [fields.plan(late=False, half=half) for half in ("events", "rest")]
+    (events, event_counts), (rest, counts) = side_by_side(partial(_shred_shapes, file, options), plans, 2)
     columns = OWN_TABLES["unread"]
     unread = frame_of(
         dict.fromkeys(columns, int),

@@ -2,7 +2,6 @@
 
 import ctypes
 import zlib
-from array import array
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -71,10 +70,10 @@ def _shred(data: bytes, late: bool) -> None:
 
 def _tokenize(data: bytes) -> None:
     with _alone(data) as content:
-        records, _ = core.tokenize(content, 0, _FIELDS, 200, array("q", [0]))
+        records, _ = core.tokenize(content, 0, len(content), _FIELDS, 200)
         spans = core.select(records, [(name, name) for name in ("id", "start", "size")])
         values = core.flatten(content, spans, 1 << 20, *((len(data) % 3, len(data) % 7) if len(data) % 5 == 0 else ()))
-        lines, _ = core.tokenize_lines(content, 0, _FIELDS, 200, array("q", [0]))
+        lines, _ = core.tokenize_lines(content, 0, len(content), _FIELDS, 200)
     for frame in filter(None, (records, values, lines)):
         _export(frame, data)
 

@@ -1,15 +1,17 @@
 """The JSON tokenizer: equal to `json` on valid text, and sparing of what is whole in other text."""
 
 import json
-from array import array
 from decimal import ROUND_HALF_UP, Decimal, localcontext
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tpext.base.options import Options
 from tpext.decode import core, frame_of, rows_of
 from tpext.decode.fields import Lift, Tally
+from tpext.sources.json import parts
 
 FIELDS = [
     ("ph", ("ph",), Lift.TEXT),
@@ -53,7 +55,7 @@ SPLINTERS = [*(bytes([byte]) for byte in b'"\\{}[],:\n\xff-.e0 '), b"inf", b"\\u
 
 
 def tokenize(data, max_depth=20):
-    frame, packed = core.tokenize(data, min(1, len(data)), FIELDS, max_depth, array("q", [0]))
+    frame, packed = core.tokenize(data, min(1, len(data)), len(data), FIELDS, max_depth)
     return frame, Tally.unpack(packed)
 
 
@@ -84,7 +86,7 @@ def leaves(value):
 def test_valid_text_reads_as_json_reads_it(document):
     data, parsed = document.encode(), json.loads(document)
     frame, tally = tokenize(data)
-    assert tally._replace(largest=0) == Tally(len(data), 1, 0, 0, 0, 0, 0, 0, 0)
+    assert tally._replace(largest=0, next=0) == Tally(len(data), 1, 0, 0, 0, 0, 0, 0, 0, 0, len(parsed))
     names = [event.get("name") for event in parsed]
     assert frame.values("name") == [name if isinstance(name, str) else None for name in names]
     expected = leaves([event["args"] for event in parsed if isinstance(event.get("args"), dict)])
@@ -126,7 +128,7 @@ def test_damage_costs_no_record_before_it(document, edits, kept):
 @given(st.lists(events.map(json.dumps).map(str.encode) | st.sampled_from([*SPLINTERS, b"\r", b"\r\n", b"\n", b"\t"])))
 def test_lines_read_as_json_reads_them(pieces):
     data = b"".join(pieces)
-    frame, tally = core.tokenize_lines(data, 0, FIELDS, 20, array("q", [0]))
+    frame, tally = core.tokenize_lines(data, 0, len(data), FIELDS, 20)
     lines = {number: as_json(line) for number, line in enumerate(data.splitlines(), 1) if line.strip()}
     expected = [(number, one.get("ph") if isinstance(one, dict) else None) for number, one in lines.items()]
     assert rows_of(frame, "id", "ph") == expected
@@ -135,7 +137,7 @@ def test_lines_read_as_json_reads_them(pieces):
 
 def test_a_line_keeps_its_number_and_damage_stays_in_it():
     data = b'{"ts":1.5,"other":[1, 2]}\r\n\n {"ts":2}{"ts":3}\r{"ts":\n{"ts":4e-6,"other":false} '
-    frame, tally = core.tokenize_lines(data, 0, FIELDS, 4, array("q", [0]))
+    frame, tally = core.tokenize_lines(data, 0, len(data), FIELDS, 4)
     expected = [(1, 1_500_000, "[1, 2]"), (3, None, None), (4, None, None), (5, 4, "false")]
     assert (rows_of(frame, "id", "ms", "anything"), Tally.unpack(tally).broken) == (expected, 2)
 
@@ -181,3 +183,18 @@ def test_limits():
     frame, _ = tokenize(data)
     assert flatten(data, frame, 28).values("key") == ["args.abc[0][0]", "args.abc[0][1]"]
     assert flatten(data, frame, 27) is None
+
+
+@settings(quick, max_examples=500)
+@given(
+    st.lists(documents.map(lambda text: text.encode()[1:-1]) | st.sampled_from([*SPLINTERS, b"\r\n", b'},{"'])),
+    st.sampled_from([parts.RECORDS, parts.LINES]),
+    st.integers(1, 60),
+    st.integers(1, 3),
+)
+def test_parts_give_what_one_pass_gives(pieces, layout, part_bytes, threads):
+    data = b",\n".join(pieces)
+    whole, tally = layout.tokenize(data, 0, len(data), FIELDS, 200)
+    with patch.object(parts, "PART_BYTES", part_bytes):
+        joined, summed = parts.tokenize(lambda: data, layout, 0, FIELDS, Options(threads=threads))
+    assert (everything(joined), joined.describe(), summed) == (everything(whole), whole.describe(), Tally.unpack(tally))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from operator import call
 
 from tpext.build.namespace import Namespace
 from tpext.decode import Frame, core, frame_of
@@ -53,7 +54,7 @@ class GraphTables(Namespace):
         return self._graph.get("loaded", self._load)
 
     def _link(self) -> "core.Graph":
-        steps, graph = self._input("steps"), self._loaded()
+        graph, steps = self.builder.together(call, [self._loaded, partial(self._input, "steps")])
         try:
             graph.link(steps)
         except BaseException:

@@ -203,7 +203,7 @@ class Namespace:
     def _choose(self, name: str) -> Step | None:
         for step in self.steps.get(name, ()):
             try:
-                holds = [self.has(condition) for condition in step.when]  # all, so that none hides a misspelt one
+                holds = self.builder.together(self.has, step.when)  # all, so that none hides a misspelt one
                 if not holds or any(holds):
                     return step
             except (LookupError, duckdb.BinderException) as error:

@@ -1,6 +1,7 @@
 """The command line. Each command is a module with `add_arguments(parser)` and `run(args) -> int`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -31,6 +32,9 @@ COMMANDS = {
 }
 
 EXIT_FAILED, EXIT_USAGE, EXIT_GATE, EXIT_UNDECIDED, EXIT_INTERRUPTED, EXIT_CLOSED_PIPE = 1, 2, 3, 4, 130, 141
+# A thread that comes back from native code waits this long for one that runs Python. The default is 5 ms.
+_SWITCH_S = 0.0002
+_OBJECTS_PER_COLLECTION = 100_000  # imports make many objects and no garbage
 
 
 def top_parser() -> argparse.ArgumentParser:
@@ -84,6 +88,8 @@ def entry() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    sys.setswitchinterval(_SWITCH_S)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     status = main(sys.argv[1:])
     with suppress(OSError):
         sys.stdout.flush()

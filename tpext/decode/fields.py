@@ -33,7 +33,15 @@ class Tally(NamedTuple):
     not_utf8: int
     largest: int  # the size of the largest record
     is_too_deep: int
+    next: int  # the offset at which it left off
+    taken: int  # how many ids it has used
 
     @staticmethod
     def unpack(packed: bytes) -> "Tally":
         return Tally(*array("q", packed))
+
+    def then(self, later: "Tally") -> "Tally":
+        """The tally of both, where a later call went on from this one's `next`."""
+        summed = Tally(*map(sum, zip(self, later, strict=True)))
+        end = later.end if later.end > self.next else self.end
+        return summed._replace(end=end, largest=max(self.largest, later.largest), next=later.next)

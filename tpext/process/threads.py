@@ -1,8 +1,10 @@
 """Work on several threads. DuckDB and the native core let go of the GIL, so it runs on several cores."""
 
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections import deque
+from collections.abc import Callable, Generator, Hashable, Iterable
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Generic, TypeVar
 
 A = TypeVar("A")
@@ -73,6 +75,24 @@ def side_by_side(work: Callable[[A], T], items: Iterable[A], threads: int) -> li
     if errors:
         raise errors[min(errors)]
     return [results[position] for position in range(len(listed))]
+
+
+def ahead(work: Callable[[A], T], items: Iterable[A], threads: int) -> Generator[T, None, None]:
+    """A lazy `map` whose next results are under way on so many threads. Closing it waits for those."""
+    if threads < 2:
+        yield from map(work, items)
+        return
+    started: deque[Background[T]] = deque()
+    try:
+        for item in items:
+            started.append(Background(partial(work, item)))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        for one in started:
+            one.wait()
 
 
 def check_wanted() -> None:

@@ -1,7 +1,6 @@
 """Compressed data, unpacked as far as it can be read and no further than the limit."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -38,7 +37,9 @@ def unpacker(head: bytes) -> Unpacker | None:
 
 
 def inflate(packed: memoryview, name: str, limits: Limits) -> Unpacked:
-    return collect(_streams(packed, lambda: zlib.decompressobj(wbits=47), STEP), (zlib.error,), name, limits)
+    from isal import isal_zlib
+
+    return collect(_streams(packed, lambda: isal_zlib.decompressobj(47), STEP), (isal_zlib.error,), name, limits)
 
 
 def unzstd(packed: memoryview, name: str, limits: Limits) -> Unpacked:

@@ -168,13 +168,14 @@ static int keep_record(Tokenizer *tokenizer, int64_t size) {
   return column_set_int(tokenizer->id, row, row);
 }
 
-int tokenize(Tokenizer *tokenizer, size_t start) {
+int tokenize(Tokenizer *tokenizer, size_t start, size_t stop) {
   const uint8_t *at = tokenizer->data + start, *end = tokenizer->end;
   Tally *tally = &tokenizer->tally;
   bool is_lost = false; /* what is read after a broken record may be a piece of it */
   if (tokenizer->max_depth > JSON_MAX_DEPTH) tokenizer->max_depth = JSON_MAX_DEPTH;
   tally->end = (int64_t)start;
   while ((at = after_separators(at, end)) < end && !tally->is_too_deep) {
+    if (at >= tokenizer->data + stop && !is_lost) break;
     if (ends_list(at, end)) {
       tally->end = at + 1 - tokenizer->data, tally->is_closed = 1;
       break;
@@ -184,7 +185,7 @@ int tokenize(Tokenizer *tokenizer, size_t start) {
       is_lost = true;
     } else if (column_has(tokenizer->required, tokenizer->frame->rows)) {
       TRY(keep_record(tokenizer, scanner.at - at));
-      *tokenizer->progress = tally->end = scanner.at - tokenizer->data;
+      tally->end = scanner.at - tokenizer->data;
       is_lost = false;
     } else {
       clear_row(tokenizer->frame);
@@ -194,6 +195,7 @@ int tokenize(Tokenizer *tokenizer, size_t start) {
     TRY(tokenizer->status);
     at = scanner.at;
   }
+  tally->next = at - tokenizer->data, tally->taken = tokenizer->frame->rows;
   return frame_finish(tokenizer->frame);
 }
 
@@ -207,23 +209,25 @@ static void read_line(Tokenizer *tokenizer, const uint8_t *at, const uint8_t *en
   clear_row(tokenizer->frame);
 }
 
-int tokenize_lines(Tokenizer *tokenizer, size_t start) {
+int tokenize_lines(Tokenizer *tokenizer, size_t start, size_t stop) {
   const uint8_t *at = tokenizer->data + start, *end = tokenizer->end, *feed = NULL;
+  Tally *tally = &tokenizer->tally;
   if (tokenizer->max_depth > JSON_MAX_DEPTH) tokenizer->max_depth = JSON_MAX_DEPTH;
-  for (int64_t number = 1, row; at < end; number++) {
+  for (int64_t row; at < tokenizer->data + stop;) {
     if ((!feed || feed < at) && !(feed = memchr(at, '\n', (size_t)(end - at)))) feed = end;
-    const uint8_t *stop = memchr(at, '\r', (size_t)(feed - at));
-    if (!stop) stop = feed;
-    if ((at = json_after_space(at, stop)) < stop) {
-      read_line(tokenizer, at, stop);
+    const uint8_t *line_end = memchr(at, '\r', (size_t)(feed - at));
+    if (!line_end) line_end = feed;
+    tally->taken++;
+    if ((at = json_after_space(at, line_end)) < line_end) {
+      read_line(tokenizer, at, line_end);
       TRY(tokenizer->status);
-      if (stop - at > tokenizer->tally.largest) tokenizer->tally.largest = stop - at;
+      if (line_end - at > tally->largest) tally->largest = line_end - at;
       TRY(frame_add_row(tokenizer->frame, &row));
-      TRY(column_set_int(tokenizer->id, row, number));
+      TRY(column_set_int(tokenizer->id, row, tally->taken));
     }
-    if (feed - stop == 1) stop = feed;
-    at = stop < end ? stop + 1 : end;
-    *tokenizer->progress = at - tokenizer->data;
+    if (feed - line_end == 1) line_end = feed;
+    at = line_end < end ? line_end + 1 : end;
   }
+  tally->next = at - tokenizer->data;
   return frame_finish(tokenizer->frame);
 }

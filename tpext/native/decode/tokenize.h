@@ -21,7 +21,7 @@ typedef struct Key {
 
 /* The order is that of `Tally` in fields.py. */
 typedef struct {
-  int64_t end, is_closed, repaired, broken, unkeyed, cut_bytes, not_utf8, largest, is_too_deep;
+  int64_t end, is_closed, repaired, broken, unkeyed, cut_bytes, not_utf8, largest, is_too_deep, next, taken;
 } Tally;
 
 typedef struct {
@@ -30,7 +30,6 @@ typedef struct {
   Column *id, *required;
   const uint8_t *data, *end;
   int64_t max_depth;
-  volatile int64_t *progress;
   Buffer scratch;
   Tally tally;
   int status;
@@ -44,13 +43,15 @@ void key_free(Key *key);
  *
  * Commas between records are optional, so JSON lines are a list too. A record with the first field gives
  * a row, with its number as `id`. One that is not JSON is read again leniently, as far as the next brace
- * that is no member's value and opens with a key of the plan. If that fails too, reading goes on from there. */
-int tokenize(Tokenizer *tokenizer, size_t start);
+ * that is no member's value and opens with a key of the plan. If that fails too, reading goes on from there.
+ *
+ * It leaves off before the first record from `stop` on that follows a whole one, so that another call can go on there. */
+int tokenize(Tokenizer *tokenizer, size_t start, size_t stop);
 
-/* Gives a row for each line that is not blank, with the line's number as `id`.
+/* Gives a row for each line that starts before `stop` and is not blank, with the line's number as `id`.
  *
  * A line that is not one JSON object counts as broken, and its row has no other value. */
-int tokenize_lines(Tokenizer *tokenizer, size_t start);
+int tokenize_lines(Tokenizer *tokenizer, size_t start, size_t stop);
 
 /* Reads the objects that `tokenize` found at the `start` and `size` of each span from `first` until `end`.
  *

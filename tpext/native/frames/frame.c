@@ -126,3 +126,39 @@ int column_set_string(Column *column, int64_t row, const uint8_t *bytes, size_t 
                                   : pool_intern(&column->pool, bytes, size, &code));
   return column_set_int(column, row, code);
 }
+
+/* `codes` turns the values of a column of strings into those of `column`. */
+static int append_cells(Column *column, int64_t first, const Column *more, int64_t rows, const int64_t *codes,
+                        int64_t shift) {
+  for (int64_t row = 0; row < rows; row++) {
+    if (!more->validity.data[row >> 3]) row |= 7;
+    if (row >= rows || !column_has(more, row)) continue;
+    int64_t value = column_int(more, row);
+    TRY(column_set_int(column, first + row, codes ? codes[value] : value + shift));
+  }
+  return 0;
+}
+
+static int append_column(Column *column, int64_t first, const Column *more, int64_t rows, int64_t shift) {
+  if (column->type != more->type || column->borrows_cells) return EINVAL;
+  if (!more->ready) return 0;
+  int64_t *codes = more->pool.count ? malloc((size_t)more->pool.count * sizeof *codes) : NULL;
+  int status = more->pool.count && !codes ? ENOMEM : column_make_room(column, first, 0);
+  for (int64_t code = 0; code < more->pool.count && !status; code++) {
+    size_t size;
+    const uint8_t *bytes = pool_get(&more->pool, code, &size);
+    status = pool_intern(&column->pool, bytes, size, &codes[code]);
+  }
+  if (!status) status = append_cells(column, first, more, rows, codes, shift);
+  free(codes);
+  return status;
+}
+
+int frame_append(Frame *frame, const Frame *more, int64_t shift) {
+  if (frame == more || frame_width(frame) != frame_width(more)) return EINVAL;
+  if (frame->rows + more->rows > FRAME_MAX_ROWS) return EOVERFLOW;
+  for (size_t i = 0; i < frame_width(frame); i++)
+    TRY(append_column(frame_column(frame, i), frame->rows, frame_column(more, i), more->rows, i ? 0 : shift));
+  frame->rows += more->rows;
+  return frame_finish(frame);
+}

@@ -42,6 +42,8 @@ Column *frame_find(const Frame *frame, const char *name);
 int frame_add_row(Frame *frame, int64_t *row);
 /* Gives every column that holds a value memory for all rows. Call it before handing a frame out. */
 int frame_finish(Frame *frame);
+/* Adds the rows of a frame with the same columns, with `shift` added to its first. Nothing may be reading `frame`. */
+int frame_append(Frame *frame, const Frame *more, int64_t shift);
 
 static inline size_t frame_width(const Frame *frame) { return BUFFER_COUNT(frame->columns, Column *); }
 static inline Column *frame_column(const Frame *frame, size_t index) {

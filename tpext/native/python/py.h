@@ -24,6 +24,7 @@ PyObject *py_run_job(PyObject *module, PyObject *args);
 
 PyObject *py_frame_new(PyObject *module, PyObject *columns);
 PyObject *py_frame_select(PyObject *module, PyObject *args);
+PyObject *py_frame_append(PyObject *module, PyObject *args);
 PyObject *py_pack(PyObject *module, PyObject *args);
 PyObject *py_shred(PyObject *module, PyObject *args);
 PyObject *py_tokenize(PyObject *module, PyObject *args);

@@ -217,3 +217,18 @@ PyObject *py_frame_new(PyObject *module, PyObject *columns) {
   frame_release(frame);
   return result;
 }
+
+PyObject *py_frame_append(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows, *more_rows;
+  long long shift;
+  if (!PyArg_ParseTuple(args, "OOL", &rows, &more_rows, &shift)) return NULL;
+  Frame *more = py_frame_from(more_rows), *frame = more ? py_frame_from(rows) : NULL;
+  int status = 0;
+  Py_BEGIN_ALLOW_THREADS
+  if (frame) status = frame_append(frame, more, shift);
+  frame_release(more);
+  frame_release(frame);
+  Py_END_ALLOW_THREADS
+  return !frame ? NULL : status ? py_raise(status) : Py_NewRef(Py_None);
+}

@@ -183,6 +183,7 @@ static PyMethodDef functions[] = {
     {"flatten", py_flatten, METH_VARARGS, NULL},
     {"gather", py_gather, METH_O, NULL},
     {"select", py_frame_select, METH_VARARGS, NULL},
+    {"append", py_frame_append, METH_VARARGS, NULL},
     {"join", py_join, METH_VARARGS, NULL},
     {"shapes", py_shapes, METH_VARARGS, NULL},
     {"nest", py_nest, METH_O, NULL},

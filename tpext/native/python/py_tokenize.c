@@ -33,18 +33,18 @@ static int read_fields(Tokenizer *tokenizer, PyObject *fields) {
   return 0;
 }
 
-static PyObject *run(int (*read)(Tokenizer *, size_t), PyObject *args) {
-  Py_buffer data, progress;
+static PyObject *run(int (*read)(Tokenizer *, size_t, size_t), PyObject *args) {
+  Py_buffer data;
   PyObject *fields, *result = NULL;
-  Py_ssize_t start;
+  Py_ssize_t start, stop;
   long long max_depth;
-  if (!PyArg_ParseTuple(args, "y*nO!Lw*", &data, &start, &PyList_Type, &fields, &max_depth, &progress)) return NULL;
+  if (!PyArg_ParseTuple(args, "y*nnO!L", &data, &start, &stop, &PyList_Type, &fields, &max_depth)) return NULL;
   const uint8_t *bytes = data.buf;
-  Tokenizer tokenizer = {.data = bytes, .end = bytes + data.len, .max_depth = max_depth, .progress = progress.buf};
-  bool is_sound = start >= 0 && start <= data.len && progress.len == sizeof(int64_t);
+  Tokenizer tokenizer = {.data = bytes, .end = bytes + data.len, .max_depth = max_depth};
+  bool is_sound = start >= 0 && start <= data.len && stop >= 0 && stop <= data.len;
   int status = is_sound ? read_fields(&tokenizer, fields) : ERANGE;
   Py_BEGIN_ALLOW_THREADS
-  if (!status) status = read(&tokenizer, (size_t)start);
+  if (!status) status = read(&tokenizer, (size_t)start, (size_t)stop);
   Py_END_ALLOW_THREADS
   if (status > 0) py_raise(status);
   if (!status)
@@ -54,7 +54,6 @@ static PyObject *run(int (*read)(Tokenizer *, size_t), PyObject *args) {
   key_free(tokenizer.root);
   buffer_free(&tokenizer.scratch);
   PyBuffer_Release(&data);
-  PyBuffer_Release(&progress);
   return result;
 }
 

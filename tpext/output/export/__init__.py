@@ -6,7 +6,7 @@ from typing import IO, Any
 from tpext.decode import Frame, core
 from tpext.output.export import events
 from tpext.output.export.messages import trace_class
-from tpext.process.threads import side_by_side
+from tpext.process.threads import ahead
 from tpext.query.script import AnalysisScript
 from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
@@ -52,5 +52,4 @@ def _write_events(tables: Mapping[str, Frame], out: IO[bytes], threads: int) -> 
     def pack(first: int) -> bytes:
         return core.pack(tables["event"], ops, first, first + _PACKETS_PER_WRITE)
 
-    for index in range(0, len(starts), 4 * threads):  # a few at a time, in case the disk is slower
-        out.writelines(side_by_side(pack, starts[index : index + 4 * threads], threads))
+    out.writelines(ahead(pack, starts, threads))

@@ -10,7 +10,8 @@ from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core, frame_of
 from tpext.decode.fields import Field, Lift
 from tpext.sources.inputs import Input
-from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Content, Reader, arg_field
+from tpext.sources.json.parts import Content
+from tpext.sources.json.records import EVENT_FIELDS, EVENT_LIST, Reader, arg_field
 
 
 class _Form(NamedTuple):

@@ -10,11 +10,11 @@ from tpext.decode import Frame, core
 from tpext.decode.fields import Field, Lift, Tally
 from tpext.decode.frame import ArrowStream
 from tpext.process.threads import side_by_side
+from tpext.sources.json import parts
+from tpext.sources.json.parts import Content
 
 if TYPE_CHECKING:
     from tpext.build.namespace import Namespace
-
-Content = bytes | memoryview
 
 _LEAST_SPANS, _MOST_PARTS = 20_000, 16
 
@@ -65,8 +65,7 @@ class Reader:
 
     def tokenize(self, start: int, fields: list[Field], must_close: bool = False) -> tuple[Frame, Tally]:
         limits = self.options.limits
-        frame, packed = core.tokenize(self.content(), start, fields, limits.nesting, self.options.progress.done)
-        tally = Tally.unpack(packed)
+        frame, tally = parts.tokenize(self.content, parts.RECORDS, start, fields, self.options)
         limits.check("nesting", limits.nesting + tally.is_too_deep, self.name)
         limits.check("packet_bytes", tally.largest, self.name)
         self.counts.update(
@@ -81,9 +80,8 @@ class Reader:
 
     def lines(self, fields: list[Field]) -> Frame:
         """A row for each line that is not blank, with its number as `id`. That of a damaged one has nothing else."""
-        limits = self.options.limits
-        frame, packed = core.tokenize_lines(self.content(), 0, fields, limits.nesting, self.options.progress.done)
-        limits.check("packet_bytes", (tally := Tally.unpack(packed)).largest, self.name)
+        frame, tally = parts.tokenize(self.content, parts.LINES, 0, fields, self.options)
+        self.options.limits.check("packet_bytes", tally.largest, self.name)
         self.counts.update(tpext_text_not_utf8=min(tally.not_utf8, 1))
         return frame
 
@@ -101,8 +99,8 @@ class Reader:
         def part(first: int) -> Frame | None:
             return core.flatten(self.content(), spans, share, first, first + size)
 
-        parts = side_by_side(part, range(0, len(spans), size), self.options.cores)
-        return [self._flatten(spans)] if None in parts else [one for one in parts if one]
+        frames = side_by_side(part, range(0, len(spans), size), self.options.cores)
+        return [self._flatten(spans)] if None in frames else [one for one in frames if one]
 
     def _flatten(self, spans: ArrowStream) -> Frame:
         limits = self.options.limits

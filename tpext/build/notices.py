@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from tpext.base.text import format_bytes, format_duration
 from tpext.build import contract
@@ -9,51 +10,52 @@ from tpext.build.decoded import Decoded
 from tpext.build.namespace import Namespace
 
 
+class _Count(NamedTuple):
+    file: str
+    namespace: Namespace
+    step: str
+
+    def rows(self) -> list[tuple[str, int | None]]:
+        applies = self.namespace.applies(self.step)
+        return self.namespace.rows(f"SELECT name, value FROM {self.step}") if applies else []
+
+
 class Notices:
     """Each count is reported once, when the table that it is about has been built."""
 
     def __init__(self, files: Sequence[Decoded], model: Namespace) -> None:
-        self._files, self._namespaces = files, {model.name: model, **model.others}
-        self._builder = model.builder
-        self._seen: set[tuple[str, str]] = set()
+        self._builder, whole = model.builder, " + ".join(file.name for file in files)
+        names = {f"file{index}": file.name for index, file in enumerate(files)}
+        self._new: dict[str, Counter[str]] = {name: Counter() for name in (whole, *names.values())}
+        for file in files:
+            self._new[file.name].update(file.counts)
+        self._waiting = [
+            _Count(names.get(name, whole), namespace, step)
+            for name, namespace in {model.name: model, **model.others}.items()
+            for step in namespace.steps
+            if step.lstrip("_").startswith("stats__")
+        ]
+
+    def count(self) -> None:
+        """Runs the counts whose tables are built. One may build the table of another, which then runs too."""
+        while ready := [one for one in self._waiting if one.namespace.is_at_hand(one.step)]:
+            for one, rows in zip(ready, self._builder.together(_Count.rows, ready), strict=True):
+                self._waiting.remove(one)
+                for stat, value in rows:
+                    self._new[one.file][stat] += value or 0
 
     def take(self) -> list[str]:
         """A line for each file with something new to report."""
-        counts: dict[str, Counter[str]] = {}
-        whole = " + ".join(file.name for file in self._files)
-        files = {f"file{index}": file for index, file in enumerate(self._files)}
-        asked: list[tuple[Counter[str], Namespace, str]] = []
-        for name, namespace in self._namespaces.items():
-            file = files.get(name)
-            found = counts.setdefault(file.name if file else whole, Counter())
-            if file and self._is_new(name, "decoded"):
-                found.update(file.counts)
-            steps = (step for step in namespace.steps if step.lstrip("_").startswith("stats__"))
-            asked += [(found, namespace, one) for one in steps if namespace.is_at_hand(one) and self._is_new(name, one)]
-        for (found, *_), rows in zip(asked, self._builder.together(lambda one: _rows(*one[1:]), asked), strict=True):
-            for stat, value in rows:
-                found[stat] += value or 0
-        lines = {file: describe(found) for file, found in counts.items()}
+        self.count()
+        lines = {file: describe(counts) for file, counts in self._new.items()}
+        self._new = {file: Counter() for file in self._new}
         return [f"{file}: {line}" for file, line in lines.items() if line]
-
-    def _is_new(self, namespace: str, step: str) -> bool:
-        is_new = (namespace, step) not in self._seen
-        self._seen.add((namespace, step))
-        return is_new
-
-
-def _rows(namespace: Namespace, step: str) -> list[tuple[str, int | None]]:
-    return namespace.rows(f"SELECT name, value FROM {step}") if namespace.applies(step) else []
 
 
 def describe(counts: Mapping[str, int]) -> str:
-    """The counts that deserve a warning, in words."""
-    phrases = []
-    for name, value in counts.items():
-        stat = contract.stats().get(name)
-        if value and stat and stat.severity != "info":
-            phrases.append(in_words(stat.description, value))
-    return "; ".join(phrases)
+    """The counts that deserve a warning, in words and in the order of schemas/stats/."""
+    told = (stat for stat in contract.stats().values() if stat.severity != "info" and counts.get(stat.name))
+    return "; ".join(in_words(stat.description, counts[stat.name]) for stat in told)
 
 
 def in_words(description: str, value: int) -> str:

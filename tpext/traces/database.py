@@ -98,7 +98,8 @@ class Database(ABC):
             self._forget_oldest()
             for position, text in enumerate(script.texts, 1):
                 statement = script.statement(text, own, self._model.steps, self._is_empty)
-                self._prepare(statement, own)
+                needed = statement._replace(reads=statement.reads | {"capability"}) if script.needs else statement
+                self._prepare(needed, own, self._count_faults)
                 self._options.progress.start("running the query")
                 if self._options.sandbox:
                     own.execute(f"{'ROLLBACK; ' * (position > 1)}BEGIN TRANSACTION READ ONLY")
@@ -107,6 +108,9 @@ class Database(ABC):
                     statement = Statement("FROM temp.result", {}, frozenset())
                 rows = _run(own, statement, is_last=position == len(script.texts))
             return own.sql(NO_ROWS) if rows is None else rows
+
+    def _count_faults(self) -> None:  # noqa: B027 (only a decoded trace has any left to count)
+        """Makes a start on what the warnings after a query need."""
 
     def _is_empty(self, table: str) -> bool:
         with self._building():
@@ -119,13 +123,13 @@ class Database(ABC):
             with self._lock:
                 return dict(zip(parts, self._model.builder.together(self._frame, parts.values()), strict=True))
 
-    def _prepare(self, statement: Statement, cursor: Cursor) -> None:
+    def _prepare(self, statement: Statement, cursor: Cursor, *alongside: Callable[[], None]) -> None:
         """Builds all that a statement reads."""
         if self._options.sandbox:
             sandbox.check(cursor, statement.sql, self._model.builder.macros)
         works = [partial(self.build, statement.reads), *(partial(self._frame, part) for part in statement.inputs)]
         with self._lock:
-            self._model.builder.together(call, works)
+            self._model.builder.together(call, [*works, *alongside])
 
     def _frame(self, computed: Computed | str) -> Frame:
         """The rows of a native step, or of a part with `-- native:`."""

@@ -88,11 +88,10 @@ class Fleet:
         return Result(analysis, [cursor.sql(f"FROM temp.result ORDER BY {order}")])
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
-        # This may build a table, after which DuckDB would bind the script's query again.
-        lacks = [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
         each = zip(self.timelines, self._scripts(script), self._kept, strict=True)
         relations = [timeline.execute(own, cursor) for timeline, own, cursor in each]
-        notes += lacks + [line for timeline in self.timelines for line in timeline.gaps()]
+        notes += [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
+        notes += [line for timeline in self.timelines for line in timeline.gaps()]
         labels = [timeline.name for timeline in self.timelines]
         return Result(analysis, relations, labels if len(labels) > 1 else ())
 

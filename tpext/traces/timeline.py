@@ -74,6 +74,11 @@ class DecodedTimeline(Timeline):
     def _open(self) -> Model:
         return decoded_model(Builder(self._connection, self._options), self._options, self._files)
 
+    def _count_faults(self) -> None:
+        with self._building():
+            if self._notices:
+                self._notices.count()
+
     def warnings(self) -> list[str]:
         with self._building():
             return self._notices.take() if self._notices else []

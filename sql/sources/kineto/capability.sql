@@ -1,7 +1,7 @@
 -- What a PyTorch trace holds, and how to capture the rest.
 
 -- Events on a device's stream, of categories that tpext does not know.
-CREATE VIEW unread_category AS
+CREATE TABLE unread_category AS
 SELECT DISTINCT cat
 FROM span
 WHERE stream IS NOT NULL AND correlation IS NOT NULL AND cat NOT IN ('overhead', 'gpu_user_annotation', 'cpu_op')

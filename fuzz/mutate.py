@@ -11,7 +11,7 @@ from typing import Any
 
 from fuzz.corpus import is_protobuf
 from tpext.decode import wire
-from tpext.sources import sqlite, xplane
+from tpext.sources import nsight, xplane
 from tpext.sources.inputs import Input
 from tpext.sources.perfetto import fields
 
@@ -89,7 +89,7 @@ class Mutator:
 
     def mutate(self, trace: bytes, copies: int = 1) -> bytes:
         """Each event `copies` times on average, each time with other faults."""
-        if trace.startswith(sqlite.MAGIC):
+        if trace.startswith(nsight.MAGIC):
             return self._changed_database(trace, copies)
         if xplane.claims(Input("", trace)):
             return self._changed_plane(trace, {1: "plane"}, copies)

@@ -73,3 +73,22 @@ def test_a_view_in_place_of_a_table_is_refused(export):
         database.executescript(f"ALTER TABLE {KERNELS} RENAME TO t; CREATE VIEW {KERNELS} AS SELECT * FROM t")
     with pytest.raises(tpext.Error, match=f"{KERNELS} is a view"):
         load(export)
+
+
+def test_values_of_another_type_cost_only_their_own_rows(export):
+    with closing(sqlite3.connect(export)) as database, database:
+        database.execute(f"UPDATE {KERNELS} SET start = iif(rowid = 1, 'soon', x'00') WHERE rowid IN (1, 2)")
+        database.execute("UPDATE StringIds SET value = CAST(x'6b65ff' AS TEXT) WHERE value LIKE 'cudaStreamWait%'")
+    with load(export) as trace:
+        assert rows(trace, "SELECT count(*) FROM gpu_render_stage") == [(118,)]
+        assert rows(trace, "SELECT DISTINCT name FROM slice WHERE name LIKE 'ke_'") == [("ke\ufffd",)]
+        faults = "SELECT name, value FROM stats WHERE value > 0 AND name SIMILAR TO '.*(range|utf8)' ORDER BY name"
+        assert rows(trace, faults) == [("tpext_text_not_utf8", 1), ("tpext_time_out_of_range", 2)]
+
+
+def test_a_damaged_page_is_named_in_one_line(export):
+    with export.open("r+b") as file:
+        file.seek(100)
+        file.write(bytes(400))
+    with pytest.raises(tpext.Error, match=r"the SQLite file is damaged: database disk image is malformed$"):
+        load(export)

@@ -31,6 +31,10 @@ class Frame(ArrowStream, Protocol):
         """How many of a column's cells are not null."""
         ...
 
+    def repairs(self) -> int:
+        """How many texts were not UTF-8 in the stream that it was gathered from."""
+        ...
+
     def repeats(self, column: str, /) -> bool:
         """Whether an integer column has a value twice."""
         ...

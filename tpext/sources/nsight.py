@@ -1,12 +1,17 @@
 """Nsight Systems' SQLite export. Only the columns named here are read, so never the machine's environment."""
 
+from typing import TYPE_CHECKING
+
 from tpext.base.errors import InputError
 from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import Frame, frame_of
-from tpext.sources import sqlite
 from tpext.sources.inputs import Input
 
+if TYPE_CHECKING:
+    from tpext.sources.sqlite import Database
+
+MAGIC = b"SQLite format 3\0"
 _CUPTI = "CUPTI_ACTIVITY_KIND_"
 _CALLS = {
     f"{_CUPTI}RUNTIME": "cuda",
@@ -29,10 +34,12 @@ _UNREAD_WORK = ("DX12_WORKLOAD", "OPENGL_WORKLOAD", "VULKAN_WORKLOAD")
 
 
 def claims(file: Input) -> bool:
-    return file.head.startswith(sqlite.MAGIC)
+    return file.head.startswith(MAGIC)
 
 
 def read(file: Input, options: Options) -> Decoded:
+    from tpext.sources import sqlite  # every text file is offered to this source first
+
     with sqlite.opened(file, options) as database:
         if not database.has("StringIds"):
             raise InputError(file.name, _other_database(set(database.tables)))
@@ -56,7 +63,7 @@ def _other_database(tables: set[str]) -> str:
     return "a SQLite file, but not an export of Nsight Systems, which is the only kind that tpext reads"
 
 
-def _frames(database: sqlite.Database) -> dict[str, Frame]:
+def _frames(database: "Database") -> dict[str, Frame]:
     def one(table: str, integers: str, texts: str = "") -> Frame:
         return database.frame({table: ""}, integers, texts)
 

@@ -10,7 +10,6 @@ from tpext.base.errors import InputError
 from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
 from tpext.decode import ColumnType, Frame, core
-from tpext.sources import pickles
 from tpext.sources.inputs import Input, NoTraceError
 from tpext.sources.python_frames import standard_modules
 
@@ -27,6 +26,8 @@ def claims(file: Input) -> bool:
 
 
 def read(file: Input, options: Options) -> Decoded:
+    from tpext.sources import pickles  # every file is offered to this source first
+
     snapshot = pickles.load(file)
     if isinstance(snapshot, list):  # what `torch.cuda.memory_snapshot` gives
         snapshot = {"segments": snapshot}

@@ -1,33 +1,45 @@
-"""Reads tables of a SQLite file into frames. SQLite writes the rows as JSON, which the native tokenizer reads."""
+"""Reads tables of a SQLite file into frames, as Arrow streams from ADBC's driver."""
 
 import os
-import sqlite3
+import re
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
-from itertools import islice
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import adbc_driver_manager as adbc
+import adbc_driver_sqlite
 
 from tpext.base import scratch
 from tpext.base.errors import InputError
 from tpext.base.options import Options
-from tpext.decode import Frame
-from tpext.decode.fields import Field, Lift
-from tpext.process.spill import Spool
+from tpext.decode import ColumnType, Frame, core, frame_of, rows_of
+from tpext.process.threads import ahead
 from tpext.sources.inputs import JOINED, Input
-from tpext.sources.json.records import Reader
 
-MAGIC = b"SQLite format 3\0"
 _JOURNAL_MAGIC = bytes.fromhex("d9d505f920a163d7")
-_ROWS_AT_ONCE, _MOST_THREADS = 100_000, 4
+_ROWS_AT_ONCE = 65_536
+# What the driver says before and after SQLite's own words.
+_CAUSE = re.compile(r"\A.*(?:query|step|open[^:]*): |\n(?s:.*)", re.I)
+
+
+class _Cell(NamedTuple):
+    name: str
+    column: str  # in the file
+    kind: type
 
 
 class Database:
-    def __init__(self, connection: sqlite3.Connection, address: str, file: Input, options: Options) -> None:
-        self._connection, self._address, self._file, self._options = connection, address, file, options
+    def __init__(self, driver: adbc.AdbcDatabase, connection: adbc.AdbcConnection, file: Input, options: Options):
+        self._driver, self._connection, self._file, self._options = driver, connection, file, options
         listed = "SELECT lower(name), rootpage > 0 FROM sqlite_master WHERE type IN ('table', 'view')"
         # By name in lower case, as SQLite ignores case: whether the file holds its rows.
-        self.tables: dict[str, bool] = dict(connection.execute(listed))
+        self.tables: dict[str, bool] = dict(self._rows(listed))
+
+    def _rows(self, sql: str) -> list[tuple[Any, ...]]:
+        frame = _query(self._connection, sql)
+        return rows_of(frame, *(name for name, _, _ in frame.describe()))
 
     def has(self, table: str) -> bool:
         if not self.tables.get(table.lower(), True):  # reading it would run what the file's author chose
@@ -35,58 +47,64 @@ class Database:
         return table.lower() in self.tables
 
     def has_rows(self, table: str) -> bool:
-        return self.has(table) and bool(self._connection.execute(f"SELECT 1 FROM {table} LIMIT 1").fetchall())
+        return self.has(table) and bool(self._rows(f"SELECT 1 FROM {table} LIMIT 1"))
 
     def frame(self, tables: Mapping[str, str], integers: str, texts: str = "") -> Frame:
         """The rows of all `tables`, numbered in `id`, with each table's label in `origin`.
 
         `integers` and `texts` list columns, as `name` or `name=column`. What the file lacks reads as NULL.
         """
-        wanted = [(word, Lift.INT) for word in integers.split()] + [(word, Lift.TEXT) for word in texts.split()]
-        fields: list[Field] = [("origin", ("o",), Lift.TEXT)]
-        fields += [(word.partition("=")[0], (str(key),), lift) for key, (word, lift) in enumerate(wanted)]
-        rows = Spool()
-        for table, label in tables.items():
-            if self.has(table):
-                for piece in self._as_json(table, label, [word.rpartition("=")[2] for word, _ in wanted]):
-                    rows.append(piece)
-                    self._options.limits.check_unpacked(rows.size, self._file.size, self._file.name)
-        reader = Reader(self._file.name, rows.finish, self._options)
-        frame, _ = reader.tokenize(0, fields)
-        self._file.counts.update(reader.counts)
-        return frame
+        wanted = [
+            _Cell(word.partition("=")[0], word.rpartition("=")[2], kind)
+            for words, kind in ((integers, int), (texts, str))
+            for word in words.split()
+        ]
+        whole = frame_of({"id": int, "origin": str} | {cell.name: cell.kind for cell in wanted})
+        for table in filter(self.has, tables):
+            present = {name for (name,) in self._rows(f"SELECT lower(name) FROM pragma_table_info('{table}')")}
+            cells = [cell for cell in wanted if cell.column.lower() in present]
+            read = partial(self._piece, table, tables[table], cells)
+            with closing(ahead(read, ranges := self._ranges(table), min(self._options.cores, len(ranges)))) as pieces:
+                for piece in pieces:
+                    core.append(whole, piece, len(whole))
+                    self._file.counts["tpext_text_not_utf8"] += piece.repairs()
+        return whole
 
-    def _text_of(self, query: str, bounds: tuple[int, int]) -> bytes:
-        with closing(sqlite3.connect(self._address, uri=True)) as connection:
-            return connection.execute(query, bounds).fetchone()[0] or b""
+    def _piece(self, table: str, label: str, cells: list[_Cell], where: str) -> Frame:
+        """SQLite lets any column hold any type. A value that should be an integer and is none reads as NULL."""
 
-    def _as_json(self, table: str, label: str, columns: list[str]) -> Iterator[bytes]:
-        present = {name.lower() for _, name, *_ in self._connection.execute(f"PRAGMA table_info({table})")}
-        members = "".join(f", '{key}', [{name}]" for key, name in enumerate(columns) if name.lower() in present)
-        query = (
-            f"SELECT CAST(group_concat(json_object('o', '{label}'{members}), '') AS BLOB) "
-            f"FROM {table} WHERE rowid BETWEEN ? AND ?"
-        )
-        from concurrent.futures import ThreadPoolExecutor  # every text file is offered to this source first
+        def select(integer: str) -> Frame:
+            forms = {int: integer, str: "CAST([{0}] AS TEXT)"}
+            listed = "".join(f", {forms[cell.kind].format(cell.column)} AS [{cell.name}]" for cell in cells)
+            return _query(connection, f"SELECT '{label}' AS origin{listed} FROM {table} {where} LIMIT {_ROWS_AT_ONCE}")
 
-        pieces, threads = self._pieces(table), min(self._options.threads or os.cpu_count() or 1, _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            while some := list(islice(pieces, threads)):
-                if len(some) == 1:
-                    yield self._connection.execute(query, some[0]).fetchone()[0] or b""
-                else:
-                    yield from pool.map(partial(self._text_of, query), some)
+        with adbc.AdbcConnection(self._driver) if where else nullcontext(self._connection) as connection:
+            with suppress(TypeError):  # a blob
+                rows = select("[{0}]")
+                found = zip(rows.describe()[1:], cells, strict=True)
+                if all(given == ColumnType.INT for (_, given, _), cell in found if cell.kind is int):
+                    return rows
+            return select("iif([{0}] = CAST([{0}] AS INTEGER), CAST([{0}] AS INTEGER), NULL)")
 
-    def _pieces(self, table: str) -> Iterator[tuple[int, int]]:
-        """The first and last rowid of each run of rows."""
-        query = f"SELECT rowid FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}"
-        first = -(2**63)
-        while following := self._connection.execute(query, (first,)).fetchone():
-            if following[0] <= first:
-                raise sqlite3.DatabaseError(f"the rows of {table} are out of order")
-            yield first, following[0] - 1
-            first = following[0]
-        yield first, 2**63 - 1
+    def _ranges(self, table: str) -> list[str]:
+        """Conditions that cut a table into runs of rows. A short table needs none."""
+        query = f"SELECT rowid FROM {table} WHERE rowid >= {{}} ORDER BY rowid LIMIT 1 OFFSET {_ROWS_AT_ONCE}"
+        starts = [1 - 2**63]
+        while following := self._rows(query.format(starts[-1])):
+            if following[0][0] <= starts[-1]:
+                raise InputError(self._file.name, f"the SQLite file is damaged: the rows of {table} are out of order")
+            starts += following[0]
+            self._options.limits.check_unpacked(len(starts) * _ROWS_AT_ONCE * 8, self._file.size, self._file.name)
+        ends = [*(f" AND rowid < {start}" for start in starts[1:]), ""]
+        return [f"WHERE rowid >= {start}{end}" for start, end in zip(starts, ends, strict=True)] if starts[1:] else [""]
+
+
+def _query(connection: adbc.AdbcConnection, sql: str) -> Frame:
+    """The driver takes a column's type from the first batch, so a whole piece comes in one."""
+    with adbc.AdbcStatement(connection) as statement:
+        statement.set_options(**{"adbc.sqlite.query.batch_rows": str(_ROWS_AT_ONCE)})
+        statement.set_sql_query(sql)
+        return core.gather(statement.execute_query()[0])
 
 
 @contextmanager
@@ -100,7 +118,7 @@ def opened(file: Input, options: Options) -> Iterator[Database]:
     file.counts["tpext_sqlite_log_unseen"] += keeps_log and not file.beside
     page_bytes, pages = int.from_bytes(file.head[16:18]), int.from_bytes(file.head[28:32])
     whole = pages * (65536 if page_bytes == 1 else page_bytes)
-    if whole and file.view()[whole : whole + len(MAGIC)] == MAGIC:
+    if whole and file.view()[whole : whole + 16] == file.head[:16]:
         raise InputError(file.name, JOINED)
     if not log and file.size < whole:
         raise InputError(file.name, f"the SQLite file is cut off, at {file.size:,} of {whole:,} bytes")
@@ -113,7 +131,7 @@ def opened(file: Input, options: Options) -> Iterator[Database]:
                 Path(f"{path}-wal").write_bytes(log.view())
         try:
             address = f"{Path(path).absolute().as_uri()}?mode=ro{'' if log else '&immutable=1'}"
-            connection = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
-            yield Database(connection, address, file, options)
-        except (sqlite3.Error, UnicodeDecodeError) as error:
-            raise InputError(file.name, f"the SQLite file is damaged: {error}") from None
+            driver = stack.enter_context(adbc_driver_sqlite.connect(address))
+            yield Database(driver, stack.enter_context(adbc.AdbcConnection(driver)), file, options)
+        except (adbc.Error, RuntimeError, UnicodeDecodeError) as error:
+            raise InputError(file.name, f"the SQLite file is damaged: {_CAUSE.sub('', str(error))}") from None

@@ -43,8 +43,8 @@ static int copy_whole(Column *column, int64_t first_row, const int64_t *values, 
   return 0;
 }
 
-static int copy_cells(Column *column, int64_t first_row, const ArrowArray *array, char format,
-                      const ArrowArray *batch) {
+static int copy_cells(Frame *frame, Column *column, const ArrowArray *array, char format, const ArrowArray *batch) {
+  int64_t first_row = frame->rows;
   if (format == 'n' || array->null_count == array->length) return 0;
   const void *validity = array->null_count ? array->buffers[0] : NULL, *values = array->buffers[1];
   int64_t offset = array->offset + batch->offset;
@@ -55,7 +55,8 @@ static int copy_cells(Column *column, int64_t first_row, const ArrowArray *array
     int64_t value = integer_at(values, format, offset + i);
     if (column->type == COLUMN_TEXT) {
       size_t size = (size_t)(integer_at(values, format, offset + i + 1) - value);
-      TRY(pool_intern(&column->pool, size ? (const char *)array->buffers[2] + value : "", size, &value));
+      const uint8_t *text = size ? (const uint8_t *)array->buffers[2] + value : (const uint8_t *)"";
+      TRY(pool_intern_text(&column->pool, text, size, &value, &frame->repairs));
     }
     TRY(column_set_int(column, first_row + i, value));
   }
@@ -65,7 +66,7 @@ static int copy_cells(Column *column, int64_t first_row, const ArrowArray *array
 static int copy_batch(Frame *frame, const ArrowSchema *schema, const ArrowArray *batch) {
   if (batch->length > FRAME_MAX_ROWS - frame->rows) return EOVERFLOW;
   for (size_t i = 0; i < frame_width(frame); i++)
-    TRY(copy_cells(frame_column(frame, i), frame->rows, batch->children[i], schema->children[i]->format[0], batch));
+    TRY(copy_cells(frame, frame_column(frame, i), batch->children[i], schema->children[i]->format[0], batch));
   frame->rows += batch->length;
   return 0;
 }

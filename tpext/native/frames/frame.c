@@ -140,8 +140,8 @@ static int append_cells(Column *column, int64_t first, const Column *more, int64
 }
 
 static int append_column(Column *column, int64_t first, const Column *more, int64_t rows, int64_t shift) {
-  if (column->type != more->type || column->borrows_cells) return EINVAL;
   if (!more->ready) return 0;
+  if (column->type != more->type) return EINVAL;
   int64_t *codes = more->pool.count ? malloc((size_t)more->pool.count * sizeof *codes) : NULL;
   int status = more->pool.count && !codes ? ENOMEM : column_make_room(column, first, 0);
   for (int64_t code = 0; code < more->pool.count && !status; code++) {
@@ -155,10 +155,16 @@ static int append_column(Column *column, int64_t first, const Column *more, int6
 }
 
 int frame_append(Frame *frame, const Frame *more, int64_t shift) {
-  if (frame == more || frame_width(frame) != frame_width(more)) return EINVAL;
+  Column *id = frame_find(frame, "id");
+  if (frame == more || frame->bases.size) return EINVAL;
   if (frame->rows + more->rows > FRAME_MAX_ROWS) return EOVERFLOW;
-  for (size_t i = 0; i < frame_width(frame); i++)
-    TRY(append_column(frame_column(frame, i), frame->rows, frame_column(more, i), more->rows, i ? 0 : shift));
+  for (size_t i = 0; i < frame_width(more); i++) {
+    Column *column = frame_find(frame, frame_column(more, i)->name);
+    if (!column) return EINVAL;
+    TRY(append_column(column, frame->rows, frame_column(more, i), more->rows, column == id ? shift : 0));
+  }
+  for (int64_t row = 0, rows = frame_find(more, "id") ? 0 : more->rows; row < rows; row++)
+    TRY(column_set_int(id, frame->rows + row, shift + row));
   frame->rows += more->rows;
   return frame_finish(frame);
 }

@@ -27,6 +27,7 @@ typedef struct {
   Buffer columns; /* Column * */
   Buffer bases;   /* Frame *, kept alive for this one */
   int64_t rows;
+  int64_t repairs; /* texts that were not UTF-8, in a frame that was copied from a stream */
   long references;
 } Frame;
 
@@ -42,7 +43,8 @@ Column *frame_find(const Frame *frame, const char *name);
 int frame_add_row(Frame *frame, int64_t *row);
 /* Gives every column that holds a value memory for all rows. Call it before handing a frame out. */
 int frame_finish(Frame *frame);
-/* Adds the rows of a frame with the same columns, with `shift` added to its first. Nothing may be reading `frame`. */
+/* Adds another frame's rows, by the names of its columns. `shift` is added to their `id`, which counts from 0 if they
+ * have none. Nothing may be reading `frame`. */
 int frame_append(Frame *frame, const Frame *more, int64_t shift);
 
 static inline size_t frame_width(const Frame *frame) { return BUFFER_COUNT(frame->columns, Column *); }

@@ -84,6 +84,11 @@ static PyObject *count(PyObject *self, PyObject *name) {
   return PyLong_FromLongLong(total);
 }
 
+static PyObject *repairs(PyObject *self, PyObject *unused) {
+  (void)unused;
+  return PyLong_FromLongLong(frame_of(self)->repairs);
+}
+
 static PyObject *repeats(PyObject *self, PyObject *name) {
   const Column *column = find_column(frame_of(self), name);
   if (!column) return NULL;
@@ -111,6 +116,7 @@ static PyMethodDef methods[] = {
     {"__arrow_c_stream__", (PyCFunction)(void (*)(void))arrow_c_stream, METH_VARARGS | METH_KEYWORDS, NULL},
     {"describe", describe, METH_NOARGS, NULL},
     {"count", count, METH_O, NULL},
+    {"repairs", repairs, METH_NOARGS, NULL},
     {"repeats", repeats, METH_O, NULL},
     {"values", values, METH_O, NULL},
     {NULL, NULL, 0, NULL},

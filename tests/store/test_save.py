@@ -25,7 +25,9 @@ def saved(tmp_path_factory):
     """Of a file that is cut off, so that it has something to warn of."""
     folder = tmp_path_factory.mktemp("saved")
     (folder / "cut.pftrace").write_bytes(TRACE.read_bytes()[:-5])
-    assert main(["save", str(folder / "cut.pftrace"), "-o", str(folder / "it's [a] trace?.db")]) == 0
+    assert (
+        main(["save", str(folder / "cut.pftrace"), "--analyses", "all", "-o", str(folder / "it's [a] trace?.db")]) == 0
+    )
     return folder / "it's [a] trace?.db"
 
 
@@ -63,6 +65,22 @@ def test_any_client_finds_plain_tables_with_their_meanings(saved):
     assert comments["sync_edge"] == contract.public_tables()["sync_edge"].meaning
     assert comments["latency"] == Library().get("latency").question
     assert "It has no rows for" in comments["cache_modes"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [([], {"latency"}), (["--analyses", "kernels, Diagnose"], {"kernels", "diagnose"}), (["--tables-only"], set())],
+)
+def test_only_the_chosen_answers_are_stored(tmp_path, flags, expected):
+    assert main(["save", str(TRACE), "-o", str(tmp_path / "saved"), *flags]) == 0
+    with duckdb.connect(tmp_path / "saved", read_only=True) as plain:
+        tables = {name for (name,) in plain.sql("SHOW TABLES").fetchall()}
+    assert tables == {"_tpext", *contract.public_tables(), *expected}
+
+
+def test_an_unknown_analysis_is_refused(tmp_path, capsys):
+    assert main(["save", str(TRACE), "-o", str(tmp_path / "saved"), "--analyses", "kernls"]) == 2
+    assert "kernls is no analysis" in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
 def test_what_was_lost_is_still_told_once(saved):
@@ -136,7 +154,7 @@ def test_stored_times_are_final(saved):
 
 def test_several_traces_keep_apart_or_merge(tmp_path):
     files = list(map(str, write_ranks(tmp_path, 2)))
-    assert main(["save", *files, "-o", str(tmp_path / "apart")]) == 0
+    assert main(["save", *files, "--analyses", "all", "-o", str(tmp_path / "apart")]) == 0
     with load(files) as original, load(tmp_path / "apart") as trace:
         for query in ("latency", "stragglers", "SELECT count(*) FROM slice"):
             assert rows(trace, query) == rows(original, query)

@@ -16,6 +16,7 @@ except ImportError:
 
 # A query over a table takes a millisecond less to plan, which is what it costs to copy a frame of this size.
 MOST_COPIED_ROWS = 2048
+_SQL_TYPES = dict(enumerate(("BIGINT", "DOUBLE", "VARCHAR", "BLOB")))  # by `ColumnType`
 
 
 class _Sized(_Source):
@@ -31,6 +32,12 @@ class _Sized(_Source):
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> Any:
         return self.obj.__arrow_c_stream__()
+
+
+def without_rows(frame: Frame) -> str:
+    """What stands for an empty frame after FROM. It takes no statement, and the planner drops all that reads it."""
+    nulls = ", ".join(f"NULL::{_SQL_TYPES[kind]} AS {identifier(name)}" for name, kind, _ in frame.describe())
+    return f"(SELECT {nulls} WHERE false)"
 
 
 def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> str:

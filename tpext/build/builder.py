@@ -26,7 +26,7 @@ T = TypeVar("T")
 # Each operator of a query takes some blocks for each thread, which cannot be spilled.
 _BYTES_PER_THREAD = 125_000_000
 # More statements at once than this add to the peak of memory and save no time.
-_MOST_STATEMENTS, _MOST_WAITING = 4, 32
+_MOST_STATEMENTS, _MOST_WAITING = 4, 64
 
 _connections: "set[weakref.ref[duckdb.DuckDBPyConnection]]" = set()
 

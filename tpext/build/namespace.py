@@ -9,7 +9,7 @@ from typing import Any
 
 import duckdb
 
-from tpext.build import contract, joins
+from tpext.build import arrow, contract, joins
 from tpext.build.builder import Builder
 from tpext.build.steps import Step, relations, replace_relations
 from tpext.decode import Frame, core, frame_of
@@ -80,7 +80,8 @@ class Namespace:
     def _new_part(self, name: str) -> str:
         if not self._is_frame(name) and (step := self.step(name)):
             return self.build(step)
-        return self.builder.register(f"{self.name}_{name}", self.frame(name))
+        frame = self.frame(name)
+        return self.builder.register(f"{self.name}_{name}", frame) if len(frame) else arrow.without_rows(frame)
 
     def build(self, step: Step) -> str:
         """A view is pasted into the queries that read it, which saves a statement."""

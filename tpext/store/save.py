@@ -1,18 +1,20 @@
-"""Writes a saved database: every table, and each analysis's answer with its default parameters.
+"""Writes a saved database: every table, and the answers of chosen analyses with their default parameters.
 
 Answers are tables rather than views, so that a client needs none of the SQL of today's DuckDB to read them.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import duckdb
 
-from tpext.base.errors import QueryError
+from tpext.base.errors import QueryError, UsageError
 from tpext.base.files import atomic_path
 from tpext.base.sqltext import Value, identifier, literal
+from tpext.base.text import did_you_mean
 from tpext.base.version import __version__
 from tpext.build import contract
 from tpext.build.builder import connect
@@ -27,15 +29,18 @@ from tpext.traces.storage import unique_labels
 from tpext.traces.timeline import Timeline
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
-_OLDEST_STORAGE = "STORAGE_VERSION 'v1.0.0'"
+# The oldest format, for other clients. A draft that is cut short is thrown away, so it needs no log.
+_DRAFT_OPTIONS = "TYPE duckdb, STORAGE_VERSION 'v1.0.0', RECOVERY_MODE no_wal_writes"
+_INDEX_COLUMNS = "format_version BIGINT, written_by VARCHAR, trace VARCHAR, is_aligned BOOLEAN, first_id BIGINT"
 _ANSWERED = "SELECT table_name FROM duckdb_tables() WHERE database_name = 'memory'"
 
 
-def save(session: Session, path: str, may_replace: bool, with_analyses: bool) -> list[str]:
-    """Gives a warning for each analysis that had to be left out."""
+def save(session: Session, path: str, may_replace: bool, names: Sequence[str]) -> list[str]:
+    """`names` are analyses, or `all`. Gives a warning for each that had to be left out."""
+    analyses = _chosen(session.library, names)
     with atomic_path(path, may_replace) as draft, write_errors(path):
         _write_tables(session, draft)
-        warnings = _write_analyses(session, draft) if with_analyses else []
+        warnings = _write_analyses(session, draft, analyses) if analyses else []
         if may_replace:
             with suppress(FileNotFoundError):  # DuckDB would replay the old file's log into the new one
                 os.remove(f"{os.path.realpath(path)}.wal")
@@ -44,41 +49,36 @@ def save(session: Session, path: str, may_replace: bool, with_analyses: bool) ->
 
 @contextmanager
 def _attached(connection: duckdb.DuckDBPyConnection, draft: str) -> Iterator[duckdb.DuckDBPyConnection]:
-    """A cursor in a transaction on the draft, which is called `draft`."""
+    """A cursor on a database that has the draft attached, as `draft`."""
     with closing(new_cursor(connection)) as cursor:
-        cursor.execute(f"ATTACH {literal(draft)} AS draft (TYPE duckdb, {_OLDEST_STORAGE}); BEGIN")
+        cursor.execute(f"ATTACH {literal(draft)} AS draft ({_DRAFT_OPTIONS})")
         yield cursor
-        cursor.execute("COMMIT; CHECKPOINT draft; DETACH draft")
+        cursor.execute("CHECKPOINT draft; DETACH draft")
 
 
 def _write_tables(session: Session, draft: str) -> None:
     labels = unique_labels(timeline.name for timeline in session.timelines)
-    has_several = len(labels) > 1
     for number, (label, member) in enumerate(zip(labels, session.timelines, strict=True)):
-        with member.borrowed() as timeline:
-            timeline.build(contract.public_tables())
-            with _attached(timeline.connection, draft) as cursor:
-                if not number:
-                    cursor.execute(";".join(_definitions(has_several)))
-                first_id = number * contract.TRACE_ID_SPAN
-                entry: tuple[Value, ...] = (FORMAT_VERSION, __version__, label, timeline.is_aligned, first_id)
-                cursor.execute(f"INSERT INTO draft.{INDEX_TABLE} VALUES ({', '.join(map(literal, entry))})")
-                moved = str(first_id - timeline.first_id or "")
-                for name, table in contract.public_tables().items():
-                    session.options.progress.start(f"writing {name}")
-                    values = f"{literal(label)}, " * has_several + contract.select_list(table, first_id=moved)
-                    cursor.execute(f'INSERT INTO draft."{name}" SELECT {values} FROM main."{name}"')
+        with member.borrowed() as timeline, _attached(timeline.connection, draft) as cursor:
+            first_id = number * contract.TRACE_ID_SPAN
+            entry: tuple[Value, ...] = (FORMAT_VERSION, __version__, label, timeline.is_aligned, first_id)
+            cursor.execute(f"CREATE TABLE IF NOT EXISTS draft.{INDEX_TABLE} ({_INDEX_COLUMNS})")
+            cursor.execute(f"INSERT INTO draft.{INDEX_TABLE} VALUES ({', '.join(map(literal, entry))})")
+            write = partial(_write_table, label if len(labels) > 1 else None, first_id - timeline.first_id, not number)
+            timeline.with_each_table(write)
 
 
-def _definitions(has_several: bool) -> Iterator[str]:
-    yield (
-        f"CREATE TABLE draft.{INDEX_TABLE}"
-        " (format_version BIGINT, written_by VARCHAR, trace VARCHAR, is_aligned BOOLEAN, first_id BIGINT)"
-    )
-    for name, table in contract.public_tables().items():
-        columns = ["trace VARCHAR"] * has_several + [f'"{c.name}" {c.sql_type}' for c in table.columns]
-        yield f'CREATE TABLE draft."{name}" ({", ".join(columns)})'
-        yield from _comments(name, table.meaning, {column.name: column.meaning for column in table.columns})
+def _write_table(
+    label: str | None, shift: int, is_first: bool, table: contract.Table, cursor: duckdb.DuckDBPyConnection
+) -> None:
+    """`label` fills a leading column `trace`, and `shift` is added to the ids."""
+    leading = "" if label is None else f"{literal(label)} AS trace, "
+    rows = f'SELECT {leading}{contract.select_list(table, first_id=str(shift or ""))} FROM main."{table.name}"'
+    if is_first:
+        comments = _comments(table.name, table.meaning, {column.name: column.meaning for column in table.columns})
+        cursor.execute(";".join([f'CREATE TABLE draft."{table.name}" AS {rows}', *comments]))
+    else:
+        cursor.execute(f'INSERT INTO draft."{table.name}" {rows}')
 
 
 def _comments(table: str, meaning: str, columns: dict[str, str]) -> Iterator[str]:
@@ -87,7 +87,7 @@ def _comments(table: str, meaning: str, columns: dict[str, str]) -> Iterator[str
         yield f"COMMENT ON COLUMN draft.main.{identifier(table)}.{identifier(column)} IS {literal(text)}"
 
 
-def _write_analyses(session: Session, draft: str) -> list[str]:
+def _write_analyses(session: Session, draft: str, analyses: Sequence[Analysis]) -> list[str]:
     """They run on the draft, so that the ids in their answers are those of its tables."""
     options = replace(session.options, align=True, offsets={})
     warnings: list[str] = []
@@ -96,8 +96,7 @@ def _write_analyses(session: Session, draft: str) -> list[str]:
             if len(fleet.timelines) == 1:
                 fleet.timelines[0].name = session.timelines[0].name
             comments = {
-                analysis.name: _answer(fleet, analysis, session.library, answers, warnings)
-                for analysis in _saveable(session.library)
+                analysis.name: _answer(fleet, analysis, session.library, answers, warnings) for analysis in analyses
             }
         answered = {name for (name,) in answers.execute(_ANSWERED).fetchall()}
         with _attached(answers, draft) as cursor:
@@ -115,12 +114,17 @@ def _copy_answer(cursor: duckdb.DuckDBPyConnection, analysis: Analysis, comment:
     cursor.execute(";".join(_comments(analysis.name, comment, meanings)))
 
 
-def _saveable(library: Library) -> Iterator[Analysis]:
-    for name in library.names():
-        analysis = library.get(name)
-        has_defaults = all(parameter.default for parameter in all_parameters(analysis, library).values())
-        if has_defaults and name not in contract.public_tables():
-            yield analysis
+def _chosen(library: Library, names: Sequence[str]) -> list[Analysis]:
+    saveable = [
+        name
+        for name in (library.names() if "all" in names else names)
+        if name in library.names() and name not in contract.public_tables()
+        if all(parameter.default for parameter in all_parameters(library.get(name), library).values())
+    ]
+    for name in sorted({*names} - {"all", *saveable}):
+        hint = did_you_mean(name, library.names()) if name not in library.names() else ""
+        raise UsageError(f"--analyses: {name} is no analysis that runs without parameters{hint}")
+    return [library.get(name) for name in dict.fromkeys(saveable)]
 
 
 def _answer(

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from operator import call
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 
@@ -28,6 +28,7 @@ from tpext.traces.faults import one_line, query_errors, raise_if_interrupted
 from tpext.traces.transfer import append_rows, columns_of, create_table
 
 Cursor = duckdb.DuckDBPyConnection
+T = TypeVar("T")
 
 _MOST_COMPUTED = 256
 
@@ -90,6 +91,17 @@ class Database(ABC):
                 model.builder.macro(name, model.resolve)
             tables = sorted(name for name in model.steps.keys() & names if not model.is_published(name))
             model.builder.together(model.publish, tables)
+
+    def with_each_table(self, work: Callable[[contract.Table, Cursor], T]) -> list[T]:
+        """Does work on each public table as soon as it is built, several at once, each with a cursor of its own."""
+
+        def one(table: contract.Table) -> T:
+            self.build([table.name])
+            with closing(new_cursor(self.connection)) as cursor:
+                return work(table, cursor)
+
+        with self._lock:
+            return self._model.builder.together(one, contract.public_tables().values())
 
     def execute(self, script: Script, cursor: Cursor | None = None) -> duckdb.DuckDBPyRelation:
         """Runs the statements in turn, by default on a cursor of their own. A last query runs when it is read."""

@@ -11,11 +11,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_traces(parser)
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the .duckdb file to write")
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
-    parser.add_argument(
-        "--tables-only",
-        action="store_true",
-        help="leave out the analyses' answers, which only other tools read",
+    answers = parser.add_mutually_exclusive_group()
+    answers.add_argument(
+        "--analyses",
+        default=["latency"],
+        type=lambda text: text.lower().replace(",", " ").split(),
+        metavar="NAMES",
+        help="store the answers of these analyses for other tools to read: a list, or `all`; by default latency",
     )
+    answers.add_argument("--tables-only", dest="analyses", action="store_const", const=[], help="store no answer")
 
 
 def _check_output(path: str, may_replace: bool) -> None:
@@ -35,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     with flags.loaded(args) as session:
         from tpext.store.save import save
 
-        warnings = save(session, args.output, args.force, not args.tables_only)
+        warnings = save(session, args.output, args.force, args.analyses)
     for line in warnings:
         say("warning", line)
     return 0

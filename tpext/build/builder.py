@@ -112,6 +112,9 @@ class Builder:
         is_alone = self._cores == 1 or spill.duckdb_bytes()
         return side_by_side(work, items, 1 if is_alone else _MOST_WAITING)
 
+    def at_once(self, *works: Callable[[], Any]) -> list[Any]:
+        return self.together(lambda work: work(), works)
+
     @contextmanager
     def _turn(self) -> Iterator[_Cursor]:
         """Its holder must build nothing else meanwhile, or all turns could wait for each other."""

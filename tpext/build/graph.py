@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from operator import call
 
 from tpext.build.namespace import Namespace
 from tpext.decode import Frame, core, frame_of
@@ -54,7 +53,8 @@ class GraphTables(Namespace):
         return self._graph.get("loaded", self._load)
 
     def _link(self) -> "core.Graph":
-        graph, steps = self.builder.together(call, [self._loaded, partial(self._input, "steps")])
+        _, steps = self.builder.at_once(self._loaded, partial(self._input, "steps"))
+        graph = self._loaded()
         try:
             graph.link(steps)
         except BaseException:

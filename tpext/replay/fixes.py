@@ -1,6 +1,6 @@
 """Runs a file of advice, and has the graph turn its rows into an edit."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -129,7 +129,7 @@ class Fixes:
         fix = Fix(advice, target, advice.scale if scale is None or advice.scale is None else scale, is_asked=True)
         return self._made(fix, self._rows(fix))
 
-    def likely(self, advice: Iterable[Advice]) -> list[Fix]:
+    def likely(self, advice: Iterable[Advice]) -> Sequence[Fix]:
         """The fixes that are worth a try. The queries of several files run side by side."""
         found = self.reader.together(lambda one: list(self._likely(one)), advice)
         return [fix for fixes in found for fix in fixes]

@@ -126,8 +126,11 @@ class JobFixes(Fixes):
                 return rank
         raise QueryError(f"the job has no rank called {target}; write it as in `rank 5`")
 
-    def likely(self, advice: Advice, rank: Rank | None = None) -> Iterator[JobFix]:
-        rank = rank or (self.wanted[0] if self.wanted else None)
+    def likely(self, advice: Iterable[Advice]) -> Sequence[JobFix]:
+        return [fix for one in advice for fix in self._likely(one)]
+
+    def _likely(self, advice: Advice) -> Iterator[JobFix]:
+        rank = self.wanted[0] if self.wanted else None
         if advice.fix == LATE_RANK:
             suspects = [] if self.job.missing_ranks else [rank] if rank else self.ranks
             yield from (self.keeping_up(advice, one) for one in suspects if one.came_last or one.is_pipeline)

@@ -18,7 +18,7 @@ _OWN_SHARE = 0.8
 
 
 def _candidates(fixes: JobFixes, pricer: JobPricer) -> list[JobFix]:
-    found = [fix for one in all_advice(fixes.reader.library) if "summary" in one.words for fix in fixes.likely(one)]
+    found = list(fixes.likely(one for one in all_advice(fixes.reader.library) if "summary" in one.words))
 
     def saving(fix: Fix) -> int:
         return pricer.price([fix]).saving

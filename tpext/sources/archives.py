@@ -37,9 +37,9 @@ def unpacker(head: bytes) -> Unpacker | None:
 
 
 def inflate(packed: memoryview, name: str, limits: Limits) -> Unpacked:
-    from isal import isal_zlib
+    from isal import igzip_lib, isal_zlib
 
-    return collect(_streams(packed, lambda: isal_zlib.decompressobj(47), STEP), (isal_zlib.error,), name, limits)
+    return collect(_streams(packed, lambda: isal_zlib.decompressobj(47), STEP), (igzip_lib.IsalError,), name, limits)
 
 
 def unzstd(packed: memoryview, name: str, limits: Limits) -> Unpacked:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
-from operator import call
 from typing import Any, TypeVar
 
 import duckdb
@@ -141,7 +140,7 @@ class Database(ABC):
             sandbox.check(cursor, statement.sql, self._model.builder.macros)
         works = [partial(self.build, statement.reads), *(partial(self._frame, part) for part in statement.inputs)]
         with self._lock:
-            self._model.builder.together(call, [*works, *alongside])
+            self._model.builder.at_once(*works, *alongside)
 
     def _frame(self, computed: Computed | str) -> Frame:
         """The rows of a native step, or of a part with `-- native:`."""
@@ -159,7 +158,7 @@ class Database(ABC):
                 return self._gathered(computed.name, computed.statement)
 
             works = [*(partial(self._frame, other) for other in computed.others), own_rows]
-            *others, rows = self._model.builder.together(call, works)
+            *others, rows = self._model.builder.at_once(*works)
         if routine := ROUTINES.get(computed.routine):
             frame = routine(self._reader(computed.script), rows)
         else:

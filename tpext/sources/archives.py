@@ -37,9 +37,10 @@ def unpacker(head: bytes) -> Unpacker | None:
 
 
 def inflate(packed: memoryview, name: str, limits: Limits) -> Unpacked:
-    from isal import igzip_lib, isal_zlib
+    from isal import isal_zlib
 
-    return collect(_streams(packed, lambda: isal_zlib.decompressobj(47), STEP), (igzip_lib.IsalError,), name, limits)
+    fault: Any = isal_zlib.error  # its stubs take the class for an instance
+    return collect(_streams(packed, lambda: isal_zlib.decompressobj(47), STEP), (fault,), name, limits)
 
 
 def unzstd(packed: memoryview, name: str, limits: Limits) -> Unpacked:

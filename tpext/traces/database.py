@@ -138,9 +138,9 @@ class Database(ABC):
         """Builds all that a statement reads."""
         if self._options.sandbox:
             sandbox.check(cursor, statement.sql, self._model.builder.macros)
-        works = [partial(self.build, statement.reads), *(partial(self._frame, part) for part in statement.inputs)]
+        parts = [partial(self._frame, part) for part in statement.inputs]
         with self._lock:
-            self._model.builder.at_once(*works, *alongside)
+            self._model.builder.at_once(partial(self.build, statement.reads), *parts, *alongside)
 
     def _frame(self, computed: Computed | str) -> Frame:
         """The rows of a native step, or of a part with `-- native:`."""
@@ -157,8 +157,8 @@ class Database(ABC):
                 self._prepare(computed.statement, cursor)
                 return self._gathered(computed.name, computed.statement)
 
-            works = [*(partial(self._frame, other) for other in computed.others), own_rows]
-            *others, rows = self._model.builder.at_once(*works)
+            inputs = [partial(self._frame, other) for other in computed.others]
+            *others, rows = self._model.builder.at_once(*inputs, own_rows)
         if routine := ROUTINES.get(computed.routine):
             frame = routine(self._reader(computed.script), rows)
         else:

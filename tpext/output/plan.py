@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from tpext.base.errors import QueryError
 from tpext.base.text import printable
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tpext.session import Session
     from tpext.traces.result import Record
 
-_HEADINGS = {
+HEADINGS = {
     "faults": None,
     "steps": None,
     "unpriced": "To change, with no saving predicted:",
@@ -23,6 +23,7 @@ _HEADINGS = {
     "bounds": "Hypothetical savings, which are no part of the plan:",
     "notes": "Notes:",
 }
+NO_GAIN = "To see where the time goes:"
 _EFFORTS = {"setting": "a flag or a line", "edit": "a few lines", "rework": "a rework"}
 _LEAST_WIDTH = 30
 
@@ -43,10 +44,14 @@ class Plan:
         )
 
     def sections(self) -> "dict[str, list[Record]]":
-        found: dict[str, list[Record]] = {name: [] for name in _HEADINGS}
+        found: dict[str, list[Record]] = {name: [] for name in HEADINGS}
         for row in sorted(self.findings, key=lambda row: row["plan_step"] or 0):
             found[_section(row)].append(row)
         return found
+
+    def next_queries(self) -> list[str]:
+        """What to run where there is nothing to gain."""
+        return [row["next_query"] for row in self.findings if row["finding"] == "nothing_to_gain"]
 
     def opening(self) -> list[str]:
         outlook = self.outlook
@@ -56,15 +61,23 @@ class Plan:
         basis = f" ({outlook['basis']})" if outlook["basis"] else ""
         subject = outlook["subject"].capitalize().replace("A ", "A guessed " if outlook["is_guessed"] else "A ")
         lines = [f"{subject} takes {duration(step)}{basis}. {outlook['pace']}"]
-        after = "After change 1" if count == 1 else f"After changes 1 {'and' if count == 2 else 'to'} {count}"
-        if count and outlook["mean_saving_dur"] is not None:
-            mean = f"{duration(outlook['mean_saving_dur'])} less on average"
-            lines.append(f"{after} it would take {mean}; the median would be {duration(planned)}.")
-        elif count:
-            lines.append(f"{after} it would take {duration(planned)}, {1 - planned / step:.0%} less.")
+        if count:
+            lines.append(outcome(range(1, count + 1), step, planned, outlook["mean_saving_dur"]))
         elif outlook["is_priced"]:
             lines.append(f"No concrete change that was tried would save {LEAST_SHARE:.0%} of that.")
         return lines
+
+
+def outcome(numbers: Sequence[int], step: int, planned: int, mean_saving: int | None) -> str:
+    """What a step would take after the changes with these numbers, which rise."""
+    *others, last = numbers
+    listed = f"{', '.join(map(str, others))} and {last}"
+    is_run = len(others) > 1 and last - others[0] == len(others)
+    after = f"After changes {f'{others[0]} to {last}' if is_run else listed}" if others else f"After change {last}"
+    if mean_saving is not None:
+        mean = f"{duration(mean_saving)} less on average"
+        return f"{after} it would take {mean}; the median would be {duration(planned)}."
+    return f"{after} it would take {duration(planned)}, {1 - planned / step:.0%} less."
 
 
 def _section(row: "Record") -> str:
@@ -118,47 +131,55 @@ def _saving(row: "Record", section: str) -> str | None:
     return f"{verb} {duration(saving)}{' alone' * (section == 'alternatives')}" + f" ({extent})" * bool(extent)
 
 
-def _entry(row: "Record", section: str, seen_in: str | None) -> Iterator[tuple[str, str]]:
-    """Its lines, each with what stands before its text."""
-    marker = f"{row['plan_step']}. " if section == "steps" else "Fault: " if section == "faults" else "- "
-    margin, effort = " " * min(len(marker), 3), _EFFORTS.get(row["effort"]) if section != "bounds" else None
-    facts = "; ".join(filter(None, [_saving(row, section), effort and f"effort: {effort}"]))
-    yield marker, name_of(row) + f": {facts}" * bool(facts)
-    if row["summary"]:
-        yield margin, row["summary"]
-    details = {
-        "where": row["location"],
-        "why": row["evidence"],
-        "risk": row["risk"],
-        "trace": seen_in,
-        "next": row["next_query"] and f"tpext query {row['next_query']} TRACE",
-    }
-    yield from ((f"{margin}{label + ':':7}", text) for label, text in details.items() if text)
+class Entry(NamedTuple):
+    """A finding as it is listed."""
+
+    row: "Record"
+    facts: str  # its saving and its effort
+    seen_in: str | None  # in a job, the trace of its example
+    others: int  # how many more traces of the job have it
 
 
-def _entries(plan: Plan, section: str, rows: "Sequence[Record]") -> Iterator[list[tuple[str, str]]]:
+def entries(plan: Plan, section: str, rows: "Sequence[Record]") -> Iterator[Entry]:
     """Of a job's findings with no fix, which each rank may have, those of the first such rank stand for the rest."""
     short = distinct_parts(plan.traces)
     for row in rows:
         alike = [row] if row["fix"] else [one for one in rows if one["finding"] == row["finding"] and not one["fix"]]
         first, *others = dict.fromkeys(one["trace"] for one in alike)
-        if row["trace"] == first:
-            more = f", and {len(others):,} more with this finding, which --wide lists" * bool(others)
-            yield list(_entry(row, section, short.get(first, first) + more if len(plan.traces) > 1 else None))
+        if row["trace"] == first and row["finding"] != "nothing_to_gain":  # the opening says that
+            effort = _EFFORTS.get(row["effort"]) if section != "bounds" else None
+            facts = "; ".join(filter(None, [_saving(row, section), effort and f"effort: {effort}"]))
+            yield Entry(row, facts, short.get(first, first) if len(plan.traces) > 1 else None, len(others))
+
+
+def _lines(entry: Entry, section: str) -> Iterator[tuple[str, str]]:
+    """Each with what stands before its text."""
+    row, facts, seen_in, others = entry
+    marker = f"{row['plan_step']}. " if section == "steps" else "Fault: " if section == "faults" else "- "
+    margin = " " * min(len(marker), 3)
+    yield marker, name_of(row) + f": {facts}" * bool(facts)
+    if row["summary"]:
+        yield margin, row["summary"]
+    more = f", and {others:,} more with this finding, which --wide lists" * bool(others)
+    details = {
+        "where": row["location"],
+        "why": row["evidence"],
+        "risk": row["risk"],
+        "trace": seen_in and seen_in + more,
+        "next": row["next_query"] and f"tpext query {row['next_query']} TRACE",
+    }
+    yield from ((f"{margin}{label + ':':7}", text) for label, text in details.items() if text)
 
 
 def _blocks(plan: Plan) -> Iterator[list[tuple[str, str]]]:
     sections = plan.sections()
-    yield from _entries(plan, "faults", sections.pop("faults"))
-    opening = [("", line) for line in plan.opening()]
-    for row in [row for row in sections["notes"] if row["finding"] == "nothing_to_gain"]:  # the opening says that
-        sections["notes"].remove(row)
-        opening.append(("", f"To see where the time goes: tpext query {row['next_query']} TRACE"))
-    yield opening
+    yield from (list(_lines(entry, "faults")) for entry in entries(plan, "faults", sections.pop("faults")))
+    hints = [f"{NO_GAIN} tpext query {query} TRACE" for query in plan.next_queries()]
+    yield [("", line) for line in (*plan.opening(), *hints)]
     for section, rows in sections.items():
-        for index, entry in enumerate(_entries(plan, section, rows)):
-            heading = None if index else _HEADINGS[section]
-            yield [("", heading), *entry] if heading else entry
+        for index, entry in enumerate(entries(plan, section, rows)):
+            heading = None if index else HEADINGS[section]
+            yield [("", heading), *_lines(entry, section)] if heading else list(_lines(entry, section))
 
 
 def wrapped(lead: str, text: str, width: int | None) -> str:

@@ -78,17 +78,22 @@ def _conditions(setting: Record, pricer: Pricer) -> list[str]:
     return [words for words, holds in said.items() if holds]
 
 
+def assumed(fixes: Fixes, pricer: Pricer, groups: Sequence[Sequence[Fix]]) -> list[str]:
+    """What each group's prediction takes for granted."""
+    known, conditions = by_fix(all_advice(fixes.reader.library)), _conditions(fixes.setting, pricer)
+    return ["; ".join([*(_assumes(fixes, fix, known) for fix in group), *conditions]) for group in groups]
+
+
 def predicted(fixes: Fixes, pricer: Pricer, groups: Sequence[Sequence[Fix]]) -> list[Record]:
-    setting, known, rows = fixes.setting, by_fix(all_advice(fixes.reader.library)), []
-    for group, (least, most) in zip(groups, pricer.ranges(groups), strict=True):
+    rows = []
+    for group, (least, most), assumes in zip(groups, pricer.ranges(groups), assumed(fixes, pricer, groups), strict=True):
         price, scales = pricer.price(group), {fix.scale for fix in group} - {None}
         saving = price.step_dur - price.predicted_dur
         rows.append((
             "+".join(fix.advice.fix for fix in group),
             ";".join(fix.target or "" for fix in group) if any(fix.target for fix in group) else None,
             scales.pop() if len(scales) == 1 else None,
-            price.step_dur, price.predicted_dur, saving, min(least, saving), max(most, saving),
-            "; ".join([*(_assumes(fixes, fix, known) for fix in group), *_conditions(setting, pricer)]),
+            price.step_dur, price.predicted_dur, saving, min(least, saving), max(most, saving), assumes,
         ))  # fmt: skip
     return [dict(zip(COLUMNS, row, strict=True)) for row in rows]
 

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from statistics import median_high, median_low
 
 from tpext.base.errors import QueryError
@@ -11,7 +12,7 @@ from tpext.decode import core, rows_of
 from tpext.replay import ranks
 from tpext.replay.advice import Advice
 from tpext.replay.fixes import Fix, Fixes
-from tpext.replay.price import Pricer, Scenario
+from tpext.replay.price import Pricer, Scenario, Witness
 from tpext.replay.ranks import Job, Load, Loads, Rank
 from tpext.replay.reader import Record
 
@@ -199,10 +200,12 @@ class JobPricer(Pricer):
         counted = sorted(number - 1 for number in self._own[trace].steps.values("number"))
         return [i for i in counted if times[i][0] > ts and times[i][0] - times[i][1] < end_ts] or counted
 
-    def _outline(self, trace: str, scenario: Scenario) -> bytes:
+    def _own_part(self, trace: str, scenario: Scenario) -> Scenario:
         edits = tuple(one.edits[trace] for one in scenario[0] if isinstance(one, JobEdit) and trace in one.edits)
-        own: Scenario = (edits, scenario[1], scenario[2])
-        if (trace, own) not in self._outlines:
+        return edits, scenario[1], scenario[2]
+
+    def _outline(self, trace: str, scenario: Scenario) -> bytes:
+        if (trace, own := self._own_part(trace, scenario)) not in self._outlines:
             self._outlines[trace, own] = self._own[trace].reader.graph.outline(own, self._job.seats[trace])
         return self._outlines[trace, own]
 
@@ -212,37 +215,58 @@ class JobPricer(Pricer):
             known |= {(trace, cost): outline for trace, outline in zip(new, self._outliner(new, cost), strict=True)}
         return {trace: known[trace, cost] for trace in others}
 
+    def _run(self, scenario: Scenario, is_whole: bool, gives_ends: bool) -> "array[int]":
+        """The priced traces come first. Only in the whole job do the other ranks hold them up."""
+        outlines = {trace: self._outline(trace, scenario) for trace in self._own}
+        outlines |= self._others(scenario[1]) if is_whole else {}
+        members = tuple((outline, self._job.seats[trace]) for trace, outline in outlines.items())
+        excused = array("q", (rank.member for rank in _excused(scenario))).tobytes()
+        return array("q", core.run_job(members, excused, is_whole, gives_ends))
+
     def replayed(self, scenario: Scenario, is_whole: bool) -> dict[str, list[int]]:
-        """The length of each step of each priced trace. Only in the whole job do the other ranks hold them up."""
+        """The length of each step of each priced trace."""
         is_whole &= bool(self._job.missing_ranks) or len(self._own) < len(self._job.traces)
         if (scenario, is_whole) not in self._replays:
-            outlines = {trace: self._outline(trace, scenario) for trace in self._own}
-            outlines |= self._others(scenario[1]) if is_whole else {}
-            members = tuple((outline, self._job.seats[trace]) for trace, outline in outlines.items())
-            excused = array("q", (rank.member for rank in _excused(scenario))).tobytes()
-            lengths = iter(array("q", core.run_job(members, excused, is_whole)))
+            lengths = iter(self._run(scenario, is_whole, gives_ends=False))
             self._replays[scenario, is_whole] = {
                 trace: [next(lengths) for _ in range(len(self._steps[trace]))] for trace in self._own
             }
         return self._replays[scenario, is_whole]
 
+    def witness(self, fixes: Sequence[Fix]) -> Witness:
+        """If it can be, a rank that the fixes leave waiting for others, and not a late one."""
+        is_whole, late = _is_whole(planned := self.scenario(fixes)), {rank.trace for rank in _excused(planned)}
+        trace = min(self._witnesses, key=lambda one: (one in late, one != self._trace))
+
+        def own(scenario: Scenario) -> tuple[Scenario, bytes]:
+            ends = iter(self._run(scenario, is_whole or _is_whole(scenario), gives_ends=True))
+            pairs = {one: list(zip(self._job.seated(one), ends, strict=False)) for one in self._own}
+            return self._own_part(trace, scenario), array("q", chain.from_iterable(pairs[trace])).tobytes()
+
+        name = ", ".join(rank.name for rank in self._job.traces[trace])
+        steps = self._witnesses[trace]
+        return Witness(self._own[trace].reader, name, steps, lambda one: self.replayed(one, is_whole)[trace], own)
+
     def run(self, scenarios: Iterable[Scenario]) -> None:
         """Each is replayed when it is first read."""
 
-    def _counted_lengths(self, scenario: Scenario) -> list[int]:
-        lengths = self.replayed(scenario, is_whole=False)[self._trace]
-        return [lengths[number - 1] for number, _ in self._counted]
+    def _all_lengths(self, scenario: Scenario) -> list[int]:
+        return self.replayed(scenario, is_whole=False)[self._trace]
 
     def _savings(self, scenario: Scenario, may_lengthen: bool) -> tuple[list[int], list[int]]:
-        edits, unfixed = scenario[0], ((), scenario[1], scenario[2])
+        unfixed, is_whole = ((), scenario[1], scenario[2]), _is_whole(scenario)
         step = median_low(super()._savings(unfixed, may_lengthen)[0])
-        is_whole = bool(edits) and not any(one.is_everywhere for one in edits if isinstance(one, JobEdit))
         plain, fixed = self.replayed(unfixed, is_whole), self.replayed(scenario, is_whole)
         excused = {rank.trace for rank in _excused(scenario)}
         witnesses = [trace for trace in self._witnesses if trace not in excused] or list(self._witnesses)
         each = ([plain[trace][i] - fixed[trace][i] for i in self._witnesses[trace]] for trace in witnesses)
         gains = min(each, key=lambda own: (median_high(own), sum(own) / len(own)))
         return [step] * len(gains), [min(gain if may_lengthen else max(gain, 0), step) for gain in gains]
+
+
+def _is_whole(scenario: Scenario) -> bool:
+    """Whether the ranks that are not priced stay as they were."""
+    return bool(scenario[0]) and not any(one.is_everywhere for one in scenario[0] if isinstance(one, JobEdit))
 
 
 def _excused(scenario: Scenario) -> list[Rank]:

@@ -6,6 +6,8 @@ from itertools import accumulate, combinations
 
 from tpext.decode import Frame, frame_of
 from tpext.replay.advice import EFFORTS, all_advice
+from tpext.replay.asked import assumed
+from tpext.replay.choices import choices
 from tpext.replay.fixes import Fix, Fixes
 from tpext.replay.price import LEAST_SHARE, Pricer
 from tpext.replay.reader import Reader, Record, records
@@ -17,6 +19,7 @@ COLUMNS = {
     "after": str, "risk": str, "ts": int, "end_ts": int, "location": str, "position": int, "rank_dur": int,
     "plan_step": int,
     "proof_dur": int,  # only for `tpext diff`
+    "assumes": str, "choices": str,  # only for `tpext report`
     # Of the row about the whole plan. sql/parts/_outlook.sql reads them.
     "step_dur": int, "basis": str, "plan_steps": int, "planned_dur": int, "mean_saving_dur": int, "is_priced": int,
     "is_timed": int, "is_part": int, "exposed_dur": int, "late_rank": str, "lateness_dur": int,
@@ -225,6 +228,11 @@ def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> tuple[li
     found, outlook = list(zip(planner.plan, rows, strict=True)), planner.outlook()
     if "remaining" in fixes.setting:
         _add_proofs(fixes.setting, pricer, found, outlook)
+    if "most_drawn" in fixes.setting:
+        for row, assumes in zip(rows, assumed(fixes, pricer, [[fix] for fix in planner.plan]), strict=True):
+            row["assumes"] = assumes
+        if planner.steps:
+            outlook["choices"] = json.dumps(choices(fixes.setting, pricer, planner.steps, planner.after))
     return found, outlook
 
 

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from statistics import median_low
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tpext.base.errors import QueryError
 from tpext.decode import rows_of
 from tpext.replay.fixes import Fix, Fixes
+from tpext.replay.reader import Reader
 from tpext.replay.words import duration
 
 # A saving below this share of a step is no finding.
@@ -43,6 +44,17 @@ class Price(NamedTuple):
     @property
     def saving(self) -> int:
         return self.total_saving // self.steps if self.is_uneven else self.step_dur - self.predicted_dur
+
+
+class Witness(NamedTuple):
+    """The trace whose steps show what fixes do."""
+
+    reader: Reader
+    name: str | None  # in a job, its rank
+    steps: list[int]  # those that count, from 0
+    lengths: Callable[[Scenario], list[int]]  # of all steps
+    # A scenario for its own graph, and the ends that other ranks give its stages, as `Sketch` in native/graph/edit.h.
+    own: Callable[[Scenario], tuple[Scenario, bytes]]
 
 
 class Pricer:
@@ -112,10 +124,18 @@ class Pricer:
             lengths, steps = result.values("dur"), len(self._traced)
             self._lengths |= {one: lengths[i * steps : (i + 1) * steps] for i, one in enumerate(share)}
 
-    def _counted_lengths(self, scenario: Scenario) -> list[int]:
+    def _all_lengths(self, scenario: Scenario) -> list[int]:
         if scenario not in self._lengths:
             self.run([scenario])
-        return [self._lengths[scenario][number - 1] for number, _ in self._counted]
+        return self._lengths[scenario]
+
+    def _counted_lengths(self, scenario: Scenario) -> list[int]:
+        lengths = self._all_lengths(scenario)
+        return [lengths[number - 1] for number, _ in self._counted]
+
+    def witness(self, fixes: Sequence[Fix]) -> Witness:
+        steps = [number - 1 for number, _ in self._counted]
+        return Witness(self._fixes.reader, None, steps, self._all_lengths, lambda scenario: (scenario, b""))
 
     def scenario(self, fixes: Iterable[Fix]) -> Scenario:
         return tuple(sorted((fix.edit for fix in fixes), key=id)), self.cost, False
@@ -128,7 +148,7 @@ class Pricer:
         gains = (min(before - after, step) for before, after, step in zip(plain, fixed, steps, strict=True))
         return steps, [gain if may_lengthen else max(gain, 0) for gain in gains]
 
-    def _scaled(self, ns: int) -> int:
+    def scaled(self, ns: int) -> int:
         """What the cost for each event does not explain of a real step is scaled away."""
         step = median_low(self._savings(self.scenario([]), False)[0]) if self.real_step else 0
         return max(min(round(ns * self.real_step / step) if self.real_step and step else ns, 2**62), -(2**62))
@@ -137,7 +157,7 @@ class Pricer:
         steps, savings = self._savings(self.scenario(fixes), _may_lengthen(fixes))
         pairs = list(zip(steps, savings, strict=True))
         lengths = median_low(steps), median_low(step - saving for step, saving in pairs), sum(steps), sum(savings)
-        step, predicted, total, total_saving = map(self._scaled, lengths)
+        step, predicted, total, total_saving = map(self.scaled, lengths)
         helped = sum(saving >= LEAST_SHARE * step for step, saving in pairs)
         return Price(step, predicted, total, total_saving, len(steps), helped)
 
@@ -160,9 +180,9 @@ class Pricer:
         ranges = []
         for fixes, scenarios in zip(groups, every, strict=True):
             savings = [saving for one in scenarios for saving in self._savings(one, _may_lengthen(fixes))[1]]
-            price, most = self.price(fixes), self._scaled(max(savings))
+            price, most = self.price(fixes), self.scaled(max(savings))
             most = min(most, price.step_dur) if self.cost else most  # at a lower cost the step itself is longer
-            ranges.append((min(self._scaled(min(savings)), price.saving), max(most, price.saving)))
+            ranges.append((min(self.scaled(min(savings)), price.saving), max(most, price.saving)))
         return ranges
 
 

@@ -12,6 +12,7 @@ from tpext.replay.words import duration, worded
 
 # Advice costs each trace about a second, and most ranks of a large job are alike.
 MOST_PRICED = 8
+_SEAT_FIELDS = 7  # of `Seat` in native/graph/job.h
 
 _LOADER = re.compile(r"(?i)loader|load_?batch|next_?batch|get_?batch|dataset|__next__|fetch")
 _COLLECTOR = re.compile(r"(?i)\bgc\b|garbage|built-in function collect")
@@ -67,6 +68,10 @@ class Job:
         self.seats = {trace: b"".join(rank.seats for rank in own) for trace, own in self.traces.items()}
         # Of the traces that are not priced, by the profiler's cost that is taken off.
         self.outlines: dict[tuple[str, int | None], bytes] = {}
+
+    def seated(self, trace: str) -> "array[int]":
+        """The stage of each of its seats."""
+        return array("q", self.seats[trace])[::_SEAT_FIELDS]
 
     def priced(self, wanted: Iterable[Rank]) -> list[str]:
         """The traces that advice runs on: those wanted, those that others wait for most, and those that wait least."""

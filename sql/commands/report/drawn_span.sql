@@ -1,5 +1,6 @@
 -- The slices that are drawn one by one. Where there are too many: an unbroken stretch from the middle,
--- the longest ones, the stages that left a queue idle longest, the tables' examples, and the far ends of their arrows.
+-- the longest ones, the stages that left a queue idle longest, the tables' examples, the builds of pipelines,
+-- and the far ends of their arrows.
 -- param stages: how many stages to draw, about; the host gets three times as many slices
 -- native: gather
 WITH candidate AS (
@@ -24,6 +25,7 @@ reach AS (
 chosen AS (
   SELECT id FROM stretch
   UNION SELECT id FROM example
+  UNION (SELECT id FROM _pipeline ORDER BY stall_dur DESC, ts, id LIMIT 500)
   UNION (SELECT id FROM stage ORDER BY dur DESC, id LIMIT $stages // 8)
   UNION (SELECT id FROM stage JOIN launch_latency ON stage_id = id ORDER BY idle_dur DESC, id LIMIT $stages // 8)
   UNION (SELECT id FROM host ORDER BY dur DESC, id LIMIT $stages // 8)

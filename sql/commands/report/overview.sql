@@ -9,4 +9,6 @@ SELECT
     FROM launch_latency) AS latency_min,
   (SELECT CASE WHEN count(latency_max) = count(*) THEN quantile_disc(latency_max, 0.5) END
     FROM launch_latency) AS latency_max,
-  (SELECT count(*) FILTER (evidence = 'guessed') FROM correlation_edge) AS guessed;
+  (SELECT count(*) FILTER (evidence = 'guessed') FROM correlation_edge) AS guessed,
+  EXISTS (SELECT 1 FROM call_site) AS has_stacks,
+  EXISTS (SELECT 1 FROM operator_shape) AS has_shapes;

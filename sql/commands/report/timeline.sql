@@ -17,7 +17,7 @@ incoming AS (
 SELECT
   span.id, span.is_stage, span.row_id, span.depth, span.ts, span.dur, span.in_stretch,
   coalesce(stage.name, slice.name) AS name,
-  coalesce(launch.op, latency.op) AS op,
+  coalesce(launch.op, latency.op) AS op, site.location,
   latency, latency_min, latency_max, host_call_dur, queued_dur, sync_wait_dur, residual_dur, blocker_id, edges,
   edge_count
 FROM drawn_span AS span
@@ -25,5 +25,6 @@ JOIN slice ON slice.id = span.id
 LEFT JOIN gpu_render_stage AS stage ON stage.id = span.id
 LEFT JOIN host_launch AS launch ON launch.id = span.id
 LEFT JOIN launch_latency AS latency ON latency.stage_id = span.id
+LEFT JOIN call_site AS site ON site.id = span.id
 LEFT JOIN incoming ON incoming.to_id = span.id
 ORDER BY span.ts, span.depth, span.id;

@@ -48,6 +48,7 @@ typedef struct {
 typedef struct {
   Lags lags;
   Times times, bounds;
+  Times kept; /* if not empty, the times of nodes with no edge left, instead of those in the trace */
   LIST(ExtraEdge) extra_edges; /* by their places */
 } Run;
 
@@ -59,6 +60,22 @@ int finish_run(Run *run, int status);
 /* Each of these only reads the graph, so several may run at once. */
 int graph_run(const Graph *graph, const Scenario *scenarios, size_t count, Frame *bounds);
 int graph_move(const Graph *graph, const Scenario *scenario, Frame *moved);
+
+typedef struct {
+  const int64_t *at;
+  size_t count;
+} Numbers;
+
+/* What to draw of one step. */
+typedef struct {
+  int32_t step;
+  Numbers stages;  /* ids */
+  Numbers moments; /* times of the main lane in the trace */
+  Numbers ends;    /* pairs of a stage's id and its end, where a job's other ranks decide that */
+} Sketch;
+
+/* Appends the step's length; and, counted from when it began, each stage's start and end, and then each moment. */
+int graph_sketch(const Graph *graph, const Scenario *scenario, const Sketch *sketch, Times *times);
 
 /* What follows is shared by choose.c and edit.c. */
 

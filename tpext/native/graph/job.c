@@ -132,8 +132,10 @@ static int run(Joiner *self, const Job *job, Times *lengths) {
   TRY(settle(self));
   for (int32_t i = 0; i < job->count; i++) {
     const OutlineHead *head = job->members[i].head;
-    const int64_t *bounds = self->times.at + self->first_node.at[i] + bound_node(head->seats, 0);
-    for (int32_t step = 0; step < head->steps; step++) {
+    const int64_t *times = self->times.at + self->first_node.at[i], *bounds = times + bound_node(head->seats, 0);
+    for (int32_t seat = 0; job->gives_ends && seat < head->seats; seat++)
+      TRY(PUSH(*lengths, times[arrival_node(seat) + 1]));
+    for (int32_t step = 0; !job->gives_ends && step < head->steps; step++) {
       int64_t length = bounds[2 * step + 1] - bounds[2 * step];
       TRY(PUSH(*lengths, length));
     }

@@ -41,9 +41,10 @@ typedef struct {
   const int64_t *excused; /* ranks that no other waits for */
   int32_t excused_count;
   bool keeps_missing; /* whether the ranks without a trace come as late as they may have */
+  bool gives_ends;
 } Job;
 
-/* Appends the length of each step of each member. */
+/* Appends the length of each step of each member; or, if it `gives_ends`, the end of each seat of each. */
 int job_run(const Job *job, Times *lengths);
 
 #endif

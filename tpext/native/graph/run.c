@@ -44,7 +44,10 @@ static int by_place(const void *a, const void *b) {
 }
 
 /* A node with no edge left keeps its time. */
-static void pass(const Graph *graph, const Lags *lags, int64_t *times, int32_t first, int32_t end) {
+static void pass(const Graph *graph, Run *run, int32_t first, int32_t end) {
+  const Lags *lags = &run->lags;
+  const int64_t *kept = COUNT(run->kept) ? run->kept.at : graph->times.at;
+  int64_t *times = run->times.at;
   const int32_t *order = graph->order.at, *first_edge = graph->first_edge.at, *from = graph->edge_from.at;
   for (int32_t place = first; place < end; place++) {
     int32_t node = order[place];
@@ -53,7 +56,7 @@ static void pass(const Graph *graph, const Lags *lags, int64_t *times, int32_t f
       int64_t lag = lag_at(lags, edge);
       if (lag != NO_TIME) latest = most(latest, times[from[edge]] + lag);
     }
-    times[node] = latest == NO_TIME ? graph->times.at[node] : bounded(latest);
+    times[node] = latest == NO_TIME ? kept[node] : bounded(latest);
   }
 }
 
@@ -75,25 +78,28 @@ int start_run(const Graph *graph, const Scenario *scenario, Run *run) {
   return 0;
 }
 
-static int replay(const Graph *graph, const Scenario *scenario, Run *run) {
-  TRY(start_run(graph, scenario, run));
+static int time_nodes(const Graph *graph, Run *run) {
   TRY(buffer_reserve(&run->times.buffer, graph->times.buffer.size + 1));
-  const Lags *lags = &run->lags;
   int64_t *times = run->times.at;
   if (graph->has_circle) memcpy(times, graph->times.at, graph->times.buffer.size);
   int32_t done = 0;
   EACH(ExtraEdge, edge, run->extra_edges) {
-    pass(graph, lags, times, done, edge->place + 1);
+    pass(graph, run, done, edge->place + 1);
     times[edge->to] = most(times[edge->to], bounded(times[edge->from] + edge->lag));
     done = edge->place + 1;
   }
-  pass(graph, lags, times, done, COUNT(graph->order));
+  pass(graph, run, done, COUNT(graph->order));
   return 0;
 }
 
+static int replay(const Graph *graph, const Scenario *scenario, Run *run) {
+  TRY(start_run(graph, scenario, run));
+  return time_nodes(graph, run);
+}
+
 int finish_run(Run *run, int status) {
-  Buffer *buffers[] = {&run->lags.small.buffer, &run->lags.large.buffer, &run->times.buffer, &run->bounds.buffer,
-                       &run->extra_edges.buffer};
+  Buffer *buffers[] = {&run->lags.small.buffer, &run->lags.large.buffer,  &run->times.buffer,
+                       &run->bounds.buffer,     &run->extra_edges.buffer, &run->kept.buffer};
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) buffer_free(buffers[i]);
   return status;
 }
@@ -130,4 +136,65 @@ static int write_moves(const Graph *graph, const Scenario *scenario, Run *run, F
 int graph_move(const Graph *graph, const Scenario *scenario, Frame *table) {
   Run run = {0};
   return finish_run(&run, write_moves(graph, scenario, &run, table));
+}
+
+static int pin_ends(const Graph *graph, Numbers ends, Run *run) {
+  if (ends.count) TRY(buffer_append(&run->kept.buffer, graph->times.at, graph->times.buffer.size));
+  for (size_t i = 0; i + 1 < ends.count; i += 2) {
+    int32_t stage = find_id(&graph->stage_ids, ends.at[i]);
+    if (stage == NONE || ends.at[i + 1] == NO_TIME) continue;
+    int32_t node = end_of(graph, stage);
+    run->kept.at[node] = ends.at[i + 1];
+    EACH_EDGE(edge, node) TRY(set_lag(&run->lags, edge, NO_TIME));
+  }
+  return 0;
+}
+
+/* The host's time between two points of its lane is stretched evenly. `points` are those of the lane, in order. */
+static int64_t moved_moment(const Graph *graph, const Ints *points, const int64_t *times, int64_t ts) {
+  const int64_t *old = graph->times.at;
+  int32_t low = 0, high = COUNT(*points);
+  if (!high) return ts;
+  while (low < high) {
+    int32_t middle = low + (high - low) / 2;
+    if (old[points->at[middle]] <= ts) low = middle + 1;
+    else high = middle;
+  }
+  int32_t before = points->at[low ? low - 1 : 0], after = points->at[low < COUNT(*points) ? low : low - 1];
+  double pace = before == after ? 1 : (double)most(times[after] - times[before], 0) / (double)(old[after] - old[before]);
+  return bounded(times[before] + bounded_real((double)(ts - old[before]) * pace + 0.5));
+}
+
+static int write_sketch(const Graph *graph, const Scenario *scenario, const Sketch *sketch, Run *run, Ints *points,
+                        Times *found) {
+  if (sketch->step < 0 || sketch->step >= COUNT(graph->steps)) return EINVAL;
+  TRY(start_run(graph, scenario, run));
+  TRY(pin_ends(graph, sketch->ends, run));
+  TRY(time_nodes(graph, run));
+  const int64_t *times = run->times.at;
+  TRY(settle_steps(graph, times, &run->bounds));
+  int64_t zero = run->bounds.at[2 * sketch->step], length = step_length(graph, sketch->step, run->bounds.at);
+  TRY(PUSH(*found, length));
+  for (size_t i = 0; i < sketch->stages.count; i++) {
+    int32_t stage = find_id(&graph->stage_ids, sketch->stages.at[i]);
+    if (stage == NONE) return EINVAL;
+    int64_t start = times[start_of(graph, stage)] - zero, end = times[end_of(graph, stage)] - zero;
+    TRY(PUSH(*found, start));
+    TRY(PUSH(*found, end));
+  }
+  for (int32_t node = 0; node < COUNT(graph->points); node++)
+    if (lane_of(graph, graph->points.at[node].thread) == lane_of(graph, graph->main_thread)) TRY(PUSH(*points, node));
+  for (size_t i = 0; i < sketch->moments.count; i++) {
+    int64_t moment = moved_moment(graph, points, times, bounded(sketch->moments.at[i])) - zero;
+    TRY(PUSH(*found, moment));
+  }
+  return 0;
+}
+
+int graph_sketch(const Graph *graph, const Scenario *scenario, const Sketch *sketch, Times *times) {
+  Run run = {0};
+  Ints points = {0};
+  int status = write_sketch(graph, scenario, sketch, &run, &points, times);
+  buffer_free(&points.buffer);
+  return finish_run(&run, status);
 }

@@ -178,6 +178,25 @@ static PyObject *outline(PyObject *self, PyObject *args) {
   return bytes_of(&result, status);
 }
 
+static Numbers numbers_of(PyObject *bytes) {
+  return (Numbers){(const void *)PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes) / sizeof(int64_t)};
+}
+
+static PyObject *sketch(PyObject *self, PyObject *args) {
+  PyObject *tuple, *stages, *moments, *ends;
+  int step;
+  Scenario scenario = {0};
+  Times times = {0};
+  if (!PyArg_ParseTuple(args, "O!iSSS", &PyTuple_Type, &tuple, &step, &stages, &moments, &ends)) return NULL;
+  Sketch asked = {step, numbers_of(stages), numbers_of(moments), numbers_of(ends)};
+  int status = graph_of(self)->is_linked ? read_scenario(tuple, &scenario) : ENOENT;
+  Py_BEGIN_ALLOW_THREADS
+  if (!status) status = graph_sketch(graph_of(self), &scenario, &asked, &times);
+  Py_END_ALLOW_THREADS
+  free(scenario.edits);
+  return bytes_of(&times.buffer, status);
+}
+
 /* An outline, and the seats that it was made for. */
 static int read_member(PyObject *pair, Member *member) {
   PyObject *outline, *seats;
@@ -191,13 +210,13 @@ static int read_member(PyObject *pair, Member *member) {
 
 PyObject *py_run_job(PyObject *module, PyObject *args) {
   PyObject *pairs, *excused;
-  int keeps_missing;
+  int keeps_missing, gives_ends = 0;
   Times lengths = {0};
   (void)module;
-  if (!PyArg_ParseTuple(args, "O!Sp", &PyTuple_Type, &pairs, &excused, &keeps_missing)) return NULL;
+  if (!PyArg_ParseTuple(args, "O!Sp|p", &PyTuple_Type, &pairs, &excused, &keeps_missing, &gives_ends)) return NULL;
   Member *members = calloc((size_t)PyTuple_Size(pairs) + 1, sizeof *members);
   Job job = {members, (int32_t)PyTuple_Size(pairs), (const void *)PyBytes_AsString(excused),
-             (int32_t)((size_t)PyBytes_Size(excused) / sizeof(int64_t)), keeps_missing};
+             (int32_t)((size_t)PyBytes_Size(excused) / sizeof(int64_t)), keeps_missing, gives_ends};
   int status = members ? 0 : ENOMEM;
   for (int32_t i = 0; !status && i < job.count; i++) status = read_member(PyTuple_GetItem(pairs, i), &members[i]);
   Py_BEGIN_ALLOW_THREADS
@@ -216,6 +235,7 @@ static PyMethodDef methods[] = {
     {"run", run, METH_VARARGS, NULL},
     {"move", move, METH_VARARGS, NULL},
     {"load", load, METH_O, NULL},
+    {"sketch", sketch, METH_VARARGS, NULL},
     {"outline", outline, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},
 };

@@ -16,6 +16,7 @@ _SAMPLE_ROWS = 2000
 _LEAST_NAME = 8
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$@#!]|(?<![^\W_])_|_(?![^\W_])")
 _CPP_NOISE = re.compile(r"^void |\(anonymous namespace\)::")
+_NAMESPACES = re.compile(r"(?:\w+::)+")
 
 
 def format_value(value: Any, unit: str | None) -> str:
@@ -44,12 +45,17 @@ def shorten(name: str, width: int) -> str:
     if len(name) > width and ("::" in name or "<" in name):
         name = _without_arguments(_CPP_NOISE.sub("", name))
         if len(name) > width:
-            name = re.sub(r"(?:\w+::)+", "", name)
+            name = _NAMESPACES.sub("", name)
     if _width(name) <= width:
         return name
     while _width(name := name[: width - 3]) > width - 3:
         name = name[:-1]
     return name + "..."
+
+
+def bare(name: str) -> str:
+    """A C++ kernel without its return type, arguments and namespaces."""
+    return _NAMESPACES.sub("", _without_arguments(_CPP_NOISE.sub("", name))) if "::" in name or "<" in name else name
 
 
 def _without_arguments(name: str) -> str:

@@ -6,7 +6,8 @@ from pathlib import PurePath
 from typing import Any
 
 from tpext.base.errors import Error
-from tpext.output.report import commands, page, panels, several, timeline
+from tpext.output.report import commands, page, panels, plan, several, timeline
+from tpext.output.report.names import text_of
 from tpext.session import Session
 
 MAX_BYTES = 9_500_000
@@ -23,23 +24,27 @@ def build(session: Session, window: Mapping[str, Any], given: commands.Given) ->
         one.check_window(window)
     paths = [member.name for member in session.timelines]
     names = _short_names(paths)
+    starts = dict(zip(paths, map(panels.start_of, sources), strict=True))
     # The panels say what a trace lacks, so this session's warnings of that are not passed on.
-    together = Session(session.fleet, session.library, session.options)
-    ranks = several.ranks(together, sources)
-    is_job = len(sources) > 1 and bool(ranks["stragglers"]["rows"])
-    # A rank's findings depend on the other ranks.
-    findings = panels.findings(together) if is_job else [panels.findings(one)[0] for one in sources]
-    summaries = [
-        panels.gather(one, found) | {"name": name, "files": given.words(None if is_job else [path])}
-        for one, found, name, path in zip(sources, findings, names, paths, strict=True)
-    ]
+    together = Session(session.fleet, sources[0].library, sources[0].options)
+    ranks = several.ranks(together, starts)
+    is_job = len(sources) > 1 and bool(ranks.panels["stragglers"]["rows"])
+    plans = plan.gather(together, starts, given)
+    gathered = [panels.gather(one, starts[path]) for one, path in zip(sources, paths, strict=True)]
     changes = several.changes(*sources) if len(sources) == 2 and not is_job else None
-    joint = {"panels": ranks, "changes": changes, "isAlike": is_job or bool(changes and "totals" in changes)}
+    joint = {
+        "plans": plans,
+        "panels": ranks.panels,
+        "meetings": ranks.meetings,
+        "changes": changes,
+        "isAlike": is_job or bool(changes and "totals" in changes),
+        "isAligned": bool(ranks.zeros),
+    }
     stages = _MOST_STAGES // len(sources)
     while stages >= _FEWEST_STAGES:
         traces = [
-            summary | {"timeline": timeline.gather(one, stages, window)}
-            for summary, one in zip(summaries, sources, strict=True)
+            own.packed | {"name": name, "timeline": timeline.gather(one, stages, window, own, ranks.zeros.get(path))}
+            for own, one, name, path in zip(gathered, sources, names, paths, strict=True)
         ]
         queries = commands.queries(sources[0].library, given, paths, {"stages": stages, **window})
         html = page.render({"traces": traces, "queries": queries, **joint})
@@ -54,4 +59,4 @@ def _short_names(names: Sequence[str]) -> list[str]:
     files = [file for name in names for file in name.split(" + ")]
     above = (f"{parent}{os.sep}" for parent in PurePath(files[0]).parents)
     folder = next((path for path in above if all(file.startswith(path) for file in files)), "")
-    return [panels.text_of(" + ".join(file.removeprefix(folder) for file in name.split(" + "))) for name in names]
+    return [text_of(" + ".join(file.removeprefix(folder) for file in name.split(" + "))) for name in names]

@@ -11,6 +11,9 @@ from tpext.query.library import Library
 from tpext.query.script import bases
 from tpext.traces.storage import without_secrets
 
+# Panels that list the rows of their analysis in another order.
+_ORDERS = {"collectives": "skew_dur DESC"}
+
 
 class Given(NamedTuple):
     """The command line that asked for the report."""
@@ -39,7 +42,10 @@ def queries(
         else:
             flags = "".join(f" --param {key}={value}" for key, value in arguments.items())
             sql = substitute(library.get(name).sql, {key: literal(value) for key, value in arguments.items()})
-            found[name] = {"command": f"tpext query {name}{flags} {given.words()}", "sql": sql}
+            # A narrow table leaves columns out, and among them may be the one that the panel goes by.
+            flags += " --wide" * (name != "diagnose")
+            query = shlex.quote(f"SELECT * FROM {name} ORDER BY {_ORDERS[name]}") if name in _ORDERS else name
+            found[name] = {"command": f"tpext query {query}{flags} {given.words()}", "sql": sql}
     is_pair = len(given.traces) == 2 or all(map(os.path.isfile, paths))
     return found | {"changes": {"command": f"tpext diff {given.words(paths)}" if is_pair else None, "sql": None}}
 

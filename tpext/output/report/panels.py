@@ -3,23 +3,22 @@
 A row's `place` is the stretch of the timeline that a click on it leads to.
 """
 
+import re
 import statistics
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
-from tpext.base.text import printable
 from tpext.build.notices import describe
-from tpext.output.formats.table import shorten
+from tpext.output.report.names import labels_of, text_of
 from tpext.output.summary import facts
 from tpext.session import Session
 from tpext.traces.result import Record
 
-_LONGEST_TEXT = 400
-_LONGEST_LABEL = 44
-_MOST_ROWS = {"diagnose": 12, "latency_histogram": 800, "memory": 200, "memory_timeline": 600, "memory_peak": 12}
+_MOST_ROWS = {"efficiency": 60, "latency_histogram": 800, "memory": 200, "memory_timeline": 600, "memory_peak": 12}
 _MOST_OTHER_ROWS = 10
 _MOST_FRAMES = 600
+_NO_SHAPES = "No shapes of operators: `tpext run` records them, and so does PyTorch's profiler with record_shapes=True."
 # Every panel's query, and what it is given.
 ARGUMENTS: dict[str, dict[str, int]] = {
     "frames": {},
@@ -28,17 +27,22 @@ ARGUMENTS: dict[str, dict[str, int]] = {
     "idle_causes": {},
     "kernels": {},
     "operators": {},
+    "efficiency": {},
     "pipelines": {},
     "memory": {},
     "memory_timeline": {"bins": _MOST_ROWS["memory_timeline"]},
     "memory_peak": {},
 }
-_NAME_COLUMNS = {"latency": "stage_name", "kernels": "stage_name", "operators": "name", "pipelines": "pipeline"}
+_NAME_COLUMNS = {
+    "latency": "stage_name", "kernels": "stage_name", "operators": "name", "efficiency": "op", "pipelines": "pipeline",
+}  # fmt: skip
 
 
-def text_of(name: str | None) -> str:
-    """A name from a trace, safe to encode and of bounded length."""
-    return shorten(printable(name), _LONGEST_TEXT) if name else "(no name)"
+class Panels(NamedTuple):
+    packed: dict[str, Any]
+    # The timeline also shows these, with times as in the trace.
+    frames: list[Record]
+    builds: list[Record]
 
 
 def start_of(session: Session) -> int:
@@ -46,54 +50,46 @@ def start_of(session: Session) -> int:
     return start
 
 
-def findings(session: Session) -> list[list[Record]]:
-    """For each trace, the rows of `diagnose`, with the step before and after each fix."""
-    found = session.records("diagnose")
-    fixes = session.records("what_if", profiler="remove") if any(row["fix"] for row in found) else []
-    priced = {(row.get("trace"), row["fix"], row["saving_dur"]): row for row in fixes}
-    for row in found:
-        # A fix that helps only some steps is priced by their mean, which no median before and after matches.
-        fix = priced.get((row.get("trace"), row["fix"], row["saving_dur"]), {})
-        row |= {column: fix.get(column) for column in ("step_dur", "predicted_dur", "assumes")}
-    if len(session.timelines) == 1:
-        return [found]
-    return [[row for row in found if row["trace"] == member.name] for member in session.timelines]
-
-
-def gather(session: Session, found: Sequence[Record]) -> dict[str, Any]:
+def gather(session: Session, start: int) -> Panels:
     [overview] = session.records("overview")
     counts = session.records("SELECT name, sum(value) AS value FROM stats GROUP BY name ORDER BY name")
     missing = {row["name"]: row["note"] for row in session.records("FROM capability WHERE NOT recorded")}
-    start = start_of(session)
     examples = {(row["panel"], row["name"]): row for row in session.records("example")}
+    frames, pipelines = session.records("frames"), session.records("pipelines")
+    builds = session.records("pipeline_build") if pipelines else []
+    ends = {build["id"]: build["end_ts"] for build in builds}
+    known = {
+        "frames": frames,
+        "pipelines": [row | {"end_ts": ends.get(row["id"])} for row in pipelines],
+        "efficiency": _rated_operators(session) if overview["has_shapes"] else [],
+        "memory": _memory_of_runs(session),
+    }
 
-    def placed(name: str, row: Record) -> Record:
-        if column := _NAME_COLUMNS.get(name):
-            row = row | examples.get((name, row[column]), {}) | {"name": text_of(row[column])}
-            row["label"] = shorten(row["name"], _LONGEST_LABEL)
+    def placed(row: Record) -> Record:
         if (ts := row.pop("ts", row.pop("peak_ts", None))) is None:
             return row
-        end = row.pop("end_ts", None) or ts + max(row.get("dur") or 0, row.get("stall_dur") or 0)
+        end = row.pop("end_ts", None) or ts + max(row.get("dur") or 0, 0)
         return row | {"place": [ts - start, end - start, row.pop("lead_dur", None) or 0]}
 
-    def filled(name: str, rows: Iterable[Record]) -> dict[str, Any]:
-        lacked = next((need for need in session.library.get(name).needs if need in missing), None)
-        made = _frames(list(rows)) if name == "frames" else panel(rows, _MOST_ROWS.get(name, _MOST_OTHER_ROWS))
-        return made | {
-            "rows": [placed(name, row) for row in made["rows"]],
-            "lacks": f"No {lacked}: {missing[lacked]}." if lacked else None,
-        }
+    def filled(name: str) -> dict[str, Any]:
+        found = known[name] if name in known else session.run(name, ARGUMENTS[name]).records()
+        made = _frames(frames) if name == "frames" else panel(found, _MOST_ROWS.get(name, _MOST_OTHER_ROWS))
+        rows = made["rows"]
+        if column := _NAME_COLUMNS.get(name):
+            rows = [
+                row | examples.get((name, row[column]), {}) | {"name": text_of(row[column]), "label": label}
+                for row, label in zip(rows, labels_of([row[column] for row in rows]), strict=True)
+            ]
+        lacks = [f"No {need}: {missing[need]}." for need in session.library.get(name).needs if need in missing]
+        lacks += [_NO_SHAPES] * (name == "efficiency" and not overview["has_shapes"])
+        return made | {"rows": [placed(cleaned(row)) for row in rows], "lacks": next(iter(lacks), None)}
 
-    streams = (
-        (name, _memory_of_runs(session) if name == "memory" else session.run(name, arguments).records())
-        for name, arguments in ARGUMENTS.items()
-    )
-    made = {name: filled(name, rows) for name, rows in streams} | {"diagnose": filled("diagnose", found)}
-    return {
+    packed = {
         "overview": overview | {"clocks": [text for label, text in facts(session) if label == "GPU clocks"]},
         "faults": describe({row["name"]: row["value"] for row in counts}),
-        "panels": {name: one | {"rows": list(map(cleaned, one["rows"]))} for name, one in made.items()},
+        "panels": {name: filled(name) for name in ARGUMENTS},
     }
+    return Panels(packed, frames, builds)
 
 
 def panel(rows: Iterable[Record], most: int) -> dict[str, Any]:
@@ -102,10 +98,14 @@ def panel(rows: Iterable[Record], most: int) -> dict[str, Any]:
 
 
 def cleaned(row: Record) -> Record:
-    """A command stays whole, or it would not run."""
-    return {
-        key: text_of(value) if isinstance(value, str) and key != "next_query" else value for key, value in row.items()
-    }
+    return {key: text_of(value) if isinstance(value, str) else value for key, value in row.items()}
+
+
+def _rated_operators(session: Session) -> list[Record]:
+    """Those that have a floor, each with its longest stage."""
+    rows = [row for row in session.records("efficiency") if row["floor_dur"] is not None]
+    examples = {(row["op"], row["sizes"]): row for row in session.records("shape_example")} if rows else {}
+    return [examples.get((row["op"], " ".join(re.findall(r"\d+", row["shape"] or ""))), {}) | row for row in rows]
 
 
 def _frames(rows: Sequence[Record]) -> dict[str, Any]:

@@ -2,22 +2,29 @@
 
 import io
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from tpext.base.errors import Error, QueryError
 from tpext.output.diff import render
 from tpext.output.diff.comparison import Comparison
 from tpext.output.diff.side import Side
-from tpext.output.report.panels import cleaned, panel, start_of, text_of
+from tpext.output.report.names import text_of
+from tpext.output.report.panels import cleaned, panel
 from tpext.session import Session
+from tpext.traces.result import Record
 
 _WARMUP = 1  # as in `tpext diff`
 _MOST_PARTS = 6
 _MOST_COLLECTIVES = 10
-_LAST_ARRIVALS = """SELECT
-  trace, process_group, first_ts + shift AS first_ts, ts + shift AS ts, end_ts + shift AS end_ts
-FROM _meeting WHERE is_last AND is_joined AND NOT is_send ORDER BY last_ts - _meeting.first_ts, first_ts"""
+_MOST_ARRIVALS = 16_000
+
+
+class Ranks(NamedTuple):
+    panels: dict[str, dict[str, Any]]  # `stragglers` and `collectives`, whose rows name one of the meetings
+    meetings: list[Record]
+    zeros: dict[str, int]  # the same moment in each trace, if all are on one job's clock
 
 
 def changes(base: Session, new: Session) -> dict[str, Any]:
@@ -40,8 +47,8 @@ def changes(base: Session, new: Session) -> dict[str, Any]:
     }
 
 
-def ranks(session: Session, sources: Sequence[Session]) -> dict[str, dict[str, Any]]:
-    """The panels `stragglers` and `collectives`. A row's `side` is the trace that its `place` lies in."""
+def ranks(session: Session, starts: Mapping[str, int]) -> Ranks:
+    """A `side` is a trace's place in the report."""
     names = [member.name for member in session.timelines]
     lacks = "None: these need the traces of a job's ranks."
     try:
@@ -54,23 +61,48 @@ def ranks(session: Session, sources: Sequence[Session]) -> dict[str, dict[str, A
         stragglers = []
     if not collectives and len({row["rank"] for row in stragglers}) < 2:
         stragglers = []  # one program, run several times
-    starts = dict(zip(names, map(start_of, sources), strict=True))
-    places: dict[Any, list[int]] = {}
-    for last in session.records(_LAST_ARRIVALS) if collectives else ():
-        trace = last["trace"]
-        place = [last["ts"] - starts[trace], last["end_ts"] - starts[trace]]
-        places[trace] = places[trace, last["process_group"], last["first_ts"]] = place  # the largest skew comes last
+    arrivals = session.records("arrivals", most=_MOST_ARRIVALS // len(names)) if collectives else []
+    meetings: list[Record] = []
+    places: dict[Any, int] = {}
+    for _, group in groupby(arrivals, lambda row: row["collective"]):
+        members = list(group)
+        last = members[-1]
+        places[last["trace"], last["process_group"], last["first_ts"]] = len(meetings)
+        if last["is_blamed"]:
+            places.setdefault(last["trace"], len(meetings))  # the largest skew comes first
+        meetings.append(_meeting(members, names, starts))
+    by_skew = sorted(collectives, key=lambda row: -row["skew_dur"])
     tables = {
-        "stragglers": panel((row | {"place": places.get(row["trace"])} for row in stragglers), len(names)),
+        "stragglers": panel((row | {"meeting": places.get(row["trace"])} for row in stragglers), len(names)),
         "collectives": panel(
-            (
-                row | {"place": places.get((row["trace"], row["process_group"], row["ts"]))}
-                for row in sorted(collectives, key=lambda row: -row["skew_dur"])
-            ),
+            (row | {"meeting": places.get((row["trace"], row["process_group"], row["ts"]))} for row in by_skew),
             _MOST_COLLECTIVES,
         ),
     }
     for table in tables.values():
         table["rows"] = [cleaned(row | {"side": names.index(row["trace"]), "trace": None}) for row in table["rows"]]
         table["lacks"] = lacks
-    return tables
+    return Ranks(tables, meetings, _zeros(session, starts) if meetings and len(starts) > 1 else {})
+
+
+def _meeting(members: Sequence[Record], names: Sequence[str], starts: Mapping[str, int]) -> Record:
+    """Its ranks as they arrived, each with its side, its number, its start in its trace, its wait and its length."""
+    return {
+        "name": text_of(members[-1]["name"]),
+        "isBlamed": members[-1]["is_blamed"],
+        "members": [
+            [names.index(one["trace"]), one["rank"], one["ts"] - starts[one["trace"]], one["wait_dur"], one["dur"]]
+            for one in members
+        ],
+    }
+
+
+def _zeros(session: Session, starts: Mapping[str, int]) -> dict[str, int]:
+    """When the first trace of the job began, on the clock of each."""
+    rows = [row for row in session.records("_job_clock") if row["clock"] is not None]
+    clocks = {row["trace"]: row["clock"] for row in rows if row["root"] == rows[0]["root"]}
+    if clocks.keys() != starts.keys():
+        return {}
+    begins = [starts[trace] - clock for trace, clock in clocks.items()]
+    # JavaScript counts exactly only to 2^53.
+    return {trace: min(begins) + clock for trace, clock in clocks.items() if max(begins) - min(begins) < 2**51}

@@ -7,7 +7,8 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from tpext.output.report.panels import text_of
+from tpext.output.report.names import text_of
+from tpext.output.report.panels import Panels, cleaned
 from tpext.session import Session
 from tpext.traces.result import Record, Result
 
@@ -22,8 +23,14 @@ _LATENCY = (
 )
 
 
-def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str, Any]:
-    """About `stages` stages are drawn one by one. Times count from `shift` after the trace's start."""
+_OF_FRAME = ("dur", "host_dur", "wait_dur", "gpu_dur", "paced_by", "is_hitch")
+
+
+def gather(session: Session, stages: int, window: Mapping[str, Any], panels: Panels, zero: int | None) -> dict[str, Any]:
+    """About `stages` stages are drawn one by one.
+
+    Times count from `shift` after the trace's start: from `zero`, which is a job's, or else if they can from that start.
+    """
     rows = session.records("shown_row", **window)
     spans = _compact(session.run("timeline", {"stages": stages, **window}))
     phases = session.records("timeline_phases", **window)
@@ -31,13 +38,24 @@ def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str
     rest = [] if is_whole else session.records("timeline_rest", stages=stages, **window)
     [bounds] = session.records("FROM trace_bounds")
     first = min((part["ts"] for part in rows or phases), default=bounds["start_ts"])
-    zero = bounds["start_ts"] if first - bounds["start_ts"] < 2**51 else first
+    if zero is None:
+        zero = bounds["start_ts"] if first - bounds["start_ts"] < 2**51 else first
+    frames = {(row["ts"], _stem(row["frame"])): {name: row[name] for name in _OF_FRAME} for row in panels.frames}
+    place_of = {span.id: place for place, span in enumerate(spans)}
     row_of = {(row["is_stage"], row["row_id"]): index for index, row in enumerate(rows)}
     stretch = [span.ts - zero for span in spans if span.in_stretch]
     return {
         "shift": zero - bounds["start_ts"],
         "rows": [{"name": text_of(row["name"]), "kind": _kind(row)} for row in rows],
-        "phases": [phase | {"name": text_of(phase["name"]), "ts": phase["ts"] - zero} for phase in phases],
+        "phases": [
+            cleaned(phase) | {"ts": phase["ts"] - zero, "frame": frames.get((phase["ts"], _stem(phase["name"])))}
+            for phase in phases
+        ],
+        "builds": [
+            cleaned(build) | {"at": place_of[build["id"]], "ts": build["ts"] - zero, "end_ts": build["end_ts"] - zero}
+            for build in panels.builds
+            if build["id"] in place_of
+        ],
         "rest": [
             [
                 row_of[part["is_stage"], part["row_id"]],
@@ -50,7 +68,7 @@ def gather(session: Session, stages: int, window: Mapping[str, Any]) -> dict[str
         "stretch": [stretch[0], stretch[-1]] if stretch and not is_whole else None,
         "row": [row_of[span.is_stage, span.row_id] for span in spans],
         "step": [later - earlier for earlier, later in pairwise([zero, *(span.ts for span in spans)])],
-        **_columns(spans),
+        **_columns(spans, place_of),
     }
 
 
@@ -60,14 +78,18 @@ def _compact(result: Result) -> list[Any]:
     return [span(*(sys.intern(cell) if isinstance(cell, str) else cell for cell in row)) for row in result.rows()]
 
 
+def _stem(name: str | None) -> str:
+    """Without the number that tells it from its namesakes."""
+    return (name or "").partition("#")[0]
+
+
 def _kind(row: Record) -> str:
     return "queue" if row["is_stage"] else "context" if row["is_context"] else "host"
 
 
-def _columns(spans: Sequence[Any]) -> dict[str, Any]:
+def _columns(spans: Sequence[Any], place_of: Mapping[int, int]) -> dict[str, Any]:
     """Text becomes a place in `texts`, and another slice its distance in the list, which is mostly small."""
     texts: list[str] = []
-    place_of = {span.id: place for place, span in enumerate(spans)}
 
     @cache
     def text(value: str | None) -> int:
@@ -95,6 +117,7 @@ def _columns(spans: Sequence[Any]) -> dict[str, Any]:
         "dur": [span.dur for span in spans],
         "name": [text(span.name) for span in spans],
         "op": [None if span.op is None else text(span.op) for span in spans],
+        "location": [None if span.location is None else text(span.location) for span in spans],
         "blocker": [distance(place, span.blocker_id) for place, span in enumerate(spans)],
         "edges": [edges(place, span) for place, span in enumerate(spans)],
         "edgeCount": [span.edge_count or 0 for span in spans],

@@ -7,8 +7,8 @@ import { themed } from "./text.js";
 
 const AXIS_HEIGHT = 20;
 export const LABEL_HEIGHT = 16;
-const LANE_HEIGHT = { phases: 18, context: 16, host: 18, queue: 24 };
-const TALLEST_TRACK = { phases: 72, context: 48, host: 126, queue: 96 };
+const LANE_HEIGHT = { phases: 18, context: 16, host: 18, queue: 24, rank: 15 };
+const TALLEST_TRACK = { phases: 72, context: 48, host: 126, queue: 96, rank: 30 };
 export const NAMED_LANE = 13; // the thinnest that shows names
 const TRACK_GAP = 6;
 const REACH = 4; // pixels beside a slice that still hit it
@@ -83,7 +83,7 @@ function paintAxis(pen, view, height) {
   const power = Math.min(Math.max(Math.floor(Math.log10(Math.max(view.to, 1)) / 3), 0), 3);
   const digits = Math.max(power * 3 - Math.floor(Math.log10(step)), 0);
   const [line, faint] = [themed("line"), themed("faint")];
-  for (let ts = Math.ceil(view.from / step) * step; ts < view.to; ts += step) {
+  for (let ts = Math.ceil(Math.max(view.from, 0) / step) * step; ts < view.to; ts += step) {
     const x = Math.round(xOf(view, ts));
     pen.fillStyle = line;
     pen.fillRect(x, 4, 1, height);
@@ -108,13 +108,17 @@ function paintRest(pen, view, track) {
 /** @param {CanvasRenderingContext2D} pen @param {View} view @param {Span[]} lane */
 function paintLane(pen, view, lane) {
   const [plain, ink, shade] = [themed("slice"), themed("ink"), themed("shade")];
+  /** @type {Record<string, string>} */
+  const fills = {};
   let painted = -Infinity;
   for (const span of between(lane, view.from, view.to)) {
     const { x, y, width, height } = boxOf(view, span);
     if (x + width < painted + 0.5) continue; // these pixels are taken
     painted = x + width;
     const seed = seedOf(span);
-    pen.fillStyle = seed === null ? plain : `oklch(${shade} 0.1 ${hueOf(seed)})`;
+    if (span.colour) fills[span.colour] ??= themed(span.colour);
+    pen.fillStyle =
+      fills[span.colour ?? ""] ?? (seed === null ? plain : `oklch(${shade} 0.1 ${hueOf(seed)})`);
     pen.fillRect(x, y, width > 3 ? width - 1 : width, height);
     if (width < 28 || height + 1 < NAMED_LANE) continue;
     pen.save();

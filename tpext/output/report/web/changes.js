@@ -1,10 +1,11 @@
 // What changed from the first of two traces to the second, as `tpext diff` finds it.
 
-import { table } from "./tables.js";
+import { table, toPlace } from "./tables.js";
 import { bytes, count, duration, element, legendItem, note, shareBar } from "./text.js";
-import { lastPlaceOf } from "./timeline.js";
+import { lastPlaceOf } from "./viewer.js";
 
 /** @import { Row, Trace } from "./data.js" */
+/** @import { Lead } from "./tables.js" */
 
 /** @type {Record<string, (value: number) => string>} */
 const UNITS = { ns: duration, bytes, count };
@@ -25,7 +26,7 @@ function moved(row) {
     : signed(row);
 }
 
-/** Bars of one unit share a scale. @param {Row[]} rows @param {string} title @param {(row: Row) => string} name @param {(row: Row) => [Trace, string]} [target] */
+/** Bars of one unit share a scale. @param {Row[]} rows @param {string} title @param {(row: Row) => string} name @param {(row: Row) => Lead} [target] */
 function changeTable(rows, title, name, target) {
   const bars = (/** @type {Row} */ row) => {
     const alike = rows.filter((other) => other.unit === row.unit);
@@ -65,8 +66,7 @@ export function changesOf(changes, traces) {
   const holder = (/** @type {Row} */ row) => traces[row.delta > 0 ? 1 : 0];
   const placed = (/** @type {Row} */ row) => ({ ...row, place: lastPlaceOf(holder(row), row.name) });
   const [path, parts] = [changes.path.map(placed), changes.parts.map(placed)];
-  /** @type {(row: Row) => [Trace, string]} */
-  const target = (row) => [holder(row), `the last ${row.name} that is drawn`];
+  const target = (/** @type {Row} */ row) => toPlace(holder(row), row, `the last ${row.name} that is drawn`);
   const side = (/** @type {Row} */ { runs, kind, warmups }, /** @type {number} */ at) =>
     `${traces[at].name}, ${count(runs)} ${kind}${runs === 1 ? "" : "s"}${warmups ? ` after ${warmups} of warm-up` : ""}`;
   const onPath = (/** @type {Row} */ row) =>

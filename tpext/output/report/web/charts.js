@@ -14,7 +14,7 @@ import {
   onThemeChange,
   themed,
 } from "./text.js";
-import { goTo } from "./timeline.js";
+import { goTo } from "./viewer.js";
 
 /** @import { Row, Trace } from "./data.js" */
 /** @typedef {{data: Row[], xaxis: Row, yaxis: Row}} Figure */
@@ -35,7 +35,7 @@ const ROLES = {
 const drawings = new Map();
 
 /** plotly reads tags in its labels. @param {string} text */
-const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 /** @param {number[]} values */
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -49,7 +49,7 @@ function axisTo(most, format) {
 }
 
 /** @param {() => Figure} make called again when the colours change @param {(point: number) => void} [onClick] */
-function chart(make, onClick) {
+export function chart(make, onClick) {
   /** @type {any} plotly makes it a source of events */
   const node = element("div", { className: onClick ? "chart leads" : "chart" });
   const draw = async () => {

@@ -1,6 +1,7 @@
 // The mouse, the keys and the buttons that move a timeline.
 
 import { NAMED_LANE, spanAt } from "./canvas.js";
+import { visit } from "./history.js";
 import { searchBox } from "./search.js";
 import { duration, element } from "./text.js";
 
@@ -11,10 +12,13 @@ const DRAG_PIXELS = 4;
 /** The timeline that the keys move, wherever the focus is: the one used last. @type {{timeline?: Timeline}} */
 export const keyboard = {};
 
-/** @param {Timeline} timeline */
-export function listenToPointer(timeline) {
-  const { node, model, view } = timeline;
-  const under = (/** @type {MouseEvent} */ event) => spanAt(model, view, event.offsetX, event.offsetY);
+/** @param {Timeline} timeline @param {HTMLElement} area where a click or the focus gives it the keys */
+export function listenTo(timeline, area) {
+  for (const event of ["pointerdown", "focusin"])
+    area.addEventListener(event, () => Object.assign(keyboard, { timeline }));
+  const { node, view } = timeline;
+  const under = (/** @type {MouseEvent} */ event) =>
+    spanAt(timeline.model, view, event.offsetX, event.offsetY);
   /** @type {{x: number, hasMoved: boolean} | null} */
   let drag = null;
   node.onpointerdown = (event) => {
@@ -110,10 +114,22 @@ export function toolsOf(timeline) {
     new Option("Go to phase", ""),
     ...phases.map((phase, at) => new Option(phase.name, `${at}`)),
   );
+  // The arrow keys walk through the menu, so it keeps its choice and the focus. It lets go once the view moves on.
+  let isByKey = false;
+  menu.onkeydown = menu.onpointerdown = (/** @type {Event} */ { type }) => {
+    isByKey = type === "keydown";
+  };
   menu.onchange = () => {
-    timeline.showPhase(phases[Number(menu.value)]);
+    const { value } = menu;
+    if (!value) return;
+    const show = () => timeline.showPhase(phases[Number(value)]);
+    if (isByKey) show();
+    else visit(show);
+    menu.value = value;
+    if (!isByKey) timeline.node.focus();
+  };
+  timeline.onMove = () => {
     menu.value = "";
-    timeline.node.focus();
   };
   return element(
     "div",

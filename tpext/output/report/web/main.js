@@ -3,7 +3,11 @@
 import { changesOf } from "./changes.js";
 import { drawCharts, frameChart, idleChart, latencyChart, memoryChart, peakChart } from "./charts.js";
 import { unpackText } from "./data.js";
-import { findingList, overviewOf } from "./findings.js";
+import { jobHeadOf, overviewOf } from "./head.js";
+import { resume } from "./history.js";
+import { planOf } from "./plan.js";
+import { allRanksOf, readMeetings } from "./ranks.js";
+import { efficiencyOf } from "./roofline.js";
 import {
   collectiveTable,
   frameTable,
@@ -15,15 +19,17 @@ import {
   rankTable,
 } from "./tables.js";
 import { copyable, count, element, note } from "./text.js";
-import { shareScale, timelineOf } from "./timeline.js";
+import { shareScale, timelineOf } from "./viewer.js";
 
 /** @import { Panel, Report, Row, Trace } from "./data.js" */
 /** @typedef {(HTMLElement | false)[]} Content */
 
-const WIDE = ["changes", "diagnose", "timeline", "stragglers", "collectives"];
+const WIDE = ["changes", "diagnose", "timeline", "stragglers", "collectives", "efficiency", "traces"];
 
+const data = await unpackText("data");
 /** @type {Report} */
-const { traces, queries, panels, changes, isAlike } = JSON.parse(await unpackText("data"));
+const { traces, queries, plans, meetings, panels, changes, isAlike, isAligned } = JSON.parse(data);
+const isJob = traces.length > 1 && panels.stragglers.rows.length > 0;
 
 /** @param {(trace: Trace) => Content} fill */
 function sideBySide(fill, isNamed = traces.length > 1) {
@@ -34,7 +40,7 @@ function sideBySide(fill, isNamed = traces.length > 1) {
 
 /** @param {string} query @param {string} title @param {Content} content */
 function section(query, title, ...content) {
-  const { command, sql } = queries[query];
+  const { command, sql } = queries[query] ?? { command: null, sql: null };
   const texts = [command, sql].flatMap((text) => (text === null ? [] : copyable(text)));
   return element(
     "section",
@@ -67,7 +73,7 @@ function panel(query, title, draw) {
   const fill = (/** @type {Trace} */ trace) => {
     const { rows, lacks } = trace.panels[query];
     if (!rows.length) return [element("p", { className: "empty" }, lacks ?? "None.")];
-    return [...draw(rows, traces, trace), restOf(trace.panels[query])];
+    return [...draw(rows, traces, trace), query !== "efficiency" && restOf(trace.panels[query])];
   };
   return section(query, title, sideBySide(fill));
 }
@@ -86,21 +92,40 @@ const changesPanel = (found) =>
     ? unfilled("changes", "What changed", found.lacks)
     : section("changes", "What changed", ...changesOf(found, traces));
 
-const viewers = sideBySide(timelineOf); // first, as other panels look up places in them
+/** @param {Row} plan */
+function planSide(plan) {
+  const names = plan.sides.map((/** @type {number} */ side) => traces[side].name).join(", ");
+  const title = plan.ranks
+    ? `A job of ${count(plan.ranks)} ranks${plans.length > 1 ? `: ${names}` : ""}`
+    : names;
+  const isNamed = plans.length > 1 || plan.ranks > 0;
+  return element("div", { className: "side" }, isNamed && element("h3", {}, title), ...planOf(plan, traces));
+}
+
+/** @type {Row[]} */
+const findings = plans.flatMap((plan) => Object.values(plan.sections).flatMap(({ rows }) => rows));
+// First, as other panels look up places in them.
+const viewers = sideBySide((trace) =>
+  timelineOf(
+    trace,
+    findings.filter((row) => row.place && traces[row.side] === trace),
+  ),
+);
+if (isAlike) shareScale();
+readMeetings(meetings, traces);
+const shared = isAligned
+  ? "The timelines show the same moment, on the job's clock, which the ends of collectives set."
+  : "The timelines share one scale, and zoom together.";
 const sections = [
   ...(changes ? [changesPanel(changes)] : []),
+  section("diagnose", "Plan", element("div", { className: "sides" }, ...plans.map(planSide))),
   jointPanel("stragglers", "Ranks, by how long they kept the others waiting", rankTable),
   jointPanel("collectives", "Collectives with the largest skew", collectiveTable),
-  panel("diagnose", "Findings", findingList),
-  section(
-    "timeline",
-    "Timeline",
-    isAlike && note("The timelines share one scale, and zoom together."),
-    viewers,
-  ),
+  section("timeline", "Timeline", isAlike && note(shared), isAligned && allRanksOf(traces), viewers),
   panel("frames", "Step or frame times", (...given) => [...frameChart(...given), frameTable(...given)]),
   panel("operators", "GPU time by operator", operatorTable),
   panel("kernels", "Top kernels", kernelTable),
+  panel("efficiency", "Operators against the GPU's limits", efficiencyOf),
   panel("latency", "Stages that left their queue idle longest", latencyTable),
   panel("latency_histogram", "Stages by launch latency, and its largest cause", latencyChart),
   panel("idle_causes", "Idle time between stages, by cause", idleChart),
@@ -108,19 +133,26 @@ const sections = [
   panel("memory_peak", "Buffers alive at the peak", peakChart),
   panel("memory", "Memory for each run", memoryTable),
   panel("pipelines", "Pipelines", pipelineTable),
+  ...(isJob ? [section("traces", "The traces", sideBySide(overviewOf))] : []),
 ];
-if (isAlike) shareScale();
 const lines = sections.filter((one) => one.className === "unfilled");
-const halves = sections.filter((one) => !one.className);
-if (halves.length % 2) halves[0].className = "wide";
+// Of an odd number of half-wide sections in a row, the first takes a whole line.
+/** @type {HTMLElement[][]} */
+const runs = [[]];
+for (const one of sections.filter((one) => !lines.includes(one)))
+  if (one.className) runs.push([]);
+  else runs[runs.length - 1].push(one);
+for (const halves of runs) if (halves.length % 2) halves[0].className = "wide";
 
+const headOf = (/** @type {Trace} */ trace) => [element("h1", {}, trace.name), ...overviewOf(trace)];
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 document.title = `${traces.map((trace) => trace.name).join(", ")} · tpext`;
 main.classList.toggle("several", traces.length > 1);
 main.replaceChildren(
-  element("header", {}, sideBySide(overviewOf, false)),
+  element("header", {}, isJob ? jobHeadOf(traces) : sideBySide(headOf, false)),
   ...sections.filter((one) => !lines.includes(one)),
   ...lines,
 );
+resume(data);
 await drawCharts();
 main.ariaBusy = "false";

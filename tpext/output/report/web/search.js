@@ -24,9 +24,10 @@ function matching({ phases, spans }, typed) {
     [(span) => span.op ?? "", folded],
   ];
   for (const [nameOf, form] of ways) {
-    const wanted = form(text);
+    const pieces = form(text).split("..."); // a table may leave out the middle of a name
+    const has = (/** @type {string} */ name) => pieces.every((piece) => name.includes(piece));
     const names = new Set(
-      [...new Set(all.map(nameOf))].filter((name) => wanted && form(name).includes(wanted)),
+      [...new Set(all.map(nameOf))].filter((name) => pieces.some(Boolean) && has(form(name))),
     );
     if (names.size) return all.filter((span) => names.has(nameOf(span)));
   }
@@ -55,6 +56,7 @@ export function searchBox(timeline) {
     if (event.key === "Escape") timeline.node.focus();
     if (event.key !== "Enter" || !found.length) return;
     at = (event.shiftKey ? Math.max(at, 0) + found.length - 1 : at + 1) % found.length;
+    timeline.unmark();
     timeline.jump(found[at]);
     status.textContent = `${count(at + 1)} of ${count(found.length)}`;
   };

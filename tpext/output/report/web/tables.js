@@ -1,46 +1,50 @@
 // The tables. A row with a place leads to it in the timeline.
 
 import { causeLegend, rowsOfAll } from "./charts.js";
+import { goToMeeting } from "./ranks.js";
 import { allowed, bytes, count, duration, element, LATENCY_CAUSES, note, percent, shareBar } from "./text.js";
-import { goTo } from "./timeline.js";
+import { goTo } from "./viewer.js";
 
-/** @import { Place, Row, Trace } from "./data.js" */
+/** @import { Row, Trace } from "./data.js" */
 /** @typedef {Record<string, (row: Row) => string | Node>} Columns the first holds the row's name */
 
 const LONGEST_FRAMES = 5;
 
-/** @param {HTMLElement} node @param {Trace} trace @param {Place | undefined} place @param {string} title */
-export function leading(node, trace, place, title) {
-  if (!place) return node;
+/** @typedef {(() => void) | null | false | undefined} Lead what a click does, if anything */
+
+/** @param {HTMLElement} node @param {Lead} lead */
+export function leading(node, lead) {
+  if (!lead) return node;
   node.classList.add("leads");
-  node.onclick = () => {
+  node.onclick = ({ target }) => {
     const selection = getSelection();
     const isSelecting = selection && !selection.isCollapsed && node.contains(selection.anchorNode);
-    if (!isSelecting) goTo(trace, place, title);
+    if (!isSelecting && !(/** @type {Element} */ (target).closest("label, details"))) lead();
   };
   return node;
 }
 
-/**
- * @param {Row[]} rows
- * @param {Columns} columns
- * @param {(row: Row) => [Trace, string]} [target] the trace that a row's place lies in, and what to call the place
- */
-export function table(rows, columns, target) {
+/** @param {Trace} trace @param {Row} row @param {string} title what to call its place @returns {Lead} */
+export const toPlace = (trace, { place }, title) => place && (() => goTo(trace, place, title));
+
+/** @param {Row} row @returns {Lead} */
+const toMeeting = ({ meeting }) => meeting !== null && (() => goToMeeting(meeting));
+
+/** @param {Row[]} rows @param {Columns} columns @param {(row: Row) => Lead} [leadOf] */
+export function table(rows, columns, leadOf) {
   const [first, ...others] = Object.values(columns);
   const line = (/** @type {Row} */ row) => {
-    const name = target && row.place ? element("button", { className: "link" }, first(row)) : first(row);
+    const lead = leadOf?.(row);
+    const name = lead ? element("button", { className: "link" }, first(row)) : first(row);
     const cells = others.map((cell) => element("td", {}, cell(row)));
-    const node = element("tr", {}, element("td", { title: row.name ?? first(row) }, name), ...cells);
-    const [trace, title] = target?.(row) ?? [];
-    return trace ? leading(node, trace, row.place, title ?? "") : node;
+    return leading(element("tr", {}, element("td", { title: row.name ?? first(row) }, name), ...cells), lead);
   };
   const head = element("tr", {}, ...Object.keys(columns).map((title) => element("th", {}, title)));
   return element("div", { className: "scroll" }, element("table", {}, head, ...rows.map(line)));
 }
 
 /** A cell that is empty where the value is unknown. @param {string} column @param {(value: any) => string} format */
-const cellOf =
+export const cellOf =
   (column, format = String) =>
   (/** @type {Row} */ row) =>
     row[column] === null ? "" : format(row[column]);
@@ -56,14 +60,14 @@ export function frameTable(rows, _traces, trace) {
   const columns = {
     "The longest": cellOf("frame"),
     "": cellOf("is_hitch", (isHitch) => (isHitch ? "hitch" : "")),
-    Time: cellOf("dur", duration),
+    "To the next": cellOf("dur", duration),
     Host: cellOf("host_dur", duration),
     Waiting: cellOf("wait_dur", duration),
     GPU: cellOf("gpu_dur", duration),
     "Paced by": cellOf("paced_by"),
   };
   const longest = rows.toSorted((a, b) => b.dur - a.dur).slice(0, LONGEST_FRAMES);
-  return table(longest, columns, (row) => [trace, row.frame]);
+  return table(longest, columns, (row) => toPlace(trace, row, row.frame));
 }
 
 /** @param {Row[]} rows @param {Trace[]} _traces @param {Trace} trace */
@@ -81,7 +85,9 @@ export function latencyTable(rows, _traces, trace) {
     Causes: (row) => shareBar(LATENCY_CAUSES.map((cause) => [cause, row[cause] ?? 0])),
   };
   return [
-    table(rows, columns, (row) => [trace, `the longest idle time before ${row.label}, and that stage`]),
+    table(rows, columns, (row) =>
+      toPlace(trace, row, `the longest idle time before ${row.label}, and that stage`),
+    ),
     causeLegend(LATENCY_CAUSES),
   ];
 }
@@ -96,7 +102,7 @@ export function kernelTable(rows, traces, trace) {
     Total: cellOf("dur", duration),
     "": barOf(traces, "kernels", "dur"),
   };
-  return [table(rows, columns, (row) => [trace, `the longest ${row.label}`])];
+  return [table(rows, columns, (row) => toPlace(trace, row, `the longest ${row.label}`))];
 }
 
 /** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
@@ -109,7 +115,7 @@ export function operatorTable(rows, traces, trace) {
     GPU: cellOf("gpu_dur", duration),
     "": barOf(traces, "operators", "gpu_dur"),
   };
-  return [table(rows, columns, (row) => [trace, `the longest stage of ${row.label}`])];
+  return [table(rows, columns, (row) => toPlace(trace, row, `the longest stage of ${row.label}`))];
 }
 
 /** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
@@ -122,7 +128,7 @@ export function memoryTable(rows, traces, trace) {
     Peak: cellOf("peak_bytes", bytes),
     "": barOf(traces, "memory", "peak_bytes"),
   };
-  return [table(rows, columns, (row) => [trace, row.phase])];
+  return [table(rows, columns, (row) => toPlace(trace, row, row.phase))];
 }
 
 /** @param {Row[]} rows @param {Trace[]} _traces @param {Trace} trace */
@@ -136,10 +142,8 @@ export function pipelineTable(rows, _traces, trace) {
     Stall: cellOf("stall_dur", duration),
     Uses: cellOf("calls", count),
   };
-  const title = (/** @type {Row} */ row) =>
-    `the build of ${row.label}${row.location ? `, at ${row.location}` : ""}`;
   return [
-    table(rows, columns, (row) => [trace, title(row)]),
+    table(rows, columns, (row) => toPlace(trace, row, `the build of ${row.label}, and its stall`)),
     note("A stall is inferred from work that started late. Pipelines that were built together share theirs."),
   ];
 }
@@ -156,11 +160,11 @@ export function rankTable(rows, traces) {
     "Over the median": cellOf("late_dur", duration),
     Cause: cellOf("cause"),
   };
-  return table(rows, columns, (row) => [traces[row.side], "the collective that this rank came latest to"]);
+  return table(rows, columns, toMeeting);
 }
 
-/** @param {Row[]} rows @param {Trace[]} traces */
-export function collectiveTable(rows, traces) {
+/** @param {Row[]} rows */
+export function collectiveTable(rows) {
   /** @type {Columns} */
   const columns = {
     Collective: cellOf("collective"),
@@ -170,5 +174,5 @@ export function collectiveTable(rows, traces) {
     Skew: cellOf("skew_dur", duration),
     Transfer: cellOf("transfer_dur", duration),
   };
-  return table(rows, columns, (row) => [traces[row.side], `${row.collective}, which this rank came last to`]);
+  return table(rows, columns, toMeeting);
 }

@@ -16,6 +16,9 @@ export function element(tag, properties = {}, ...children) {
 /** @param {(Node | string | null | false)[]} children */
 export const note = (...children) => element("p", { className: "note" }, ...children);
 
+export const NO_STACKS =
+  "This trace has no stacks, so it names no line of code. `tpext record` and `tpext run` take them.";
+
 /** @param {string} name a colour of report.css */
 export const themed = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();

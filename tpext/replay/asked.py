@@ -86,7 +86,9 @@ def assumed(fixes: Fixes, pricer: Pricer, groups: Sequence[Sequence[Fix]]) -> li
 
 def predicted(fixes: Fixes, pricer: Pricer, groups: Sequence[Sequence[Fix]]) -> list[Record]:
     rows = []
-    for group, (least, most), assumes in zip(groups, pricer.ranges(groups), assumed(fixes, pricer, groups), strict=True):
+    for group, (least, most), assumes in zip(
+        groups, pricer.ranges(groups), assumed(fixes, pricer, groups), strict=True
+    ):
         price, scales = pricer.price(group), {fix.scale for fix in group} - {None}
         saving = price.step_dur - price.predicted_dur
         rows.append((

@@ -1,4 +1,4 @@
-"""What the reader of a report can tick: sets of a plan's steps, each replayed ahead, with one step of the program to draw."""
+"""The sets of a plan's steps that a report lets its reader tick, each replayed ahead and with a timeline to draw."""
 
 from array import array
 from collections.abc import Mapping, Sequence
@@ -103,7 +103,11 @@ class _Drawing:
             "rank": self._witness.name,
             "steps": len(self._witness.steps),
             "rows": [
-                {"name": name, "is_host": is_host, "parts": [[one["name"], one["count"], one["is_wait"]] for one in own]}
+                {
+                    "name": name,
+                    "is_host": is_host,
+                    "parts": [[one["name"], one["count"], one["is_wait"]] for one in own],
+                }
                 for (name, is_host), own in groupby(self._parts, lambda part: (part["row"], not part["count"]))
             ],
             "real": real,

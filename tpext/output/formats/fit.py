@@ -46,7 +46,7 @@ def distinct_parts(paths: Sequence[str]) -> dict[str, str]:
     """Long paths, each without the folders and the ending that all have in common."""
     if len(paths) < 2 or max(map(len, paths)) <= _GOOD_NAME:
         return {}
-    start, end = _alike(paths), _alike([path[::-1] for path in paths])
+    start, end = alike(paths), alike([path[::-1] for path in paths])
     folder = max(paths[0].rfind(separator, 0, start) for separator in "/\\:") + 1
     if max(map(len, paths)) - folder <= _GOOD_NAME:
         return {path: path[folder:] for path in paths}
@@ -57,7 +57,7 @@ def distinct_parts(paths: Sequence[str]) -> dict[str, str]:
     return {path: before + path[start : max(len(path) - end, start)] + after for path in paths}
 
 
-def _alike(texts: Sequence[str]) -> int:
+def alike(texts: Sequence[str]) -> int:
     """How many characters all start with."""
     places = enumerate(zip(*texts, strict=False))
     return next((place for place, letters in places if len(set(letters)) > 1), min(map(len, texts)))

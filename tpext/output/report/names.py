@@ -1,17 +1,18 @@
 """Text from a trace, as a report holds it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from os.path import commonprefix
 
 from tpext.base.text import printable
+from tpext.output.formats.fit import alike
 from tpext.output.formats.table import bare, shorten
 
 _LONGEST_TEXT = 400
 _LONGEST_LABEL = 56
-_LONGEST_HEAD = 30
-_ALIKE = 36  # names that are cut, and share this many characters, read alike
+_HEAD = 24  # names that share so many characters read alike
+_AROUND = 10  # what is kept on each side of a difference
 
 
 @lru_cache(4096)
@@ -21,21 +22,22 @@ def text_of(name: str | None, most: int = _LONGEST_TEXT) -> str:
 
 
 def labels_of(names: Sequence[str | None]) -> list[str]:
-    """Short names for the rows of one table. Of those that begin alike, each keeps its head and where it differs."""
-    whole = [printable(name or "") for name in names]
+    """Short names for the rows of one table. One that is cut keeps each place at which it parts from a name like it."""
+    whole = {printable(name or "") for name in names}
+    bare_names = Counter(map(bare, whole))
+    forms = {name: name if bare_names[bare(name)] > 1 else bare(name) for name in whole}
 
     def label(name: str) -> str:
-        short, others = text_of(name, _LONGEST_LABEL), set(whole) - {name}
-        form = str if bare(name) in map(bare, others) else bare  # only namespaces or arguments may differ
-        own = form(name)
-        shared = max((len(commonprefix([own, form(other)])) for other in others), default=0)
-        if form is bare and (shared < _ALIKE or not short.endswith("...")) or short == name:
+        own, short = forms[name], text_of(name, _LONGEST_LABEL)
+        forks = sorted({alike([own, other]) for other in forms.values() if other != own})
+        if short == name or not (forks := [fork for fork in forks if fork >= _HEAD]) or len(own) <= _LONGEST_LABEL:
             return short
-        head = re.split(r"[<(]", bare(name))[0][:_LONGEST_HEAD]
-        # From the start of the word that differs, unless that is a long way back.
-        start = min(shared - len(re.split(r"[\W_]", own[:shared])[-1][-12:]), len(own) - 12)
-        rest = own[max(start, 0) :]
-        room = _LONGEST_LABEL - len(head)
-        return f"{head}...{rest[:room]}{'...' * (len(rest) > room)}"
+        text, end = own[:_HEAD], _HEAD
+        for fork in forks:
+            start = min(fork, len(own) - 1)
+            start -= len(re.split(r"[\W_]", own[:start])[-1][-_AROUND:])  # from the start of its word
+            stop = fork + _AROUND * (2 if fork == forks[-1] else 1)
+            text, end = text + (own[end:stop] if start <= end + 3 else f"...{own[start:stop]}"), stop
+        return text + "..." * (end < len(own))
 
-    return list(map(label, whole))
+    return [label(printable(name or "")) for name in names]

@@ -15,10 +15,10 @@ from tpext.output.summary import facts
 from tpext.session import Session
 from tpext.traces.result import Record
 
-_MOST_ROWS = {"efficiency": 60, "latency_histogram": 800, "memory": 200, "memory_timeline": 600, "memory_peak": 12}
+_MOST_ROWS = {"efficiency": 400, "latency_histogram": 800, "memory": 200, "memory_timeline": 600, "memory_peak": 12}
 _MOST_OTHER_ROWS = 10
 _MOST_FRAMES = 600
-_NO_SHAPES = "No shapes of operators: `tpext run` records them, and so does PyTorch's profiler with record_shapes=True."
+_NO_SHAPES = "No shapes of operators: tpext run records them, and so does PyTorch's profiler with record_shapes=True."
 # Every panel's query, and what it is given.
 ARGUMENTS: dict[str, dict[str, int]] = {
     "frames": {},

@@ -32,6 +32,7 @@ def gather(session: Session, starts: Mapping[str, int], given: Given) -> list[di
         words |= {"name": name_of(row), "assumes": assumes.get((row["trace"], row["evidence"]))}
         return {name: text and text_of(text, _LONGEST_WORDS) for name, text in words.items()} | {
             "facts": entry.facts,
+            "isPriced": row["saving_dur"] is not None,
             "others": entry.others,
             "side": names.index(row["trace"]),
             "place": None if row["ts"] is None else [row["ts"] - start, (row["end_ts"] or row["ts"]) - start],

@@ -26,10 +26,12 @@ _LATENCY = (
 _OF_FRAME = ("dur", "host_dur", "wait_dur", "gpu_dur", "paced_by", "is_hitch")
 
 
-def gather(session: Session, stages: int, window: Mapping[str, Any], panels: Panels, zero: int | None) -> dict[str, Any]:
+def gather(
+    session: Session, stages: int, window: Mapping[str, Any], panels: Panels, zero: int | None
+) -> dict[str, Any]:
     """About `stages` stages are drawn one by one.
 
-    Times count from `shift` after the trace's start: from `zero`, which is a job's, or else if they can from that start.
+    Times count from `shift` after the trace's start. A job gives its ranks one `zero` to count from.
     """
     rows = session.records("shown_row", **window)
     spans = _compact(session.run("timeline", {"stages": stages, **window}))

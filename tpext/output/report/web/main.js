@@ -28,7 +28,7 @@ const WIDE = ["changes", "diagnose", "timeline", "stragglers", "collectives", "e
 
 const data = await unpackText("data");
 /** @type {Report} */
-const { traces, queries, plans, meetings, panels, changes, isAlike, isAligned } = JSON.parse(data);
+const { traces, queries, plans, meetings: arrivals, panels, changes, isAlike, isAligned } = JSON.parse(data);
 const isJob = traces.length > 1 && panels.stragglers.rows.length > 0;
 
 /** @param {(trace: Trace) => Content} fill */
@@ -103,7 +103,9 @@ function planSide(plan) {
 }
 
 /** @type {Row[]} */
-const findings = plans.flatMap((plan) => Object.values(plan.sections).flatMap(({ rows }) => rows));
+const findings = plans.flatMap((plan) =>
+  Object.entries(plan.sections).flatMap(([name, { rows }]) => (name === "bounds" ? [] : rows)),
+);
 // First, as other panels look up places in them.
 const viewers = sideBySide((trace) =>
   timelineOf(
@@ -112,7 +114,7 @@ const viewers = sideBySide((trace) =>
   ),
 );
 if (isAlike) shareScale();
-readMeetings(meetings, traces);
+readMeetings(arrivals, traces);
 const shared = isAligned
   ? "The timelines show the same moment, on the job's clock, which the ends of collectives set."
   : "The timelines share one scale, and zoom together.";

@@ -98,7 +98,7 @@ function choiceOf({ needs, free, sets, step_dur, drawing }) {
   const remark =
     needs.length > 1 && note(["Savings do not add up, so each set was replayed.", ...ties].join(" "));
   const drawn = sketch?.nodes ?? [
-    note("A step has too many stages to draw here. `tpext export --fix` writes them all."),
+    note("A step has too many stages to draw here. tpext export --fix writes them all."),
   ];
   return { boxes, outcome, view: element("div", { className: "prediction" }, remark, ...drawn) };
 }
@@ -127,6 +127,9 @@ export function planOf({ sides, opening, hints, sections, choices }, traces) {
       more > 0 && note(`and ${count(more)} more`),
     ];
   };
+  const others = Object.keys(sections)
+    .filter((name) => !["faults", "steps"].includes(name))
+    .flatMap(listOf);
   /** @type {Row[]} */
   const changes = [...sections.steps.rows, ...sections.unpriced.rows];
   const lacksStacks = changes.every((row) => !row.location && !traces[row.side].overview.has_stacks);
@@ -143,9 +146,8 @@ export function planOf({ sides, opening, hints, sections, choices }, traces) {
         { className: "plan" },
         element("div", {}, ...listOf("steps")),
         element("div", { className: "ticked" }, choice.outcome, choice.view),
+        element("div", {}, ...others),
       ),
-    ...Object.keys(sections)
-      .filter((name) => !["faults", "steps"].includes(name))
-      .flatMap(listOf),
+    ...(choice ? [] : others),
   ].map((node) => node ?? false);
 }

@@ -8,7 +8,7 @@ import { goTo } from "./viewer.js";
 /** @import { Row, Trace } from "./data.js" */
 
 const ROOF_COLOURS = ["host_call", "queued", "residual", "host", "sync_wait"];
-const MOST_LISTED = 8;
+const MOST_OPERATORS = 8;
 
 /** @param {Row} row */
 const hasPoint = (row) => row.tflops > 0 && row.bytes > 0 && row.peak_tflops > 0 && row.peak_bytes_per_s > 0;
@@ -91,7 +91,7 @@ function rooflineOf(points, traces, lead) {
     node,
     element("p", { className: "legend" }, ...peaks, `memory: peak ${bytes(points[0].peak_bytes_per_s)}/s`),
     note(
-      "A dot is a product, a convolution or attention of one shape; its area is its time. Its line is the GPU's limit: ",
+      "A dot is a product, a convolution or attention of one shape, and larger for more time. Its line is the GPU's limit: ",
       `memory where it slopes, and arithmetic where it is flat. The peaks come from ${bases}.`,
     ),
   ];
@@ -113,7 +113,7 @@ export function efficiencyOf(rows, traces, trace) {
   const drawn = points.length
     ? rooflineOf(points, traces, lead)
     : [note("There is no roofline to draw, as none of these is a product, a convolution or attention.")];
-  const listed = table(rows.slice(0, MOST_LISTED), columns, (row) => row.place && (() => lead(row)));
+  const listed = table(rows.slice(0, MOST_OPERATORS), columns, (row) => row.place && (() => lead(row)));
   const { more } = trace.panels.efficiency;
   const rest =
     more > 0 &&

@@ -44,10 +44,12 @@ export function causesIn(model, ts, end, jump) {
   const builds = model.spans
     .filter(({ build }) => build && Math.min(overlap(build.ts, build.end_ts), build.stall_dur) > least)
     .sort((a, b) => b.build?.stall_dur - a.build?.stall_dur);
-  // A finding is of this stretch if its example lies mostly within it.
+  // A finding is of this stretch if its example lies mostly within it. A priced one is about all steps, and its example
+  // is only its longest, which a pipeline's stall would have made so.
   const findings = (model.findings ?? []).filter(
-    ({ place: [from, to], name }) =>
-      overlap(from, to) > Math.max(least, (to - from) / 2) && !(builds.length && name === "late_pipeline"),
+    ({ place: [from, to], name, isPriced }) =>
+      overlap(from, to) > Math.max(least, (to - from) / 2) &&
+      !(builds.length && (isPriced || name === "late_pipeline")),
   );
   const isCall = (/** @type {Span} */ span) =>
     span.track.kind !== "queue" && !span.build && (span.location || span.edges.length > 0);

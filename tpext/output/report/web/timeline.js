@@ -44,7 +44,7 @@ export class Timeline {
     const { tracks } = this.model;
     this.node.style.height = `${layOut(tracks, isTall)}px`;
     const labels = tracks.map(({ kind, name, top }) => {
-      const label = element("div", { className: "row" }, kind === "queue" ? `GPU · ${name}` : name);
+      const label = element("div", { className: `row ${kind}` }, kind === "queue" ? `GPU · ${name}` : name);
       label.style.top = `${top - LABEL_HEIGHT}px`;
       return label;
     });

@@ -60,10 +60,10 @@ class _Drawing:
     def __init__(self, pricer: Pricer, steps: Sequence[Fix], is_uneven: bool, most: int) -> None:
         self._pricer, self._witness = pricer, pricer.witness(steps)
         self._step = _shown_step(self._witness, pricer.scenario([]), pricer.scenario(steps), is_uneven)
-        reader, asked = self._witness.reader, {"number": self._step + 1}
-        [self._about] = records(reader.frame("FROM sketch_step", **asked))
+        reader, number = self._witness.reader, self._step + 1
+        [self._about] = records(reader.frame("FROM sketch_step", number=number))
         self._is_drawn = self._about["stages"] <= _MOST_STAGES
-        parts = records(reader.frame("FROM sketch_part", most=most, **asked)) if self._is_drawn else []
+        parts = records(reader.frame("FROM sketch_part", most=most, number=number)) if self._is_drawn else []
         self._parts = sorted(parts, key=lambda part: (part["count"] == 0, part["row"], part["ts"], part["end_ts"]))
         self._stages, self._moments = array("q"), array("q")
         for part in self._parts:

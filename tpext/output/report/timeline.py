@@ -99,7 +99,7 @@ def _columns(spans: Sequence[Any], place_of: Mapping[int, int]) -> dict[str, Any
         return len(texts) - 1
 
     def distance(place: int, other_id: int | None) -> int | None:
-        return place_of[other_id] - place if other_id in place_of else None
+        return place_of[other_id] - place if other_id is not None and other_id in place_of else None
 
     def edges(place: int, span: Any) -> list[list[int | None]]:
         return [

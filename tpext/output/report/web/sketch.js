@@ -10,11 +10,13 @@ import { Timeline } from "./timeline.js";
 const MOST_QUEUES = 2; // more share one row
 
 /** A bar as long as the step, and its rows. @param {Row} drawing @param {string} title @param {Row} times @param {string} colour @returns {Track[]} */
-function stripOf({ rows, step }, title, times, colour) {
+function stripOf(drawing, title, times, colour) {
+  /** @type {Row[]} */
+  const rows = drawing.rows;
   const [bar, host] = [newTrack(title, "phases"), newTrack("Host", "context")];
   const queues = rows.filter((row) => !row.is_host).length;
   const shared = queues > MOST_QUEUES ? newTrack(`${queues} queues`, "queue") : null;
-  const spans = [{ ...newSpan(bar, step, 0, times.length), colour }];
+  const spans = [{ ...newSpan(bar, drawing.step, 0, times.length), colour }];
   let [at, joined, ts] = [0, 0, 0];
   const tracks = rows.map(({ name, is_host, parts }) => {
     const track = is_host ? host : (shared ?? newTrack(name, "queue"));

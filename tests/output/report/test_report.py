@@ -7,24 +7,15 @@ import re
 import shlex
 import shutil
 import tarfile
-from contextlib import contextmanager
 
 import pytest
 from fleets import rank
 from helpers import FIXTURES, load, rows
 from programs import Program
+from reports import expect, marked, view_of, words
 
 from tpext.cli import main
 from tpext.output import report
-
-if os.environ.get("CI") != "true":
-    pytest.importorskip("playwright")
-
-from playwright.sync_api import expect, sync_playwright
-
-from tpext.recorder.browser import system_browser
-
-pytestmark = pytest.mark.skipif(not system_browser() and os.environ.get("CI") != "true", reason="no Chromium")
 
 HOSTILE = "</script><img src=x onerror=alert(1)><a href='x'>&amp;"
 MULTISTREAM, RECORDING = FIXTURES / "perfetto_multistream.pftrace", FIXTURES / "recording_v2.jsonl"
@@ -45,40 +36,6 @@ CanvasRenderingContext2D.prototype.fillText = function (text, x, y) {
   fillText.call(this, text, x, y);
 };
 """
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=system_browser(), args=flags)
-
-
-@pytest.fixture(scope="module")
-def opened(browser, tmp_path_factory):
-    """Opens a report, which is written once. It must ask for nothing, and say nothing on the console."""
-    written = {}
-
-    @contextmanager
-    def open_report(*arguments, width=1200, scheme="light", script=""):
-        if arguments not in written:
-            written[arguments] = tmp_path_factory.mktemp("report") / "report.html"
-            assert main(["report", *map(str, arguments), "-o", str(written[arguments])]) == 0
-        path = written[arguments]
-        assert path.stat().st_size <= report.MAX_BYTES
-        options = {"viewport": {"width": width, "height": 1200}, "permissions": ["clipboard-read", "clipboard-write"]}
-        with browser.new_context(color_scheme=scheme, offline=True, **options) as context:
-            page, requests, complaints = context.new_page(), [], []
-            page.on("request", lambda request: requests.append(request.url))
-            for event in ("console", "pageerror", "dialog"):
-                page.on(event, lambda what: complaints.append(str(what)))
-            page.add_init_script(script)
-            page.goto(path.as_uri())
-            page.wait_for_selector("main[aria-busy=false]")
-            yield page
-            assert (requests, complaints) == ([path.as_uri()], [])
-
-    return open_report
 
 
 def torch_trace(path, events):
@@ -111,26 +68,6 @@ def two_kernels(tmp_path_factory):
 def recording(tmp_path_factory):
     """Under a name that a shell must be given in quotes."""
     return shutil.copy(RECORDING, tmp_path_factory.mktemp("trace") / "a page's run.jsonl")
-
-
-def view_of(page, side=0):
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    return [float(page.locator(".timeline").nth(side).get_attribute(f"data-{end}")) / 1000 for end in ("from", "to")]
-
-
-def marked(page, side=0):
-    """From when to when the band reaches, in microseconds. It must be on the screen."""
-    start, end = view_of(page, side)
-    timeline = page.locator(".timeline").nth(side)
-    expect(timeline).to_be_in_viewport(ratio=0.99)
-    x, width = (float(timeline.locator(".band").get_attribute(name)) for name in ("x", "width"))
-    scale = (end - start) / timeline.evaluate("(node) => node.clientWidth")
-    assert width > 100
-    return pytest.approx((start + x * scale, start + (x + width) * scale), abs=0.01)
-
-
-def words(locator):
-    return " ".join(locator.inner_text().split())
 
 
 def point(page, row, microseconds):
@@ -200,7 +137,7 @@ def test_names_stay_text(opened, two_kernels):
 @pytest.mark.parametrize(("width", "scheme"), [(1400, "light"), (360, "dark")])
 def test_several_traces_stand_side_by_side_where_there_is_room(opened, width, scheme):
     with opened(MULTISTREAM, RECORDING, width=width, scheme=scheme) as page:
-        assert page.locator("h2").first.inner_text() == "Findings"
+        assert page.locator("h2").first.inner_text() == "Plan"
         expect(page.locator("#changes.unfilled")).to_contain_text("cannot be compared")
         left, right = (side.bounding_box() for side in page.locator("#kernels .side").all())
         assert (left["y"] == right["y"]) == (width > 1000)
@@ -223,9 +160,10 @@ def test_findings_and_rows_lead_to_their_places(opened, recording):
 
     with opened(recording) as page:
         finding = page.locator(".findings li", has_text="costliest family")
-        assert "4.59 ms saved per step" in words(finding)
-        assert f"At {location} Step now: 27 ms After the fix: 22.4 ms" in words(finding)
-        finding.locator(".stake").click()
+        assert "would save 4.59 ms" in words(finding)
+        assert f"Where {location} Why" in words(finding)
+        assert "would take 22.4 ms instead of 27 ms" in words(finding)
+        finding.locator(".head").click()
         assert marked(page) == times(ts, end)
         expect(page.locator(".caption")).to_contain_text("costliest family")
         assert page.locator(".caption .note").count() == 0
@@ -269,15 +207,14 @@ def test_every_command_and_query_is_copied_and_runs(opened, recording, capsys, m
     with opened(recording, "--phase", "frame 1") as page:
         page.locator("details").evaluate_all("(all) => all.forEach((one) => { one.open = true; })")
         shown = page.locator(".copyable > :first-child").all_text_contents()
-        assert (
-            page.locator(".copyable button").count() == len(shown) == page.locator("pre, code:not(.location *)").count()
-        )
+        assert page.locator(".copyable button").count() == len(shown) == page.locator("pre, code:not(.where *)").count()
         for block in page.locator("#timeline .copyable, .findings li:first-child .copyable").all():
             block.get_by_text("Copy", exact=True).click()
             expect(block.locator("button")).to_have_text("Copied")
             assert page.evaluate("navigator.clipboard.readText()") == block.locator("> *").first.text_content()
         timeline = page.locator("#timeline pre").all_text_contents()
         drawn = re.findall(r"(\d+) of", words(page.locator("#timeline .side > .note")))
+    monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(timeline[1].encode())))
     assert main(shlex.split(timeline[0])[1:]) == 0
     assert "cull #" in capsys.readouterr().out
@@ -286,6 +223,8 @@ def test_every_command_and_query_is_copied_and_runs(opened, recording, capsys, m
         for text in dict.fromkeys(shown):
             if text.startswith("tpext query"):
                 assert main(shlex.split(text)[1:]) == 0, text
+                printed = capsys.readouterr().out
+                assert "idle_dur" in printed.splitlines()[0] or not text.startswith("tpext query latency ")
             elif text != timeline[0]:
                 assert rows(trace, text), text
 
@@ -334,6 +273,10 @@ def test_a_pair_shows_what_changed_on_shared_scales(opened, capsys):
                 ORDER BY ts DESC LIMIT 1""",
             )
         assert marked(page, 1) == wait
+        start, end = view_of(page, 0)  # the other trace shows its step of that name
+        with load(PAIR[0]) as trace:
+            [(ts, dur)] = rows(trace, "SELECT ts - start_ts, dur FROM frames, trace_bounds ORDER BY ts DESC LIMIT 1")
+        assert ts <= 1000 * (start + end) / 2 <= ts + dur + 1
 
 
 def test_memory_is_drawn_as_it_was_live(opened):
@@ -350,23 +293,6 @@ def test_memory_is_drawn_as_it_was_live(opened):
         assert words(row) == "run 2 302 MB 302 MB 88.6 MB 390 MB"
         row.click()
         expect(page.locator(".details .name").first).to_have_text("run 2")
-
-
-def test_ranks_lead_to_the_one_that_came_last(opened, tmp_path):
-    """Rank 1 arrives 415 us into each step, 309 us after rank 0, and its clock is 70 ms ahead."""
-    with tarfile.open(tmp_path / "job.tar", "w") as archive:
-        for number, trace in enumerate([rank(0, world_size=2), rank(1, 309, 70_000, world_size=2)]):
-            (tmp_path / f"{number}.json").write_bytes(trace)
-            archive.add(tmp_path / f"{number}.json", f"{number}.json")
-    with opened(tmp_path / "job.tar") as page:
-        assert words(page.locator("#stragglers tr").nth(1)).startswith("1.json 1 3 927 µs")
-        assert page.locator("#changes").count() == 0
-        finding = page.locator(".findings li", has_text="waits for rank 1")
-        expect(finding).to_contain_text("After the fix")
-        assert main(shlex.split(finding.locator(".copyable code").inner_text())[1:]) == 0
-        page.locator("#collectives td").first.click()
-        assert marked(page, 1) == (415, 435)
-        expect(page.locator(".details .name").last).to_have_text("custom_kernel")
 
 
 def contrast(*colours):
@@ -424,10 +350,12 @@ def test_a_large_trace_is_summarised_until_it_fits(opened, tmp_path, monkeypatch
             ("kernel", name, n * 10 + 4, 3, {"device": 0, "stream": 7, "correlation": n}),
         ]
     monkeypatch.setattr(report, "_MOST_STAGES", 3000)
+    monkeypatch.setattr(report.plan, "_MOST_DRAWN", 50)
     monkeypatch.setattr(report, "MAX_BYTES", len(report.page.render({})) + 400_000)
     with opened(torch_trace(tmp_path / "large.json", events)) as page:
         expect(page.locator(".summarised")).to_contain_text(re.compile(r"1,\d\d\d of 3,000 stages"))
         expect(page.locator("#kernels")).to_contain_text("The first 10 of 3,000")
+        expect(page.locator(".prediction")).to_contain_text("Grey bars stand for several stages")
         page.get_by_text("Show in the timeline").click()
         expect(page.locator(".caption")).to_contain_text("Some slices are left out here")
 

@@ -6,10 +6,8 @@ import os
 import re
 import shlex
 import shutil
-import tarfile
 
 import pytest
-from fleets import rank
 from helpers import FIXTURES, load, rows
 from programs import Program
 from reports import expect, marked, view_of, words

@@ -64,7 +64,8 @@ def products(tmp_path_factory):
             program.now += 1
             program.launch(f"sm90_xmma_gemm_f32f32_f32f32_f32_nn_n_stage3_warpsize2x2x1_tilesize{size}_execute", dur)
             shapes = {"Input Dims": [[size, size]] * 2, "Input type": ["float"] * 2}
-            program.span("cpu_op", "aten::mm", began, program.now + 1, **shapes)
+            program.events[-2]["args"] |= (link := {"External id": program.correlation})
+            program.span("cpu_op", "aten::mm", began, program.now + 1, **shapes, **link)
             program.now += 2
         program.sync()
         program.span("user_annotation", f"ProfilerStep#{step}", start, program.now)

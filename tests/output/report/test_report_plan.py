@@ -93,7 +93,7 @@ def test_the_plan_is_the_terminals_and_ticks_are_replayed(opened, wasteful, caps
         def what_if(*numbers):
             fix, target = (mark.join(steps[n][at] for n in numbers) for at, mark in enumerate("+;"))
             [row] = rows(
-                trace, "SELECT saving_dur, predicted_dur FROM what_if", fix=fix, target=target, profiler="remove"
+                trace, "SELECT saving_dur, predicted_dur FROM what_if", fix=fix, target=target, scale="0", profiler="remove"
             )
             return row
 
@@ -172,7 +172,7 @@ def test_a_job_has_one_plan_and_shows_a_collective_on_every_rank(opened, job, ca
             start, end = marked(page, of=".ranks").expected
             assert (start % 437, end - start) == pytest.approx((106, 329), abs=0.01), clicked
             assert [view_of(page, side) for side in range(3)] == [view_of(page, of=".ranks")] * 3
-            said = [words(caption).partition("custom_kernel: ")[2] for caption in page.locator(".caption").all()]
+            said = [words(caption).rpartition(": ")[2] for caption in page.locator(".caption").all()]
             assert said == [
                 "rank 1 came last, 309 µs after rank 0.",
                 "rank 0 waits 309 µs for rank 1.",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -155,3 +156,11 @@ def test_back_returns_and_a_reload_keeps_the_view(opened):
         assert seen(page) == first
         page.go_forward()
         assert seen(page) == second
+
+
+def test_a_snapshot_has_no_plan_and_its_peak_names_a_line(opened):
+    with opened(FIXTURES / "snapshot_late.pickle.gz") as page:
+        expect(page.locator(".opening")).to_have_text("There is no step to time, so there is no plan.")
+        expect(page.locator("#memory_peak .legend")).to_have_text("storage")
+        page.locator("#memory_peak .point").first.click(force=True)
+        expect(page.locator(".caption")).to_have_text(re.compile("^Marked, .* made at train oom.py:18$"))

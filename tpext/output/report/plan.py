@@ -21,7 +21,7 @@ def gather(session: Session, starts: Mapping[str, int], given: Given) -> list[di
     arguments = {"most_drawn": _MOST_DRAWN * 4 // max(len(starts), 4)}
     found = plans(session, arguments)
     only: Record = {"trace": session.timelines[0].name}
-    extras = [only | row for row in session.records("SELECT evidence, assumes, choices FROM _plan", **arguments)]
+    extras = [only | row for row in session.records("plan_choices", **arguments)]
     assumes = {(row["trace"], row["evidence"]): row["assumes"] for row in extras}
     choices = {row["trace"]: row["choices"] for row in extras if row["choices"]}
     names = [member.name for member in session.timelines]

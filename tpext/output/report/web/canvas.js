@@ -75,15 +75,15 @@ function seedOf({ track, op, name, edges }) {
   );
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {View} view @param {number} height */
-function paintAxis(pen, view, height) {
+/** @param {CanvasRenderingContext2D} pen @param {View} view @param {number} height @param {number} earliest */
+function paintAxis(pen, view, height, earliest) {
   const rough = ((view.to - view.from) / view.width) * 90;
   const decade = 10 ** Math.max(Math.floor(Math.log10(rough)), 0);
   const step = decade * ([1, 2, 5].find((factor) => decade * factor >= rough) ?? 10);
-  const power = Math.min(Math.max(Math.floor(Math.log10(Math.max(view.to, 1)) / 3), 0), 3);
+  const power = Math.min(Math.max(Math.floor(Math.log10(Math.max(view.to, -view.from, 1)) / 3), 0), 3);
   const digits = Math.max(power * 3 - Math.floor(Math.log10(step)), 0);
   const [line, faint] = [themed("line"), themed("faint")];
-  for (let ts = Math.ceil(Math.max(view.from, 0) / step) * step; ts < view.to; ts += step) {
+  for (let ts = Math.ceil(Math.max(view.from, earliest) / step) * step; ts < view.to; ts += step) {
     const x = Math.round(xOf(view, ts));
     pen.fillStyle = line;
     pen.fillRect(x, 4, 1, height);
@@ -147,7 +147,7 @@ export function paint(canvas, model, view) {
   for (const track of model.tracks.filter((one) => one.kind === "queue")) {
     pen.fillRect(0, track.top - LABEL_HEIGHT, view.width, heightOf(track) + LABEL_HEIGHT + 2);
   }
-  paintAxis(pen, view, height);
+  paintAxis(pen, view, height, Math.min(model.start, 0));
   for (const track of model.tracks) {
     paintRest(pen, view, track);
     for (const lane of track.lanes) paintLane(pen, view, lane);

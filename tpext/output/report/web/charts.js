@@ -252,6 +252,7 @@ export function memoryChart(rows, traces, trace) {
 /** @param {Row[]} rows @param {Trace[]} traces @param {Trace} trace */
 export function peakChart(rows, traces, trace) {
   const places = rows.map((_, index) => -index);
+  const colourOf = (/** @type {string} */ role) => ROLES[role] ?? ROLES.other;
   const figure = () => ({
     data: [
       {
@@ -260,9 +261,11 @@ export function peakChart(rows, traces, trace) {
         x: rows.map((row) => row.bytes),
         y: places,
         width: Math.min(0.18 * rows.length, 0.75),
-        marker: { color: rows.map((row) => themed(ROLES[row.role])) },
+        marker: { color: rows.map((row) => themed(colourOf(row.role))) },
         hovertext: rows.map((row) =>
-          plain([bytes(row.bytes), row.role, row.usage, row.made_by].filter(Boolean).join(", ")),
+          plain(
+            [bytes(row.bytes), row.role, row.usage, row.made_by, row.location].filter(Boolean).join(", "),
+          ),
         ),
         hoverinfo: "text",
       },
@@ -275,9 +278,11 @@ export function peakChart(rows, traces, trace) {
       showgrid: false,
     },
   });
-  const roles = Object.entries(ROLES).filter(([role]) => rows.some((row) => row.role === role));
+  const roles = [...new Set(rows.map((row) => row.role))];
+  const title = (/** @type {Row} */ { buffers, size, location }) =>
+    `the peak of GPU memory, with ${buffers} × ${bytes(size)}${location ? ` made at ${location}` : ""}`;
   return [
-    chart(figure, (at) => goTo(trace, rows[at].place, "the peak of GPU memory")),
-    element("p", { className: "legend" }, ...roles.map(([role, colour]) => legendItem(colour, role))),
+    chart(figure, (at) => goTo(trace, rows[at].place, title(rows[at]))),
+    element("p", { className: "legend" }, ...roles.map((role) => legendItem(colourOf(role), role))),
   ];
 }

@@ -132,6 +132,7 @@ export function planOf({ sides, opening, hints, sections, choices }, traces) {
     .flatMap(listOf);
   /** @type {Row[]} */
   const changes = [...sections.steps.rows, ...sections.unpriced.rows];
+  const { lacks } = traces[sides[0]].panels.kernels; // how to capture the GPU's times
   const lacksStacks = changes.every((row) => !row.location && !traces[row.side].overview.has_stacks);
   return [
     ...listOf("faults"),
@@ -139,6 +140,7 @@ export function planOf({ sides, opening, hints, sections, choices }, traces) {
     ...hints.map((/** @type {string[]} */ [words, command]) =>
       element("div", {}, words, copyable(command, "code")),
     ),
+    lacks && note(lacks),
     changes.length > 0 && lacksStacks && note(NO_STACKS),
     choice &&
       element(

@@ -17,7 +17,7 @@ export function element(tag, properties = {}, ...children) {
 export const note = (...children) => element("p", { className: "note" }, ...children);
 
 export const NO_STACKS =
-  "This trace has no stacks, so it names no line of code. Recordings by tpext record and tpext run have them.";
+  "This trace has no stacks for its calls, so it names no line of code. Recordings by tpext record and tpext run have them.";
 
 /** @param {string} name a colour of report.css */
 export const themed = (name) =>

@@ -62,6 +62,8 @@ export const timelines = new Map();
 /** @param {Trace} trace @param {Row[]} findings those whose examples lie in it @returns {(HTMLElement | false)[]} */
 export function timelineOf(trace, findings) {
   const model = unpackTimeline(trace.timeline);
+  // Phases alone, as in a memory snapshot, end before the trace does.
+  if (!model.spans.length) model.end = Math.max(model.end, trace.overview.dur - trace.timeline.shift);
   model.hasStacks = trace.overview.has_stacks;
   model.findings = findings.map((row) => ({
     ...row,

@@ -150,7 +150,8 @@ static int pin_ends(const Graph *graph, Numbers ends, Run *run) {
   return 0;
 }
 
-/* The host's time between two points of its lane is stretched evenly. `points` are those of the lane, in order. */
+/* The host's time between two points of its lane shrinks evenly. Where it grows, the host waits at the later point.
+ * `points` are those of the lane, in order. */
 static int64_t moved_moment(const Graph *graph, const Ints *points, const int64_t *times, int64_t ts) {
   const int64_t *old = graph->times.at;
   int32_t low = 0, high = COUNT(*points);
@@ -161,7 +162,8 @@ static int64_t moved_moment(const Graph *graph, const Ints *points, const int64_
     else high = middle;
   }
   int32_t before = points->at[low ? low - 1 : 0], after = points->at[low < COUNT(*points) ? low : low - 1];
-  double pace = before == after ? 1 : (double)most(times[after] - times[before], 0) / (double)(old[after] - old[before]);
+  int64_t was = old[after] - old[before], is = least(most(times[after] - times[before], 0), was);
+  double pace = was > 0 ? (double)is / (double)was : 1;
   return bounded(times[before] + bounded_real((double)(ts - old[before]) * pace + 0.5));
 }
 

@@ -93,7 +93,12 @@ def test_the_plan_is_the_terminals_and_ticks_are_replayed(opened, wasteful, caps
         def what_if(*numbers):
             fix, target = (mark.join(steps[n][at] for n in numbers) for at, mark in enumerate("+;"))
             [row] = rows(
-                trace, "SELECT saving_dur, predicted_dur FROM what_if", fix=fix, target=target, scale="0", profiler="remove"
+                trace,
+                "SELECT saving_dur, predicted_dur FROM what_if",
+                fix=fix,
+                target=target,
+                scale="0",
+                profiler="remove",
             )
             return row
 

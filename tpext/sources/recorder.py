@@ -11,7 +11,7 @@ from tpext.decode.fields import Field, Lift
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import Reader
 
-VERSION = 2
+VERSION = 3
 
 _EVENT = rb'"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
 _LINE = re.compile(rb"(?:^|[\r\n])[ \t]*\{[^{}\r\n]*" + _EVENT)
@@ -26,8 +26,9 @@ _SPAN_FIELDS: list[Field] = [
 _MEMBERS = {
     Lift.ANY: "event context kind label name cause call reason code message url user_agent adapter format frames async "
     "wgsl encoder vsync each onnxruntime ids reads writes workgroups passes extent shaders entry_points bundles",
-    Lift.INT: "id device size usage src dst calls pass pipeline submit begin_ns end_ns after_submit version stack",
-    Lift.MILLIS: "time end requested time_origin_ms",
+    Lift.INT: "id device size usage src dst calls pass pipeline submit begin_ns end_ns after_submit version stack "
+    "again bundled",
+    Lift.MILLIS: "time end requested time_origin_ms busy",
     Lift.FLAG: "borrowed failed cross_origin_isolated",
 }
 _RENAMED = {"time": "local_ts", "end": "local_end_ts", "requested": "requested_ts", "time_origin_ms": "origin_ns"}

@@ -2,7 +2,7 @@
 
 import { labelOf } from "./descriptors.mjs";
 import { deviceOf } from "./devices.mjs";
-import { api } from "./environment.mjs";
+import { api, now } from "./environment.mjs";
 import { emit } from "./log.mjs";
 import { collector, live, release, resourceId, viewedTextures } from "./resources.mjs";
 import { stack } from "./stacks.mjs";
@@ -14,6 +14,7 @@ import { observe } from "./wrap.mjs";
  * @param {number} time @param {object} details
  */
 function created(gpu, resource, size, time, details) {
+  const end = now();
   const id = resourceId(resource);
   const device = deviceOf(gpu);
   const facts = { size, usage: resource.usage, device: device.id };
@@ -24,6 +25,7 @@ function created(gpu, resource, size, time, details) {
   live.set(id, { ...facts, buffer: resource instanceof api.GPUBuffer ? weak : undefined });
   collector.register(resource, id);
   emit("create", time, {
+    end,
     id,
     ...facts,
     label,

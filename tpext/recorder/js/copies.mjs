@@ -7,6 +7,7 @@ import { usedGpu } from "./frames.mjs";
 import { context, cost, emit, lastId, log } from "./log.mjs";
 import { resourceId } from "./resources.mjs";
 import { stack } from "./stacks.mjs";
+import { isTallied, logHot, sampledStack, tally } from "./tallies.mjs";
 import { regionBytes } from "./texture_sizes.mjs";
 import { stampAfter, stampBefore } from "./timing.mjs";
 import { wrap } from "./wrap.mjs";
@@ -51,6 +52,8 @@ for (const [call, describe] of Object.entries(COPIES)) {
   });
 }
 
+const SMALL_BYTES = 16384;
+
 /** Each queue call that uploads, as [destination, bytes].
  * @type {Record<string, (...args: any[]) => [object, number]>} */
 const WRITES = {
@@ -67,17 +70,17 @@ for (const [call, describe] of Object.entries(WRITES)) {
     const time = now();
     listExtent(call, args);
     original.apply(queue, args);
-    const [target, size] = describe(...args);
-    log({
-      event: "write",
-      context,
-      time,
-      id: resourceId(target),
-      call,
-      size: Number(size),
-      stack: stack(),
-      end: now(),
-    });
+    const end = now();
+    const [target, bytes] = describe(...args);
+    const [id, size] = [resourceId(target), Number(bytes)];
+    const isSmall = call === "writeBuffer" && size <= SMALL_BYTES;
+    if (isSmall && isTallied()) {
+      const line = tally("write", time, end, sampledStack("write"));
+      line.size = (line.size ?? 0) + size;
+      if (line.ids.at(-1) !== id) line.ids.push(id);
+    } else {
+      (isSmall ? logHot : log)({ event: "write", context, time, id, call, size, stack: stack(isSmall), end });
+    }
     usedGpu();
   });
 }

@@ -9,6 +9,7 @@ export const context = Math.random().toString(36).slice(2, 10);
 export let queued = [];
 /** Text that no driver has taken. @type {string[]} */
 export const kept = [];
+export let lineCount = 0;
 let flushedAt = 0;
 let flushIsDue = false;
 let started = false;
@@ -19,6 +20,7 @@ export function log(line) {
   if (stopped) return;
   if (!started) start();
   queued.push(line);
+  lineCount++;
   if (!flushIsDue) {
     flushIsDue = true;
     setTimeout(() => {
@@ -76,7 +78,7 @@ function start() {
   const time = now();
   emit("start", time, {
     format: "tpext-recording",
-    version: 2,
+    version: 3,
     kind: scope.document ? "window" : inWorker ? "worker" : "script",
     url: (scope.tpextRecorderOptions?.url ?? scope.location?.href)?.split(/[?#]/)[0].slice(0, 500),
     time_origin_ms: rounded(performance.timeOrigin),

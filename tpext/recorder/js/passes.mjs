@@ -8,6 +8,7 @@ import { bindGroups, pipelines } from "./pipelines.mjs";
 import { privateMap } from "./private_map.mjs";
 import { resourceId } from "./resources.mjs";
 import { stack } from "./stacks.mjs";
+import { endHotRow } from "./tallies.mjs";
 import { borrowTiming, stampAfter, stampBefore, takeSlot } from "./timing.mjs";
 import { observe, wrap } from "./wrap.mjs";
 
@@ -70,6 +71,7 @@ for (const name of ["Compute", "Render"]) {
     if (!commands) return original.apply(encoder, args);
     const time = now();
     const id = ++lastId.work;
+    endHotRow();
     let descriptor = kind === "render" ? withArray(args[0], "colorAttachments") : args[0];
     let skipped;
     let slot;
@@ -180,6 +182,7 @@ wrap("GPURenderPassEncoder", "executeBundles", (encoder, args, original) => {
   for (const bundle of listed[0]) {
     const contents = passes.get(bundle);
     addUses(pass, contents);
+    pass.line.bundled = (pass.line.bundled ?? 0) + (contents?.calls ?? 0);
     for (const { pipeline, calls } of contents?.draws ?? []) addDraws(pass, pipeline, calls);
     if (contents?.label && !pass.line.bundles?.includes(contents.label))
       pass.line.bundles = [...(pass.line.bundles ?? []), contents.label];

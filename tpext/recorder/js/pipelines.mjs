@@ -3,8 +3,10 @@
 import { labelOf } from "./descriptors.mjs";
 import { api, now } from "./environment.mjs";
 import { context, emit, lastId, log } from "./log.mjs";
+import { privateMap } from "./private_map.mjs";
 import { resourceId, viewedTextures } from "./resources.mjs";
 import { stack } from "./stacks.mjs";
+import { isTallied, logHot, sampledStack, tally } from "./tallies.mjs";
 import { followed, observe, wrap } from "./wrap.mjs";
 
 /** @type {WeakMap<GPUShaderModule, string>} */
@@ -19,9 +21,37 @@ const groupLayouts = new WeakMap();
 export const pipelines = new WeakMap();
 /**
  * `held` keeps the resources from being reported as collected while the group keeps their memory.
- * @type {WeakMap<GPUBindGroup, {reads: number[], writes: number[], held: object[]}>}
+ * @type {ReturnType<typeof privateMap<{reads: number[], writes: number[], held: object[]}>>}
  */
-export const bindGroups = new WeakMap();
+export const bindGroups = privateMap();
+
+const MOST_KEYS = 65536;
+/** Of the bind groups and pipelines made so far. @type {Set<number | string>} */
+const madeKeys = new Set();
+
+/** 1 if an object with this key was made before, else 0. @param {number | string} key */
+function madeBefore(key) {
+  if (madeKeys.has(key)) return 1;
+  if (madeKeys.size >= MOST_KEYS) madeKeys.clear();
+  madeKeys.add(key);
+  return 0;
+}
+
+/** @param {number} hash @param {any} value */
+const mixedIn = (hash, value) => Math.imul(hash ^ (hash >>> 15) ^ value, 0x2c1b3c6d) + 1;
+
+/** Whether a pipeline with these shaders, and the same state and constants, was built before.
+ * @param {any} descriptor @param {string} shaders */
+function builtBefore(descriptor, shaders) {
+  try {
+    const state = JSON.stringify(descriptor, (key, value) =>
+      ["label", "layout", "module"].includes(key) ? undefined : value,
+    );
+    return madeBefore(`${shaders} ${state}`);
+  } catch {
+    return 0; // the page's descriptor holds more than WebGPU reads, such as a circle
+  }
+}
 
 /** @param {string} code */
 const uncommented = (code) => code.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, "");
@@ -61,6 +91,7 @@ function beginPipeline(descriptor, kind, time, async) {
     groupLayouts.get(descriptor?.layout)?.map((layout) => writableBindings.get(layout)) ??
     declaredWritable(codes.join(";"));
   const id = ++lastId.pipeline;
+  const again = builtBefore(descriptor, `${stages.map((stage) => shaderIds.get(stage.code))}`);
   const line = {
     event: "pipeline",
     context,
@@ -71,20 +102,22 @@ function beginPipeline(descriptor, kind, time, async) {
     label: labelOf(descriptor) ?? labelOf(stages[0]?.module),
     shaders: codes.flatMap((code) => shaderIds.get(code) ?? []),
     entry_points: stages.flatMap((stage) => stage.entryPoint ?? []).map(String),
-    stack: stack(id),
+    again,
+    stack: stack(again ? "again" : id),
   };
   building.add(line);
-  return (/** @type {object | undefined} */ pipeline) => {
+  return (/** @type {object | undefined} */ pipeline, end = now()) => {
     if (pipeline) pipelines.set(pipeline, { id, writable });
-    if (building.delete(line)) log({ ...line, end: now(), failed: pipeline ? undefined : true });
+    if (building.delete(line)) log({ ...line, end, failed: pipeline ? undefined : true });
     return line;
   };
 }
 
 observe("GPUDevice", "createShaderModule", (_gpu, [{ code }], module, time) => {
+  const end = now();
   const wgsl = `${code}`;
   shaderCode.set(module, wgsl);
-  if (shaderIds.has(wgsl)) return;
+  if (shaderIds.has(wgsl)) return emit("shader", time, { end, id: shaderIds.get(wgsl), again: 1, stack: stack() });
   shaderIds.set(wgsl, shaderIds.size + 1);
   emit("shader", time, { id: shaderIds.size, label: labelOf(module), wgsl });
 });
@@ -114,7 +147,8 @@ observe(
 for (const name of ["Compute", "Render"]) {
   const kind = name.toLowerCase();
   observe("GPUDevice", `create${name}Pipeline`, (_gpu, [descriptor], pipeline, time) => {
-    beginPipeline(descriptor, kind, time, false)(pipeline);
+    const end = now();
+    beginPipeline(descriptor, kind, time, false)(pipeline, end);
   });
   wrap("GPUDevice", `create${name}PipelineAsync`, (gpu, args, original) => {
     const time = now();
@@ -143,18 +177,31 @@ observe(
   "GPUDevice",
   "createBindGroup",
   (_gpu, [{ layout, entries }], group, time) => {
+    const end = now();
     const writable = writableBindings.get(layout);
+    const ids = [];
+    let hash = 0;
     /** @type {{reads: number[], writes: number[], held: object[]}} */
     const uses = { reads: [], writes: [], held: [] };
     for (const { binding, resource } of entries) {
       if (resource instanceof api.GPUSampler) continue;
       const object = resource.buffer ?? resource;
       const written = writable ? writable.has(binding) : isStorage(object);
-      (written ? uses.writes : uses.reads).push(resourceId(object));
+      const id = resourceId(object);
+      (written ? uses.writes : uses.reads).push(id);
+      ids.push(id);
+      hash = mixedIn(mixedIn(hash, binding), id);
+      if (object !== resource) hash = mixedIn(mixedIn(hash, resource.offset), resource.size);
       uses.held.push(object);
     }
     bindGroups.set(group, uses);
-    log({ event: "bind", context, time, ids: uses.held.map(resourceId) });
+    const again = madeBefore(hash >> 1);
+    const isHot = isTallied();
+    const site = again ? sampledStack("bind") : undefined;
+    if (!isHot) return logHot({ event: "bind", context, time, end, ids, again, stack: site });
+    const line = tally("bind", time, end, site);
+    line.again = (line.again ?? 0) + again;
+    line.ids.push(...ids);
   },
   "entries",
 );

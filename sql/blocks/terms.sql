@@ -27,6 +27,7 @@ SELECT
   runs_graph OR most_stages >= 16 AS runs_graph,  -- one launch of many stages is a graph's
   CASE WHEN api IN ('webgpu', 'vulkan', 'opengl') THEN 'passes' ELSE 'kernels' END AS stage_noun,
   (SELECT coalesce(sum(count), 0)::BIGINT FROM _site WHERE kind = 'stage') AS stage_count,
+  EXISTS (SELECT 1 FROM _site WHERE role = 'python') AS has_python_frames,
   facts.* EXCLUDE (most_stages)
 FROM program
 CROSS JOIN iteration

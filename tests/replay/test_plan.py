@@ -141,3 +141,11 @@ def test_the_manuals_example(plan):
         "short_kernels", (603 - 11 - 120) * 1000, (603 - 11 - 96) * 1000, (603 - 11 - 60) * 1000,
         "60 kernels took 120 us; fused, the trace would take 107 us instead of 603 us",
     )  # fmt: skip
+
+
+def test_a_small_saving_on_top_of_a_large_one_is_worded_as_its_own(plan):
+    """With `a` at a tenth, `b` ends last, at 409. `c` takes 4 off that."""
+    files = {"a": HEADER + HALVE.format(0.1, "a"), "b": "-- after: c\n" + HEADER + HALVE.format(0, "b")}
+    files["c"] = HEADER + HALVE.format(0.99, "b")
+    evidence = dict(plan(two_queues(800, 400), "finding, evidence", **files))
+    assert evidence["c"].endswith("a step would take 407 us instead of 411 us; b needs this first")

@@ -2,7 +2,7 @@
 -- kind: concrete
 -- effort: edit
 -- needs: host_waits
--- yields: keep_cache, vectorize
+-- yields: keep_cache, vectorize, read_back_later
 -- targets: 3, all
 -- summary if is_webgpu and is_paced: Frames await the GPU, so host and GPU take turns. Do not await in the frame: read
 --   the result a frame or two later, from a ring of buffers.

@@ -2,7 +2,8 @@
 -- kind: concrete
 -- effort: edit
 -- when: _pause
--- yields: skip_gc, keep_cache, skip_recompile, fused_optimizer
+-- yields: skip_gc, keep_cache, skip_recompile, fused_optimizer, reuse_bind_groups, reuse_pipelines, reuse_resources,
+--   merge_uploads, upload_less, render_bundle
 -- vague: yes
 -- scale: 0
 -- summary if is_webgpu: The GPU stands idle while the host does other work. Shorten that, or move it to a worker.

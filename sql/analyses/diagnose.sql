@@ -3,6 +3,7 @@
 -- needs: stages
 -- column finding: mixed_precision, fused_attention, fuse_kernels, channels_last, fused_optimizer, skip_recompute, skip_gc,
 --   keep_cache, data_dependent_loop, recompile, graph_break, prefetch_managed, larger_grid, near_floor,
+--   reuse_bind_groups, reuse_pipelines, reuse_resources, merge_uploads, upload_less, render_bundle, read_back_later, hitch,
 --   launch_bound, tiny_kernels, queue_bound, host_pause, blocking_sync, sync_bound, pageable_copies,
 --   many_submits, exposed_communication, straggler, cpu_fallback, late_start, slow_first_run, nothing_to_gain,
 --   unhealthy_trace, overlap_communication, pipeline_bubble, missing_ranks, or one about memory, pipelines or errors
@@ -27,7 +28,8 @@
 -- column risk (text): what to check after the change
 -- minor: end_ts, ts, saving_min, saving_max, dur, effort, after
 -- limit: `saving_dur` does not add up, and `further_dur` does
--- limit: a fix that would save under 3% of a step is no finding, unless another needs it
+-- limit: a fix that would save under 3% of a step is no finding, unless another needs it, or it is for what a WebGPU
+--   program does again in each frame
 --
 -- Each file advice/NAME.sql or _finding__NAME.sql, here or in a library of your own, adds findings.
 SELECT

@@ -13,7 +13,7 @@
 -- column uploads (count): uploads through the queue
 -- column upload_bytes (bytes): what those moved
 -- column new_bytes (bytes): the buffers and textures that it allocated
--- column paced_by: pipeline, display, gpu, wait or host; empty if the trace shows under a third of the interval
+-- column paced_by: pipeline, display, timer, gpu, wait or host; empty if the trace shows under a third of the interval
 -- column is_hitch: it took over 1.5 times the median, and at least 8 ms more
 -- minor: upload_bytes, uploads, dispatches, passes, new_bytes, ts
 -- limit: the host's work outside animation callbacks, marks and recorded calls is not seen
@@ -71,14 +71,12 @@ event AS (
   LEFT JOIN command USING (id)
   LEFT JOIN work ON work.id = host_launch.id
   UNION ALL BY NAME
-  SELECT ts, bytes AS upload_bytes FROM gpu_upload
+  SELECT ts, coalesce(calls, 1) AS uploads, bytes AS upload_bytes FROM gpu_upload
   UNION ALL BY NAME
   SELECT create_ts AS ts, size AS new_bytes FROM gpu_buffer
 ),
 total AS (
-  SELECT
-    frame.id, count(upload_bytes) AS uploads,
-    sum(COLUMNS('gpu_dur|passes|draws|dispatches|upload_bytes|new_bytes'))
+  SELECT frame.id, sum(COLUMNS('gpu_dur|passes|draws|dispatches|uploads|upload_bytes|new_bytes'))
   FROM event
   ASOF JOIN frame ON frame.ts <= event.ts
   WHERE event.ts < frame.end_ts
@@ -98,10 +96,11 @@ SELECT
   name AS frame, timed.ts, interval_dur AS dur, host_dur, wait_dur,
   TRY_CAST(gpu_dur AS BIGINT) AS gpu_dur, coalesce(passes, 0)::BIGINT AS passes,
   TRY_CAST(coalesce(draws, 0) AS BIGINT) AS draws, TRY_CAST(coalesce(dispatches, 0) AS BIGINT) AS dispatches,
-  coalesce(uploads, 0) AS uploads, TRY_CAST(coalesce(upload_bytes, 0) AS BIGINT) AS upload_bytes,
+  coalesce(uploads, 0)::BIGINT AS uploads, TRY_CAST(coalesce(upload_bytes, 0) AS BIGINT) AS upload_bytes,
   TRY_CAST(coalesce(new_bytes, 0) AS BIGINT) AS new_bytes,
   CASE
-    WHEN interval_dur <= 1.25 * refresh.dur AND greatest(host_dur + wait_dur, busy_dur) < refresh.dur THEN 'display'
+    WHEN interval_dur <= 1.25 * refresh.dur AND greatest(host_dur + wait_dur, busy_dur) < refresh.dur
+      THEN CASE WHEN is_timer THEN 'timer' ELSE 'display' END
     WHEN stall_dur >= interval_dur / 2 THEN 'pipeline'
     WHEN busy_dur >= 0.85 * interval_dur THEN 'gpu'
     WHEN greatest(host_dur + wait_dur, busy_dur) < interval_dur / 3 THEN NULL
@@ -109,7 +108,7 @@ SELECT
     WHEN host_dur >= busy_dur THEN 'host'
     ELSE 'gpu'
   END AS paced_by,
-  interval_dur > greatest(1.5 * usual_dur, usual_dur + 8e6) AS is_hitch
+  _is_hitch(interval_dur, usual_dur) AS is_hitch
 FROM timed
 LEFT JOIN total USING (id)
 CROSS JOIN _refresh AS refresh

@@ -25,7 +25,8 @@ WITH total AS (
   GROUP BY way, name, is_pageable
   UNION ALL
   SELECT
-    'host_to_device', name, false, count(*), TRY_CAST(sum(bytes) AS BIGINT), TRY_CAST(sum(dur) AS BIGINT), NULL, NULL
+    'host_to_device', name, false, sum(coalesce(calls, 1))::BIGINT, TRY_CAST(sum(bytes) AS BIGINT),
+    TRY_CAST(sum(dur) AS BIGINT), NULL, NULL
   FROM gpu_upload AS upload
   ASOF JOIN _window ON _window.ts <= upload.ts
   WHERE upload.ts < _window.end_ts

@@ -30,13 +30,26 @@ CREATE TABLE _marked_iteration AS
 SELECT id, name, kind, id AS utid, ts, ts AS end_ts, false AS is_slow_first FROM phase;
 
 -- The native core guesses steps from repetition. With none, all of the GPU's work is one iteration of the kind `window`.
-CREATE VIEW _guessed_iteration AS
+CREATE VIEW _repeated_stretch AS
 SELECT
   CASE is_window WHEN 1 THEN 'window' ELSE 'step' END AS kind, ts, end_ts,
   CASE is_window WHEN 1 THEN 'the trace' ELSE 'step ' || row_number() OVER (ORDER BY ts) END AS name,
   is_window = 0 AND row_number() OVER (ORDER BY ts) = 1 AND (end_ts - ts) // 2 >= median(end_ts - ts) OVER ()
     AS is_slow_first
 FROM native.guessed_step;
+
+-- In a paced loop whose calls do not repeat, or in which one call is all, each beat is a step.
+-- when: _refresh.dur
+CREATE TABLE _guessed_iteration AS
+WITH choice AS (
+  SELECT 3 * (SELECT count(*) FROM _repeated_stretch) >= 2 * count(*) AS repeats FROM _beat
+)
+SELECT * FROM _repeated_stretch WHERE (SELECT repeats FROM choice)
+UNION ALL
+SELECT 'step', ts, end_ts, 'step ' || row_number() OVER (ORDER BY ts), false FROM _beat WHERE NOT (SELECT repeats FROM choice);
+
+CREATE VIEW _guessed_iteration AS
+SELECT * FROM _repeated_stretch;
 
 -- when: _marked_iteration
 CREATE VIEW _found_iteration AS
@@ -45,7 +58,7 @@ SELECT *, 'stated' AS evidence FROM _marked_iteration;
 CREATE VIEW _found_iteration AS
 SELECT NULL::BIGINT AS id, *, NULL::BIGINT AS utid, 'guessed' AS evidence FROM _guessed_iteration;
 
--- A frame, and whatever else a display paces, lasts until the next begins. The last of those has no such end.
+-- A frame, and whatever else a display or timer paces, lasts until the next begins. The last of those has no such end.
 CREATE TABLE _iteration AS
 SELECT
   row_number() OVER in_order AS number, id, name, kind, evidence, utid, ts, is_slow_first,

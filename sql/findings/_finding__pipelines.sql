@@ -1,17 +1,19 @@
 -- question: Was a pipeline built while the loop was running, and did the loop stall for it?
 -- when: gpu_pipeline
--- A stall counts from half of a usual iteration, and from half a refresh at 60 Hz.
+-- A stall counts from half of a usual iteration, and from half a refresh at 60 Hz. One that is built again in frame
+-- after frame is left to the advice reuse_pipelines.
 WITH late AS MATERIALIZED (
   SELECT pipeline.*, coalesce(iteration, -pipeline.id) AS lane
   FROM _pipeline AS pipeline
   ASOF JOIN _window ON _window.ts <= pipeline.ts
   WHERE is_late AND pipeline.ts < _window.end_ts
+    AND NOT (pipeline.id IN (SELECT id FROM gpu_repeat) AND (SELECT reuse_pipelines FROM _routine) IS NOT NULL)
 ),
 stall AS (
   SELECT lane, stall.ts, stall.end_ts FROM _pipeline_stall AS stall JOIN late USING (id)
 ),
 usual AS (
-  SELECT quantile_disc(end_ts - ts, 0.5) AS dur, min(kind) AS unit FROM _iteration WHERE number > 1
+  SELECT quantile_disc(end_ts - ts, 0.5) AS dur, min(kind) AS unit, count(*) + 1 AS rounds FROM _iteration WHERE number > 1
 ),
 hitch AS (
   SELECT lane, sum(end_ts - ts) AS dur, min(ts) AS ts, max(end_ts) AS end_ts
@@ -35,10 +37,12 @@ SELECT
     ELSE format('Build it while loading, or with create{}PipelineAsync and use it once it is ready.',
       CASE worst.kind WHEN 'render' THEN 'Render' ELSE 'Compute' END)
   END) AS summary,
-  format('{} was built {} and held the loop up for {}, where a {} takes {}{}', _name_text(worst.name),
+  format('{} was built {} and held the loop up for {}, where a {} takes {}{}{}', _name_text(worst.name),
     coalesce('in ' || round.name, 'between two ' || unit || 's'), _duration_text(hitch_dur), unit,
     _duration_text(usual.dur),
-    CASE WHEN pipelines > 1 THEN format('; {} are late like it', _counted(pipelines, 'pipeline')) ELSE '' END) AS evidence,
+    CASE WHEN pipelines > 1 THEN format('; {} are late like it', _counted(pipelines, 'pipeline')) ELSE '' END,
+    CASE WHEN (SELECT count(*) FROM hitch) > 1 AND unit = 'frame' THEN format('; {} of frames stall so',
+      _share_text(least((SELECT count(*) FROM hitch), rounds), rounds)) ELSE '' END) AS evidence,
   'pipelines' AS next_query, hitch_ts AS ts, end_ts, location
 FROM worst
 CROSS JOIN usual

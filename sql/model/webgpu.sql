@@ -8,3 +8,6 @@ SELECT * FROM staged.command ORDER BY id;
 
 CREATE TABLE gpu_upload AS
 SELECT * FROM staged.upload ORDER BY ts, id;
+
+CREATE TABLE gpu_repeat AS
+SELECT * FROM staged.repeat ORDER BY id;

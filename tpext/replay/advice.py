@@ -16,7 +16,7 @@ from tpext.replay.words import worded
 
 EFFORTS = ("setting", "edit", "rework")
 
-_CHOICES = {"kind": ("concrete", "hypothetical"), "effort": EFFORTS, "vague": ("yes", "no")}
+_CHOICES = {"kind": ("concrete", "hypothetical"), "effort": EFFORTS, "vague": ("yes", "no"), "always": ("yes", "no")}
 _FORMS = {
     "fix": r"\w+", "needs": r"\w+(, \w+)*", "when": r"\w+(\.\w+)?", "yields": r"\w+(, \w+)*",
     "targets": r"\d+(, all)?", "scale": r"\d+(\.\d+)?",
@@ -61,6 +61,11 @@ class Advice:
     @property
     def is_concrete(self) -> bool:
         return self.settings.get("kind") == "concrete"
+
+    @property
+    def is_always(self) -> bool:
+        """Whether it is a finding however little it saves."""
+        return self.settings.get("always") == "yes"
 
     @property
     def effort(self) -> str | None:

@@ -82,10 +82,16 @@ class _Planner:
         return next((move for move in ranked if pays(move) and all(map(self.fixes.facts, move))), [])
 
     def _yields(self, fix: Fix, others: Sequence[Fix]) -> bool:
-        """Whether one of the others may be the cause of what it saves, as its file says, and saves half as much."""
+        """Whether one of the others may be the cause of what it saves, as its file says, and saves half as much.
+
+        One that is listed in any case need not save that much.
+        """
         causes, least = fix.advice.settings.get("yields", "").split(", "), self.alone[fix].saving / 2
         return any(
-            one.advice.fix in causes and self.alone[one].saving >= least and self.fixes.facts(one) for one in others
+            one.advice.fix in causes
+            and (self.alone[one].saving >= least or one.advice.is_always)
+            and self.fixes.facts(one)
+            for one in others
         )
 
     def _extend(self, left: list[Fix]) -> None:
@@ -108,11 +114,20 @@ class _Planner:
 
     def make(self) -> None:
         self._extend(self._best_of_each_finding(is_concrete=True))
+        slight = [fix for fix in self._best_of_each_finding(is_concrete=True) if fix.advice.is_always]
+        self.plan += filter(self.fixes.facts, slight)
         bounds = [fix for fix in self._best_of_each_finding(is_concrete=False) if self.helps_alone(fix)]
         self.plan += filter(self.fixes.facts, sorted(bounds, key=lambda fix: -self.alone[fix].saving))
 
+    def _is_slight(self, fix: Fix, before: Sequence[Fix]) -> bool:
+        """Whether it is listed only because its file says `always`."""
+        return fix.advice.is_always and not (self.helps_alone(fix) or self._is_enough(fix, self.further([fix], before)))
+
     def _effect(self, fix: Fix, before: Sequence[Fix]) -> str:
         setting, price = self.fixes.setting, self.alone[fix]
+        if self._is_slight(fix, before):
+            gain = "still meets its refreshes" if setting["meets_refresh"] else "gains under 3%"
+            return f"{setting['a_unit']} {gain} here, but a slower device may need that time"
         if before and not self.helps_alone(fix):
             step = self.pricer.price(before).predicted_dur
             change = f"and after the fixes above, {_change(setting, step, step - self.further([fix], before))}"
@@ -129,7 +144,11 @@ class _Planner:
 
     def _relation(self, fix: Fix, before: Sequence[Fix]) -> str:
         """Why a fix is listed though it adds little."""
-        if self._is_enough(fix, self.further([fix], before)) or not fix.advice.is_concrete:
+        if (
+            self._is_enough(fix, self.further([fix], before))
+            or not fix.advice.is_concrete
+            or self._is_slight(fix, before)
+        ):
             return ""
         if needing := [one.advice.fix for one in self.plan if self.after.get(one) is fix]:
             return f"; {needing[0]} needs this first"
@@ -186,7 +205,9 @@ def planned(fixes: Fixes, pricer: Pricer, candidates: Sequence[Fix]) -> list[tup
 
 def plan(reader: Reader, asked: Frame) -> Frame:
     [setting], advice = records(asked), all_advice(reader.library)
-    if has_nothing_to_plan(setting):
+    if setting["stage_count"] and setting["meets_refresh"]:
+        advice = [one for one in advice if one.is_always]
+    elif has_nothing_to_plan(setting):
         return frame_of(COLUMNS)
     fixes = Fixes(reader, setting)
     candidates = [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)]

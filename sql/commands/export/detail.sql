@@ -28,10 +28,14 @@ WITH listed AS (
   LEFT JOIN kept_slice AS launch ON launch.id = launch_id
   LEFT JOIN kept_slice AS pipeline ON pipeline.id = pipeline_id
   UNION ALL BY NAME
-  SELECT upload.id, 8 AS part, name AS upload, bytes AS upload_bytes, buffer.number AS upload_buffer
+  SELECT
+    upload.id, 8 AS part, name AS upload, bytes AS upload_bytes, buffer.number AS upload_buffer,
+    nullif(calls, 1) AS upload_calls
   FROM gpu_upload AS upload
   LEFT JOIN kept_buffer AS buffer ON buffer.id = buffer_id
   UNION ALL BY NAME
   SELECT id, 9 AS part, shapes, types, arguments, output_shapes FROM operator_shape WHERE $with_args
+  UNION ALL BY NAME
+  SELECT id, 10 AS part, kind AS repeat_kind, calls AS repeat_calls FROM gpu_repeat
 )
 SELECT number AS _number, part AS _part, listed.* EXCLUDE (id, part) FROM listed JOIN kept_slice USING (id);

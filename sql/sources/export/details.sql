@@ -10,6 +10,7 @@ FROM exported_fact PIVOT (
     'group_ranks', 'collective_seq', 'comms_id', 'peer_rank',
     'pipeline', 'pipeline_label', 'pipeline_kind', 'is_async', 'entry_points', 'shader_hash', 'wgsl',
     'command', 'calls', 'command_launch', 'command_pipeline', 'upload', 'upload_bytes', 'upload_buffer',
+    'upload_calls', 'repeat_kind', 'repeat_calls',
     'shapes', 'types', 'arguments', 'output_shapes'
   )
 );
@@ -66,7 +67,12 @@ LEFT JOIN numbered_slice AS built ON built.number = command_pipeline
 WHERE command IS NOT NULL;
 
 CREATE VIEW upload AS
-SELECT id, ts, dur, upload AS name, _number(upload_bytes) AS bytes, _number(upload_buffer) AS buffer_id
+SELECT
+  id, ts, dur, upload AS name, _number(upload_bytes) AS bytes, _number(upload_buffer) AS buffer_id,
+  greatest(_number(upload_calls), 1) AS calls
 FROM exported_detail
 JOIN exported_slice USING (id)
 WHERE upload IS NOT NULL;
+
+CREATE VIEW repeat AS
+SELECT id, repeat_kind AS kind, _number(repeat_calls) AS calls FROM exported_detail WHERE repeat_kind IS NOT NULL;

@@ -14,7 +14,7 @@ CREATE TABLE buffer_life AS
 WITH touch AS (
   SELECT utid, id AS resource, seq, ts, event, cause FROM line WHERE event IN ('create', 'destroy', 'collected')
   UNION ALL
-  SELECT utid, unnest(CASE event WHEN 'bind' THEN _ids(ids) WHEN 'copy' THEN [src, dst] ELSE [id] END), seq, ts,
+  SELECT utid, unnest(CASE event WHEN 'copy' THEN [src, dst] ELSE coalesce(_ids(ids), [id]) END), seq, ts,
     'bind', NULL
   FROM line
   WHERE event IN ('bind', 'copy', 'write')

@@ -5,7 +5,7 @@ CREATE TABLE built AS
 WITH asked AS MATERIALIZED (
   SELECT
     seq, utid, id, ts, dur, label, stack, kind, TRY_CAST(async AS BOOLEAN) AS async, _ids(shaders) AS shaders,
-    _texts(entry_points) AS entry_points
+    _texts(entry_points) AS entry_points, again
   FROM line
   WHERE event = 'pipeline'
 ),
@@ -26,7 +26,7 @@ build AS (
 )
 SELECT
   seq, utid, id, ts, coalesce(dur, CASE WHEN async THEN -1 ELSE 0 END) AS dur, is_async, label, stack, code.wgsl,
-  CASE kind WHEN 'render' THEN kind ELSE 'compute' END AS kind, left(md5(code.wgsl), 8) AS shader_hash,
+  again, CASE kind WHEN 'render' THEN kind ELSE 'compute' END AS kind, left(md5(code.wgsl), 8) AS shader_hash,
   nullif(array_to_string(entry_points, ', '), '') AS entry_points
 FROM build
 LEFT JOIN code USING (seq)

@@ -31,9 +31,9 @@ FROM host_wait
 UNION ALL
 SELECT id, id, utid, ts, dur, call_name, 'webgpu', 'compile', 3 FROM pipeline WHERE is_async IS NOT true
 UNION ALL
-SELECT seq, seq, utid, ts, coalesce(dur, 0), coalesce(call, 'writeBuffer'), 'webgpu', 'api_call', 3
-FROM line
-WHERE event = 'write'
+SELECT id, id, utid, ts, dur, name, 'webgpu', 'api_call', 3 FROM upload
+UNION ALL
+SELECT seq, seq, utid, ts, dur, name, 'webgpu', 'api_call', 3 FROM remade
 UNION ALL
 SELECT seq, seq, utid, ts, coalesce(dur, 0), 'copyBufferToBuffer', 'webgpu', 'api_call', 3
 FROM line

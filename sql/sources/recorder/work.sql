@@ -107,11 +107,13 @@ LEFT JOIN resource AS source ON source.utid = work.utid AND source.id = work.src
 LEFT JOIN resource AS target ON target.utid = work.utid AND target.id = work.dst
 WHERE stage_kind = 'copy';
 
+-- local: utid
 CREATE VIEW upload AS
 SELECT
-  line.seq AS id, ts, coalesce(dur, 0) AS dur, coalesce(call, 'writeBuffer') AS name, size AS bytes,
-  resource.seq AS buffer_id
+  line.seq AS id, utid, coalesce(tally.ts, line.ts) AS ts, coalesce(tally.dur, line.dur, 0) AS dur,
+  coalesce(call, 'writeBuffer') AS name, size AS bytes, resource.seq AS buffer_id, _calls(calls) AS calls
 FROM line
+LEFT JOIN tally ON tally.seq = line.seq
 LEFT JOIN resource USING (utid, id)
 WHERE event = 'write';
 

@@ -79,6 +79,17 @@ static int hurry(Editor *editor, Graph *graph) {
   return 0;
 }
 
+/* Caps at `max_dur` how long after its work a wait of the host returns. */
+static int hurry_waits(Editor *editor, Graph *graph) {
+  EACH_CHOSEN(i, row) {
+    const Wait *wait = graph->calls.at[i].wait == NONE ? NULL : &graph->waits.at[graph->calls.at[i].wait];
+    if (!wait || !wait->is_held || graph->calls.at[i].is_launch || row->domain != CALLS) continue;
+    count_subject(editor, row, subject_of(graph, CALLS, i));
+    EACH_EDGE(edge, wait->point) TRY(change(editor, CAP, edge, row->max_dur == INT64_MAX ? 0 : (double)row->max_dur));
+  }
+  return 0;
+}
+
 /* The call from which the host's gap before a launch began, or NONE. */
 static int32_t call_before(const Graph *graph, const Call *call) {
   if (graph->points.at[call->point].gap == NO_GAP) return NONE;
@@ -335,6 +346,7 @@ static int apply_rows(Editor *editor, const Frame *rows, const Limits *limits) {
   } edits[] = {
       {W_resize, STAGES, resize},
       {W_hurry, STAGES, hurry},
+      {W_hurry, CALLS, hurry_waits},
       {W_fuse, STAGES, fuse},
       {W_scale_host, SPANS, scale_host_spans},
       {W_scale_host, GAPS, scale_host_gaps},

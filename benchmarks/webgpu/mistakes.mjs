@@ -1,4 +1,4 @@
-// Scenes with one mistake each, and without it. A scene is (device, isFixed, size) => a function that runs a frame.
+// Scenes with one mistake each, and without it. A scene is (device, isFixed, size) => a function that submits a frame.
 
 const FORMAT = "rgba8unorm";
 const shader = (rounds) => `
@@ -44,18 +44,14 @@ function stage(device, count) {
     work(pass);
     pass.end();
   };
-  const submit = (work = (pass) => draw(pass, objects), more = () => {}) => {
+  const render = (work = (pass) => draw(pass, objects), more = () => {}) => {
     const encoder = device.createCommandEncoder();
     paint(encoder, "backdrop", view, (pass) => draw(pass, backdrop));
     paint(encoder, "objects", view, work);
     more(encoder);
     device.queue.submit([encoder.finish()]);
   };
-  const render = (...parts) => {
-    submit(...parts);
-    return device.queue.onSubmittedWorkDone();
-  };
-  return { compile, build, target, places, bind, objects, draw, paint, submit, render };
+  return { compile, build, target, places, bind, objects, draw, paint, render };
 }
 
 export const scenes = {
@@ -63,7 +59,7 @@ export const scenes = {
     const { objects, bind, places, render } = stage(device, count);
     return function rebind() {
       if (!isFixed) for (let i = 0; i < count; i++) objects.groups[i] = bind(places, 256 * i);
-      return render();
+      render();
     };
   },
   pipelines(device, isFixed, count) {
@@ -72,7 +68,7 @@ export const scenes = {
     const kept = isFixed && buildAll();
     return function rebuild() {
       const pipelines = kept || buildAll();
-      return render((pass) => pipelines.map((pipeline) => draw(pass, { ...objects, pipeline })));
+      render((pass) => pipelines.map((pipeline) => draw(pass, { ...objects, pipeline })));
     };
   },
   buffers(device, isFixed, count) {
@@ -88,7 +84,7 @@ export const scenes = {
         for (const buffer of buffers) buffer.destroy();
         buffers = allocate();
       }
-      return render();
+      render();
     };
   },
   targets(device, isFixed, size) {
@@ -99,7 +95,7 @@ export const scenes = {
         for (const texture of targets) texture.destroy();
         targets = [size, size, size].map(target);
       }
-      return render(undefined, (encoder) => targets.map((one) => paint(encoder, "layer", one.createView(), () => {})));
+      render(undefined, (encoder) => targets.map((one) => paint(encoder, "layer", one.createView(), () => {})));
     };
   },
   small_writes(device, isFixed, count) {
@@ -108,7 +104,7 @@ export const scenes = {
     return function move() {
       if (isFixed) device.queue.writeBuffer(places, 0, data);
       else for (let i = 0; i < count; i++) device.queue.writeBuffer(places, 256 * i, data, 64 * i, 16);
-      return render();
+      render();
     };
   },
   large_buffer(device, isFixed, megabytes) {
@@ -117,7 +113,7 @@ export const scenes = {
     const mesh = device.createBuffer({ size: data.length, usage: GPUBufferUsage.VERTEX | GPUBufferUsage.COPY_DST });
     return function upload() {
       device.queue.writeBuffer(mesh, 0, data, 0, isFixed ? 4096 : data.length);
-      return render();
+      render();
     };
   },
   large_texture(device, isFixed, size) {
@@ -127,7 +123,17 @@ export const scenes = {
     const texture = device.createTexture({ format: FORMAT, size: [size, size], usage });
     return function upload() {
       device.queue.writeTexture({ texture }, data, { bytesPerRow: 4 * size }, isFixed ? [32, 32] : [size, size]);
-      return render();
+      render();
+    };
+  },
+  image(device, isFixed, size) {
+    const { render } = stage(device, 20);
+    const source = new ImageData(new Uint8ClampedArray(4 * size * size).fill(200), size, size);
+    const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.RENDER_ATTACHMENT;
+    const texture = device.createTexture({ format: FORMAT, size: [size, size], usage });
+    return function upload() {
+      if (!isFixed) device.queue.copyExternalImageToTexture({ source }, { texture }, [size, size]);
+      render();
     };
   },
   draws(device, isFixed, count) {
@@ -137,9 +143,9 @@ export const scenes = {
     const bundles = [encoder.finish()];
     return () => render(isFixed ? (pass) => pass.executeBundles(bundles) : undefined);
   },
-  /** For a runtime that settles its promises on a timer. The fix reads each result many frames later. */
+  /** Under `pollEvery100ms`. The fix reads each result many frames later. */
   late_read(device, isFixed, depth) {
-    const { submit } = stage(device, 20);
+    const { render } = stage(device, 20);
     const { COPY_SRC, COPY_DST, MAP_READ } = GPUBufferUsage;
     const result = device.createBuffer({ size: 256, usage: COPY_SRC });
     const ring = Array.from({ length: isFixed ? depth : 1 }, () => ({
@@ -148,7 +154,7 @@ export const scenes = {
     return async function read() {
       const slot = ring.shift();
       await slot.done;
-      submit(undefined, (encoder) => encoder.copyBufferToBuffer(result, 0, slot.buffer, 0, 256));
+      render(undefined, (encoder) => encoder.copyBufferToBuffer(result, 0, slot.buffer, 0, 256));
       slot.done = slot.buffer.mapAsync(GPUMapMode.READ).then(() => slot.buffer.unmap());
       ring.push(slot);
       await (isFixed ? device.queue.onSubmittedWorkDone() : slot.done);
@@ -156,18 +162,49 @@ export const scenes = {
   },
 };
 
-/** Each frame's length in milliseconds. */
-export async function measure(gpu, name, isFixed, size, frames) {
+/** Makes mapAsync settle as in a browser that polls its GPU. Call it before the recorder loads. */
+export function pollEvery100ms({ prototype }) {
+  const { mapAsync } = prototype;
+  prototype.mapAsync = async function (...args) {
+    await mapAsync.apply(this, args);
+    await new Promise((go) => setTimeout(go, 100 - (performance.now() % 100)));
+  };
+}
+
+const loops = {
+  /** Each step is marked, and awaits its work. */
+  awaited(device, frame) {
+    const step = () => frame() ?? device.queue.onSubmittedWorkDone();
+    return () => globalThis.tpextRecorder?.phase("step", step) ?? step();
+  },
+  /** As most pages: animation frames that draw to a canvas, with no mark and no wait. */
+  animated(device, frame) {
+    const context = document.body.appendChild(document.createElement("canvas")).getContext("webgpu");
+    context.configure({ device, format: FORMAT });
+    return async () => {
+      await new Promise((go) => requestAnimationFrame(go));
+      frame();
+      const encoder = device.createCommandEncoder();
+      const view = context.getCurrentTexture().createView();
+      encoder.beginRenderPass({ label: "canvas", colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }] }).end();
+      device.queue.submit([encoder.finish()]);
+    };
+  },
+};
+
+/** The lengths in milliseconds of 40 frames, or of 16 or more slow ones. */
+export async function measure(gpu, { loop, scene, size, version }) {
   const device = await (await gpu.requestAdapter()).requestDevice();
   device.pushErrorScope("validation");
-  const frame = scenes[name](device, isFixed, size);
+  const step = loops[loop](device, scenes[scene](device, version === "after", Number(size)));
   const lengths = [];
-  for (let number = 0; number < frames; number++) {
+  for (let total = 0; lengths.length < (total < 1000 ? 40 : 16); total += lengths.at(-1)) {
     const start = performance.now();
-    await (globalThis.tpextRecorder?.phase("step", frame) ?? frame());
+    await step();
     lengths.push(performance.now() - start);
   }
   const error = await device.popErrorScope();
   if (error) throw new Error(error.message);
+  await device.queue.onSubmittedWorkDone();
   return lengths;
 }

@@ -1,12 +1,10 @@
-// Times one scene of mistakes.mjs in Node, and prints its frames' lengths.
-// Usage: node [--import record.mjs] pair.mjs SCENE SIZE before|after FRAMES
+// Runs one scene of mistakes.mjs in Node, and prints its frames' lengths. advice_pairs.py gives it the case, as a query.
 
 import { create, globals } from "webgpu";
 import { measure } from "./mistakes.mjs";
 
-const [name, size, version, frames] = process.argv.slice(2);
 Object.assign(globalThis, globals);
 globalThis.gpu = create([]);
-console.log(JSON.stringify(await measure(gpu, name, version === "after", Number(size), Number(frames))));
+console.log(JSON.stringify(await measure(gpu, Object.fromEntries(new URLSearchParams(process.argv[2])))));
 await globalThis.tpextRecorder?.finish();
 process.exit();

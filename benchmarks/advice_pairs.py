@@ -111,8 +111,8 @@ def table(folder: Path) -> None:
 
     def concrete(name: str) -> tuple[list[dict[str, Any]], float]:
         with tpext.load(folder / f"{name}.jsonl.gz") as trace:
-            found = trace.query("FROM diagnose WHERE kind = 'concrete'").records()
-            return found, trace.query("SELECT step_dur FROM _outlook").records()[0]["step_dur"] / 1e6
+            found = trace.query("FROM diagnose WHERE kind = 'concrete'").to_pylist()
+            return found, trace.query("SELECT step_dur FROM _outlook").to_pylist()[0]["step_dur"] / 1e6
 
     times, errors = json.loads((folder / "unrecorded_ms.json").read_text()), []
     print("| pair | before | after | predicted | error | first finding | findings after |")

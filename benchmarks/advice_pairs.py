@@ -12,6 +12,7 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -109,22 +110,23 @@ def table(folder: Path) -> None:
     sys.path.insert(0, str(ROOT))
     import tpext
 
-    def concrete(name: str) -> tuple[list[dict[str, Any]], float]:
+    warnings.simplefilter("ignore", tpext.TraceWarning)
+
+    def concrete(name: str) -> list[dict[str, Any]]:
         with tpext.load(folder / f"{name}.jsonl.gz") as trace:
-            found = trace.query("FROM diagnose WHERE kind = 'concrete'").to_pylist()
-            return found, trace.query("SELECT step_dur FROM _outlook").to_pylist()[0]["step_dur"] / 1e6
+            return list(trace.query("FROM diagnose WHERE kind = 'concrete'").to_pylist())
 
     times, errors = json.loads((folder / "unrecorded_ms.json").read_text()), []
     print("| pair | before | after | predicted | error | first finding | findings after |")
     for name in (name.removesuffix(".before") for name in times if name.endswith(".before")):
         before, after = median(times[f"{name}.before"]), median(times[f"{name}.after"])
-        (found, step), (later, _) = concrete(f"{name}.before"), concrete(f"{name}.after")
+        found, later = concrete(f"{name}.before"), concrete(f"{name}.after")
         fix = SCENES[name.split("_", 2)[2]][0]
         saving = next((row["saving_dur"] / 1e6 for row in found if row["fix"] == fix), 0)
-        errors.append((saving - (before - after)) / before)
+        errors.append((before - saving - after) / before)
         first = found[0]["finding"] if found else ""
         print(
-            f"| {name} | {before:.1f} | {after:.1f} | {step:.1f} to {step - saving:.1f} | {errors[-1]:+.0%} | {first} |",
+            f"| {name} | {before:.1f} | {after:.1f} | {before - saving:.1f} | {errors[-1]:+.0%} | {first} |",
             *(row["finding"] for row in later),
             "|",
         )

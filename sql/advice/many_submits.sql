@@ -7,4 +7,7 @@
 -- assumes: the work can wait for the last submit before the next wait
 -- risk: a write to a buffer between two submits then comes before both
 -- next: launches
-SELECT 'merge_calls' AS edit, id FROM gpu_submit WHERE id IN (SELECT id FROM _host_call)
+SELECT 'merge_calls' AS edit, id FROM gpu_submit WHERE id IN (SELECT id FROM _host_call);
+
+-- Two submits in a frame are not many.
+SELECT true AS are_many WHERE NOT $is_paced OR $count > $steps;

@@ -1,6 +1,6 @@
 -- kind: concrete
 -- effort: edit
--- needs: submits, host_waits
+-- needs: is_webgpu, host_waits
 -- when: _late_wait
 -- yields: reuse_pipelines, reuse_resources, upload_less
 -- assume kept_dur = 0 (0 to 2000000): what each read still costs

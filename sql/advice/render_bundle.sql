@@ -1,10 +1,10 @@
 -- kind: concrete
 -- effort: rework
--- needs: submits
+-- needs: is_webgpu
 -- when: _routine.render_bundle
 -- always: yes
 -- assume kept = 0.2 (0 to 0.6): the share of those passes' time that stays, or that the recorder added
--- assume browser_dur = 230 (100 to 1000): what a draw costs a browser's GPU process more than one in a bundle
+-- assume browser_dur = 1500 (200 to 2000): what a draw costs a browser's GPU process more than one in a bundle
 -- summary if is_engines: The engine encodes the same draws again in each {unit}. Let it keep them in a render bundle, as
 --   three.js does for a BundleGroup, or draw like objects as instances.
 -- summary: The same draws are encoded again in each {unit}. Record them once with createRenderBundleEncoder, and run that
@@ -20,7 +20,7 @@ WITH inner_call AS (
 ),
 call AS (
   SELECT
-    number, id, $kept + (1 - $kept) * least(coalesce(inner_dur / nullif(dur, 0), 0), 1) AS scale,
+    number, id, dur, $kept + (1 - $kept) * least(coalesce(inner_dur / nullif(dur, 0), 0), 1) AS scale,
     calls * CASE WHEN is_browser THEN $browser_dur ELSE 0 END AS unseen_dur
   FROM _routine_call
   LEFT JOIN inner_call USING (id)

@@ -1,9 +1,9 @@
 -- kind: concrete
 -- effort: edit
--- needs: submits
+-- needs: is_webgpu
 -- when: _routine.reuse_bind_groups
 -- always: yes
--- assume browser_dur = 3700 (1500 to 7500): what a bind group costs a browser's GPU process
+-- assume browser_dur = 4400 (1500 to 7500): what a bind group costs a browser's GPU process
 -- summary if is_engines: The engine makes the same bind groups again in each {unit}. Keep the materials, textures and
 --   buffers that it is given, and change only their contents.
 -- summary: The same bind groups are made again in each {unit}. Call createBindGroup once, and keep them; for what
@@ -13,7 +13,7 @@
 -- risk: a kept group must be made anew when one of its buffers or textures is
 -- next: frames
 WITH call AS (
-  SELECT number, id, 0 AS scale, calls * CASE WHEN is_browser THEN $browser_dur ELSE 0 END AS unseen_dur
+  SELECT number, id, dur, 0 AS scale, calls * CASE WHEN is_browser THEN $browser_dur ELSE 0 END AS unseen_dur
   FROM _routine_call
   CROSS JOIN _runtime
   WHERE fix = 'reuse_bind_groups'

@@ -47,6 +47,7 @@ FROM (
 QUALIFY CASE finding
   WHEN 'nothing_to_gain' THEN bool_and(finding IN ('nothing_to_gain', 'slow_first_run')) OVER ()
   WHEN 'near_floor' THEN coalesce(max(CASE stated_kind WHEN 'concrete' THEN saving_dur END) OVER () <= slight_dur, true)
+  WHEN 'buffer_churn' THEN NOT (next_query = 'buffer_churn' AND bool_or(finding = 'reuse_resources') OVER ())
   WHEN 'queue_bound' THEN count(slight_dur) OVER () = 0
   ELSE true
 END

@@ -44,7 +44,7 @@ FROM _loop_activity;
 -- The intervals of common displays, and those that programs give their timers.
 CREATE VIEW _common_rate AS
 SELECT round(1e9 / hertz)::BIGINT AS dur, true AS is_display
-FROM (SELECT unnest([30, 60, 75, 90, 120, 144, 165, 240]) AS hertz)
+FROM (SELECT unnest([30, 60, 72, 75, 90, 120, 144, 165, 240]) AS hertz)
 UNION ALL
 SELECT round(1e6 * ms)::BIGINT, false
 FROM (SELECT unnest([5, 8, 10, 15, 16, 17, 20, 25, 30, 32, 33, 40, 1e3 / 24, 50, 1e3 / 15, 100, 200, 250, 500, 1000]) AS ms);

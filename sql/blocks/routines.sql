@@ -1,6 +1,6 @@
 -- What a WebGPU program does in frame after frame, and could do once or in fewer calls.
 
--- The calls that each fix would spare in the steady steps. Only a fix that applies to two in five of them has rows.
+-- The calls that each fix would spare in the steady steps. Only a fix that applies to two in five steps has rows.
 --
 -- A library that runs a model makes a bind group and a uniform or two for each dispatch, and keeps a pool of its own.
 -- Its user can change none of that. It is told by its many pipelines, or by dispatches that are not in the user's code.
@@ -59,7 +59,7 @@ wasteful AS (
     WHEN 'merge_uploads' THEN sum(call.calls) - 2 * coalesce(dispatched.calls, 0) >= 100
     WHEN 'reuse_resources' THEN NOT is_model AND (count(*) >= 20 OR sum(bytes) >= 1e6)
     WHEN 'upload_less' THEN NOT is_model AND (sum(bytes) >= 4e6 OR sum(bytes) >= 1e6 AND sum(dur) >= 2e6)
-    WHEN 'render_bundle' THEN sum(call.calls) >= 1000
+    WHEN 'render_bundle' THEN sum(call.calls) >= 3000 OR sum(call.calls) >= 500 AND sum(dur) >= 4e6
     WHEN 'reuse_pipelines' THEN true
   END
   QUALIFY count(*) OVER (PARTITION BY fix) >= greatest(3, 0.4 * (SELECT count(*) FROM step))
@@ -78,8 +78,7 @@ SELECT
   min(id) FILTER (fix = 'upload_less') AS upload_less, min(id) FILTER (fix = 'render_bundle') AS render_bundle
 FROM _routine_call;
 
--- For each fix, its usual step, and the call and the line that weigh most. A call with no stack counts for none, but
--- for an upload or a pass, which counts for the last one like it that has.
+-- For each fix, its usual step, and the call and the line that weigh most. Only calls with a stack count for a line.
 CREATE TABLE _routine_fact AS
 WITH step AS (
   SELECT fix, sum(calls) AS calls, sum(bytes) AS bytes, sum(greatest(dur, 0)) AS dur FROM _routine_call GROUP BY fix, number
@@ -124,7 +123,8 @@ WHERE name = 'user_agent';
 
 -- Where a step's time goes that no call or pass shows, with the edit that shortens each: in submits, before work starts,
 -- before a wait returns, and before the next frame begins. A frame that waits for nothing does not last longer for a late
--- start, so `all_dur` leaves that out.
+-- start, so `all_dur` leaves that out; in a browser it `runs_beside` the GPU process. A wait there takes `least_dur` however
+-- little it is for.
 CREATE TABLE _unseen_time AS
 WITH place AS (
   SELECT
@@ -139,27 +139,35 @@ WITH place AS (
   WHERE is_submit AND NOT EXISTS (SELECT 1 FROM _paced_iteration)
 ),
 placed AS (
-  SELECT number, place.*, place.kind <> 'launch' OR NOT is_paced OR bool_or(place.kind = 'wake_up') OVER (PARTITION BY number)
-    AS counts
+  SELECT number, place.*, is_paced, bool_or(place.kind = 'wake_up') OVER (PARTITION BY number) AS has_wait
   FROM place
   ASOF JOIN _iteration AS step ON step.ts <= place.ts
   WHERE place.ts < step.end_ts AND place.dur > 0
 )
-SELECT number, edit, id, dependency_id, dur, sum(CASE WHEN counts THEN dur END) OVER (PARTITION BY number) AS all_dur
-FROM placed;
+SELECT
+  number, edit, id, dependency_id, dur, is_browser AND is_paced AND NOT has_wait AS runs_beside,
+  sum(CASE WHEN kind <> 'launch' OR NOT is_paced OR has_wait THEN dur END) OVER (PARTITION BY number) AS all_dur,
+  CASE WHEN is_browser AND has_wait THEN 1e6 ELSE 0 END AS least_dur
+FROM placed
+CROSS JOIN _runtime;
 
 -- The edits of a fix: `calls` has rows of `_routine_call`, with the `scale` of their own time and the `unseen_dur` that
--- they cause, and `places` is `_unseen_time`. No more of that goes than the step has.
+-- they cause, and `places` is `_unseen_time`. No more of that goes than the step has. Where the page runs beside the GPU
+-- process, the slower of the two sets the pace, so the calls' own time hides as much of it.
 CREATE MACRO _routine_edits(calls, places) AS TABLE
 SELECT 'scale_host' AS edit, id, scale FROM query_table(calls)
 UNION ALL BY NAME
-SELECT
-  edit, id, dependency_id, subject_id, greatest(1 - unseen_dur / all_dur, 0) AS scale,
-  (greatest(1 - unseen_dur / all_dur, 0) * dur)::BIGINT AS max_dur
-FROM query_table(places)
-JOIN (SELECT number, min(id) AS subject_id, sum(unseen_dur) AS unseen_dur FROM query_table(calls) GROUP BY number)
-  USING (number)
-WHERE unseen_dur > 0 AND all_dur > 0;
+SELECT edit, id, dependency_id, subject_id, 1 - gone_dur / all_dur AS scale, (scale * dur)::BIGINT AS max_dur
+FROM (
+  SELECT *, least(unseen_dur - CASE WHEN runs_beside THEN own_dur ELSE 0 END, all_dur - least_dur) AS gone_dur
+  FROM query_table(places)
+  JOIN (
+    SELECT number, min(id) AS subject_id, sum(unseen_dur) AS unseen_dur, sum((1 - scale) * greatest(dur, 0)) AS own_dur
+    FROM query_table(calls)
+    GROUP BY number
+  ) USING (number)
+)
+WHERE gone_dur > 0 AND all_dur > 0;
 
 -- Promises that settle long after their work is done, where that takes a third of the steps' time. Deno's come 10 ms
 -- late. Chromium does not poll, so there it counts only beyond what the clock leaves open: else the page or the GPU

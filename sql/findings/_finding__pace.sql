@@ -3,8 +3,10 @@ SELECT
   'nothing_to_gain' AS finding, 'note' AS kind, ts, end_ts,
   CASE WHEN is_gpu_bound THEN 'kernels --param by=family' ELSE 'critical_path' END AS next_query,
   CASE
-    WHEN meets_refresh AND (SELECT is_timer FROM _refresh)
-      THEN 'A timer sets the pace: the loop keeps up with it, and the idle time is headroom.'
+    WHEN meets_refresh AND has_hitch
+      THEN format('{} sets the pace: the usual {} keeps up with it, but not all do.',
+        CASE WHEN is_timer THEN 'A timer' ELSE 'The display' END, unit)
+    WHEN meets_refresh AND is_timer THEN 'A timer sets the pace: the loop keeps up with it, and the idle time is headroom.'
     WHEN meets_refresh THEN 'The display sets the pace: the loop meets its refreshes, and the idle time is headroom.'
     WHEN is_gpu_bound THEN 'The GPU sets the pace, and no one change that was tried would save 3%.'
     WHEN NOT has_launches THEN 'The GPU is often idle, and the trace has no launches to say why.'

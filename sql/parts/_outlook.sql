@@ -27,7 +27,7 @@ WITH computing AS (
 ),
 plan AS (
   SELECT
-    plan.*, unit, a_unit, is_guessed, has_launches, stage_count, meets_refresh, busy_dur,
+    plan.*, unit, a_unit, is_guessed, has_launches, stage_count, meets_refresh, is_timer, has_hitch, busy_dur,
     pace.dur AS traced_dur,
     compute_dur,
     -- A profiler hardly slows the GPU, so its work is a greater share of the real step.
@@ -49,11 +49,17 @@ SELECT
   coalesce(is_timed = 1, false) AS is_timed,
   CASE
     WHEN coalesce(step_dur, 0) = 0 THEN NULL
+    WHEN meets_refresh AND has_hitch
+      THEN format('{} sets the pace: the usual {} keeps up with it, but not all do.',
+        CASE WHEN is_timer THEN 'A timer' ELSE 'The display' END, unit)
+    WHEN meets_refresh AND is_timer THEN 'A timer sets the pace: the loop keeps up with it.'
     WHEN meets_refresh THEN 'The display sets the pace: the loop meets its refreshes.'
     WHEN stage_count = 0 THEN 'There are no GPU times to say what sets the pace.'
     WHEN lateness_dur >= 0.1 * step_dur THEN format('The others wait for {}, which sets the pace.', late_rank::VARCHAR)
     WHEN exposed_dur >= 0.3 * step_dur
       THEN format('Communication sets the pace: it holds up {} of the time.', _share_text(exposed_dur, step_dur))
+    WHEN late_wait_dur >= 0.5 * step_dur
+      THEN format('Waits that end late set the pace: the GPU is idle {} of {}.', _share_text(1 - busy_share, 1), whole)
     WHEN busy_share >= 0.7 THEN format('The GPU sets {} pace: it is busy {} of {}.',
       CASE WHEN busy_share >= 0.9 THEN 'the' ELSE 'most of the' END, _share_text(busy_share, 1), whole)
     WHEN compute_dur < busy_dur

@@ -12,7 +12,8 @@ usual AS (
 )
 SELECT
   usual.*, example.ts, example.end_ts, usual.busy_dur >= 0.7 * usual.dur AS is_gpu_bound, refresh.dur AS refresh_dur,
-  coalesce(is_paced AND usual.dur <= 1.05 * refresh.dur, false) AS meets_refresh
+  coalesce(is_paced AND usual.dur <= 1.05 * refresh.dur, false) AS meets_refresh, refresh.is_timer,
+  EXISTS (SELECT 1 FROM step WHERE number > 1 AND _is_hitch(step.dur, usual.dur)) AS has_hitch
 FROM usual
 JOIN step AS example ON example.dur = usual.dur
 CROSS JOIN _refresh AS refresh

@@ -158,6 +158,8 @@ def _blocks(plan: Plan) -> Iterator[list[tuple[str, str]]]:
     for section, rows in sections.items():
         for index, entry in enumerate(_entries(plan, section, rows)):
             heading = None if index else _HEADINGS[section]
+            if heading and section == "alternatives" and not sections["steps"]:
+                heading = "Waste that costs little here:"
             yield [("", heading), *entry] if heading else entry
 
 

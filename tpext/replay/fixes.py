@@ -72,9 +72,10 @@ class Fixes:
     def applies(self, advice: Advice) -> bool:
         """Whether the trace has what it needs. If not, none of its SQL runs."""
         for need in filter(None, advice.settings.get("needs", "").split(", ")):
-            if need not in self._recorded:
-                raise advice.error(f"needs {need}, which is no row of `capability`{did_you_mean(need, self._recorded)}")
-            if not self._recorded[need]:
+            known = self.setting if need.startswith("is_") and need in self.setting else self._recorded
+            if need not in known:
+                raise advice.error(f"needs {need}, which is no row of `capability`{did_you_mean(need, known)}")
+            if not known[need]:
                 return False
         try:
             return "when" not in advice.settings or self.reader.has_rows(advice.settings["when"])

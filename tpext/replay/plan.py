@@ -19,7 +19,7 @@ COLUMNS = {
     "proof_dur": int,  # only for `tpext diff`
     # Of the row about the whole plan. sql/parts/_outlook.sql reads them.
     "step_dur": int, "basis": str, "plan_steps": int, "planned_dur": int, "mean_saving_dur": int, "is_priced": int,
-    "is_timed": int, "is_part": int, "exposed_dur": int, "late_rank": str, "lateness_dur": int,
+    "is_timed": int, "is_part": int, "exposed_dur": int, "late_rank": str, "lateness_dur": int, "late_wait_dur": int,
     "ranks": int, "traces": str,
 }  # fmt: skip
 # A fix that names no cause must save this share of a step.
@@ -136,7 +136,7 @@ class _Planner:
     def _effect(self, fix: Fix, before: Sequence[Fix]) -> str:
         setting, price = self.fixes.setting, self.alone[fix]
         if self._is_slight(fix, before):
-            gain = "still meets its refreshes" if setting["meets_refresh"] else "gains under 3%"
+            gain = "already keeps its pace" if setting["meets_refresh"] else "gains under 3%"
             return f"{setting['a_unit']} {gain} here, but a slower device may need that time"
         if before and not self.helps_alone(fix):
             step = self.pricer.price(before).predicted_dur
@@ -160,6 +160,7 @@ class _Planner:
         is_uneven = any(self.alone[fix].is_uneven for fix in self.steps)
         savings = {fix: self.alone[fix].saving for fix in self.plan}
         exposed = next((savings[fix] for fix in savings if fix.advice.finding == "exposed_communication"), None)
+        late_waits = next((savings[fix] for fix in savings if fix.advice.finding == "read_back_later"), None)
         late = max((fix for fix in savings if fix.advice.fix == "late_rank"), key=savings.__getitem__, default=None)
         return {
             "position": len(self.plan),
@@ -172,6 +173,7 @@ class _Planner:
             "is_timed": int(self.pricer.real_step is not None),
             "is_part": int(2 * parts.count(None) <= len(parts)),
             "exposed_dur": exposed,
+            "late_wait_dur": late_waits,
             "late_rank": late and late.target,
             "lateness_dur": late and savings[late],
         }

@@ -7,7 +7,12 @@
 -- assumes: the work can wait for the last submit before the next wait
 -- risk: a write to a buffer between two submits then comes before both
 -- next: launches
-SELECT 'merge_calls' AS edit, id FROM gpu_submit WHERE id IN (SELECT id FROM _host_call);
+--
+-- In a hitch, work starts late for a reason that merging would not remove, such as a pipeline's build.
+SELECT 'merge_calls' AS edit, submit.id
+FROM gpu_submit AS submit
+ASOF LEFT JOIN _hitch AS hitch ON hitch.ts <= submit.ts
+WHERE submit.id IN (SELECT id FROM _host_call) AND coalesce(submit.ts >= hitch.end_ts, true);
 
 -- Two submits in a frame are not many.
 SELECT true AS are_many WHERE NOT $is_paced OR $count > $steps;

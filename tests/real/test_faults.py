@@ -6,7 +6,7 @@ import pytest
 from helpers import SHARED, load, needs_shared, rows
 
 FOLDER = SHARED / "faults"
-AREAS = ("producers", "webgpu", "verdicts", "results", "replay", "advice", "ranks")
+AREAS = ("producers", "webgpu", "verdicts", "results", "replay", "advice", "ranks", "graphics")
 FAULTS = json.loads((FOLDER / "expected.json").read_text()) if SHARED.is_dir() else []
 
 

@@ -628,3 +628,26 @@ def test_dawn_does_not_round_gpu_times(tmp_path, monkeypatch):
     with load(tmp_path / "recording.jsonl") as trace:
         coarse = "SELECT count(*), (SELECT value FROM stats WHERE name = 'tpext_clock_coarse') FROM gpu_render_stage"
         assert rows(trace, coarse) == [(4, 0)]
+
+
+@pytest.fixture(scope="module")
+def scene(tmp_path_factory):
+    return Recording(f"{PAGES}/scene.html", tmp_path_factory.mktemp("scene"), until="document.title == 'done'")
+
+
+def test_a_scene_with_three_mistakes_gets_all_three_each_with_its_function(scene):
+    found = scene.query("""SELECT finding, split_part(location, ' ', 1) FROM diagnose
+        WHERE regexp_matches(finding, 'reuse|upload|bundle') ORDER BY 1""")
+    assert found == [
+        ("merge_uploads", "moveObject"),
+        ("reuse_bind_groups", "bindObject"),
+        ("upload_less", "uploadTerrain"),
+    ]
+
+
+def test_tallies_lose_no_call(scene):
+    jsonschema.validate(next(line for line in scene.events("write") if "busy" in line), SCHEMA)
+    jsonschema.validate(next(line for line in scene.events("bind") if "busy" in line), SCHEMA)
+    assert len(scene.events("bind")) + len(scene.events("write")) < 1000
+    assert scene.query("SELECT sum(calls), sum(bytes) FROM gpu_upload") == [(2010, 10 * (8_000_000 + 200 * 16))]
+    assert scene.query("SELECT sum(calls) FROM gpu_repeat WHERE kind = 'object'") == [(9 * 200,)]

@@ -13,7 +13,11 @@ export async function callCosts(gpu) {
   const { UNIFORM, COPY_DST } = GPUBufferUsage;
   const compile = () => device.createShaderModule({ code: CODE });
   const build = (module) =>
-    device.createRenderPipeline({ layout: "auto", vertex: { module }, fragment: { module, targets: [{ format: FORMAT }] } });
+    device.createRenderPipeline({
+      layout: "auto",
+      vertex: { module },
+      fragment: { module, targets: [{ format: FORMAT }] },
+    });
   const module = compile();
   const pipeline = build(module);
   const layout = pipeline.getBindGroupLayout(0);
@@ -22,7 +26,10 @@ export async function callCosts(gpu) {
   const data = new Uint8Array(16e6).fill(1);
   const buffer = device.createBuffer({ size: data.length, usage: UNIFORM | COPY_DST });
   const bind = (i) =>
-    device.createBindGroup({ layout, entries: [{ binding: 0, resource: { buffer, offset: 256 * i, size: 64 } }] });
+    device.createBindGroup({
+      layout,
+      entries: [{ binding: 0, resource: { buffer, offset: 256 * i, size: 64 } }],
+    });
   const groups = Array.from({ length: 5000 }, (_, i) => bind(i));
   const draw = (pass) => {
     pass.setPipeline(pipeline);

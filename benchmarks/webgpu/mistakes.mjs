@@ -20,12 +20,19 @@ function stage(device, count) {
   const layout = device.createPipelineLayout({ bindGroupLayouts: [groupLayout] });
   const compile = (rounds) => device.createShaderModule({ code: shader(rounds) });
   const build = (module) =>
-    device.createRenderPipeline({ layout, vertex: { module }, fragment: { module, targets: [{ format: FORMAT }] } });
+    device.createRenderPipeline({
+      layout,
+      vertex: { module },
+      fragment: { module, targets: [{ format: FORMAT }] },
+    });
   const target = (size) =>
     device.createTexture({ format: FORMAT, size: [size, size], usage: GPUTextureUsage.RENDER_ATTACHMENT });
   const places = device.createBuffer({ size: 256 * (count + 1), usage: UNIFORM | COPY_DST });
   const bind = (buffer, offset = 0) =>
-    device.createBindGroup({ layout: groupLayout, entries: [{ binding: 0, resource: { buffer, offset, size: 64 } }] });
+    device.createBindGroup({
+      layout: groupLayout,
+      entries: [{ binding: 0, resource: { buffer, offset, size: 64 } }],
+    });
   device.queue.writeBuffer(places, 256 * count, new Float32Array([-1, -1, 4, 0]));
   const groups = Array.from({ length: count + 1 }, (_, i) => bind(places, 256 * i));
   const isSoftware = device.adapterInfo.isFallbackAdapter;
@@ -40,7 +47,10 @@ function stage(device, count) {
     }
   };
   const paint = (encoder, label, view, work) => {
-    const pass = encoder.beginRenderPass({ label, colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }] });
+    const pass = encoder.beginRenderPass({
+      label,
+      colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }],
+    });
     work(pass);
     pass.end();
   };
@@ -74,7 +84,9 @@ export const scenes = {
   buffers(device, isFixed, count) {
     const { objects, bind, render } = stage(device, count);
     const allocate = () => {
-      const buffers = objects.groups.map(() => device.createBuffer({ size: 256, usage: GPUBufferUsage.UNIFORM }));
+      const buffers = objects.groups.map(() =>
+        device.createBuffer({ size: 256, usage: GPUBufferUsage.UNIFORM }),
+      );
       objects.groups = buffers.map((buffer) => bind(buffer));
       return buffers;
     };
@@ -95,7 +107,9 @@ export const scenes = {
         for (const texture of targets) texture.destroy();
         targets = [size, size, size].map(target);
       }
-      render(undefined, (encoder) => targets.map((one) => paint(encoder, "layer", one.createView(), () => {})));
+      render(undefined, (encoder) =>
+        targets.map((one) => paint(encoder, "layer", one.createView(), () => {})),
+      );
     };
   },
   small_writes(device, isFixed, count) {
@@ -110,7 +124,10 @@ export const scenes = {
   large_buffer(device, isFixed, megabytes) {
     const { render } = stage(device, 20);
     const data = new Uint8Array(megabytes << 20).fill(1);
-    const mesh = device.createBuffer({ size: data.length, usage: GPUBufferUsage.VERTEX | GPUBufferUsage.COPY_DST });
+    const mesh = device.createBuffer({
+      size: data.length,
+      usage: GPUBufferUsage.VERTEX | GPUBufferUsage.COPY_DST,
+    });
     return function upload() {
       device.queue.writeBuffer(mesh, 0, data, 0, isFixed ? 4096 : data.length);
       render();
@@ -122,14 +139,20 @@ export const scenes = {
     const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST;
     const texture = device.createTexture({ format: FORMAT, size: [size, size], usage });
     return function upload() {
-      device.queue.writeTexture({ texture }, data, { bytesPerRow: 4 * size }, isFixed ? [32, 32] : [size, size]);
+      device.queue.writeTexture(
+        { texture },
+        data,
+        { bytesPerRow: 4 * size },
+        isFixed ? [32, 32] : [size, size],
+      );
       render();
     };
   },
   image(device, isFixed, size) {
     const { render } = stage(device, 20);
     const source = new ImageData(new Uint8ClampedArray(4 * size * size).fill(200), size, size);
-    const usage = GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.RENDER_ATTACHMENT;
+    const usage =
+      GPUTextureUsage.TEXTURE_BINDING | GPUTextureUsage.COPY_DST | GPUTextureUsage.RENDER_ATTACHMENT;
     const texture = device.createTexture({ format: FORMAT, size: [size, size], usage });
     return function upload() {
       if (!isFixed) device.queue.copyExternalImageToTexture({ source }, { texture }, [size, size]);
@@ -186,7 +209,9 @@ const loops = {
       frame();
       const encoder = device.createCommandEncoder();
       const view = context.getCurrentTexture().createView();
-      encoder.beginRenderPass({ label: "canvas", colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }] }).end();
+      encoder
+        .beginRenderPass({ label: "canvas", colorAttachments: [{ view, loadOp: "clear", storeOp: "store" }] })
+        .end();
       device.queue.submit([encoder.finish()]);
     };
   },

@@ -115,7 +115,9 @@ def test_a_pipeline_built_in_each_frame_is_one_mistake_and_not_many_late_pipelin
         built = {"event": "pipeline", "time": now, "end": now + 20, "id": number, "kind": "render", "label": "lit"}
         return [built | {"again": int(number > 1)}], 20, 0
 
-    found = answer(page(extra, frames=30), "SELECT finding, round(saving_dur / 1e6) FROM diagnose WHERE kind = 'concrete'")
+    found = answer(
+        page(extra, frames=30), "SELECT finding, round(saving_dur / 1e6) FROM diagnose WHERE kind = 'concrete'"
+    )
     assert found == [("reuse_pipelines", 17)]
 
 

@@ -88,6 +88,12 @@ def test_every_analysis_runs_on_version_1_or_says_what_it_lacks(sample, refusals
             trace.query("pipelines")
 
 
+def test_recording_version_3():
+    with load(FIXTURES / "webgpu_pairs/browser_awaited_small_writes.before.jsonl.gz") as trace:
+        assert rows(trace, "SELECT sum(calls) FROM gpu_upload WHERE bytes = 64 * calls") == [(28 * 4000,)]
+        assert rows(trace, "SELECT name FROM stats WHERE value > 0 AND severity <> 'info'") == []
+
+
 def test_recording_version_2():
     counts = ", ".join(f"(SELECT count(*) FROM {table})" for table in ("gpu_render_stage", "gpu_pipeline", "phase"))
     with load(FIXTURES / "recording_v2.jsonl") as trace:

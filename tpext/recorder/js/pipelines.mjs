@@ -117,7 +117,8 @@ observe("GPUDevice", "createShaderModule", (_gpu, [{ code }], module, time) => {
   const end = now();
   const wgsl = `${code}`;
   shaderCode.set(module, wgsl);
-  if (shaderIds.has(wgsl)) return emit("shader", time, { end, id: shaderIds.get(wgsl), again: 1, stack: stack() });
+  if (shaderIds.has(wgsl))
+    return emit("shader", time, { end, id: shaderIds.get(wgsl), again: 1, stack: stack() });
   shaderIds.set(wgsl, shaderIds.size + 1);
   emit("shader", time, { id: shaderIds.size, label: labelOf(module), wgsl });
 });

@@ -95,9 +95,11 @@ def test_each_kind_of_hitch_is_a_finding_with_its_share():
         assert rows(trace, PACE) == [("The display sets the pace: the usual frame keeps up with it, but not all do.",)]
         assert rows(trace, "SELECT finding FROM diagnose WHERE finding IN ('nothing_to_gain', 'upload_less')") == []
     assert found == {
-        "upload": "3 of 60 frames (5%) took about 50 ms instead of 16.7 ms; they uploaded 50 MB more, chiefly by writeBuffer",
+        "upload": "3 of 60 frames (5%) took about 50 ms instead of 16.7 ms; "
+        "they uploaded 50 MB more, chiefly by writeBuffer",
         "host": "3 of 60 frames (5%) took about 66.7 ms instead of 16.7 ms; the host worked 55 ms longer in them",
-        "gpu": "2 of 60 frames (3%) took about 83.3 ms instead of 16.7 ms; the GPU worked 70 ms longer, most of all on scene",
+        "gpu": "2 of 60 frames (3%) took about 83.3 ms instead of 16.7 ms; "
+        "the GPU worked 70 ms longer, most of all on scene",
     }
 
 

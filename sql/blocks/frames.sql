@@ -21,11 +21,19 @@ FROM (
 WHERE EXISTS (SELECT 1 FROM gpu_submit) AND NOT EXISTS (SELECT 1 FROM frame);
 
 -- With no submits and no marks, it is its launches and waits. Those that begin in one millisecond or so count as one.
+-- when: _rests_often
 CREATE TABLE _loop_activity AS
 SELECT min(ts) AS ts, max(ts + greatest(dur, 0)) AS end_ts, 0.25 AS least_rest
 FROM (SELECT ts, dur FROM _unsorted_launch UNION ALL SELECT * FROM _waiting_call)
-GROUP BY ts >> 20
-QUALIFY count(*) OVER () > 12;
+GROUP BY ts >> 20;
+
+CREATE VIEW _loop_activity AS
+SELECT 0::BIGINT AS ts, 0::BIGINT AS end_ts, 0 AS least_rest WHERE false;
+
+-- A quick test that spares most traces the search for a beat: twelve times, a millisecond or more has no launch.
+CREATE VIEW _rests_often AS
+SELECT 1 FROM (SELECT tick - lag(tick) OVER (ORDER BY tick) AS ticks FROM (SELECT DISTINCT ts >> 19 AS tick FROM _unsorted_launch))
+HAVING count(*) FILTER (ticks > 2) >= 12;
 
 CREATE VIEW _waiting_call AS
 SELECT ts, dur FROM _unsorted_slice WHERE id IN (SELECT wait_id FROM sync_edge WHERE direction = 'gpu_to_host');

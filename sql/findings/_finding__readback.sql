@@ -1,5 +1,5 @@
 -- question: Does each frame await a read-back, though no frame would be shorter without it?
--- when: _paced_iteration
+-- when: _paced_iteration, gpu_copy
 -- The replay reports one that costs time now. This one does so on any GPU that is slower or busier.
 WITH frame AS (
   SELECT iteration.*

@@ -123,6 +123,15 @@ def test_a_pipeline_built_in_each_frame_is_one_mistake_and_not_many_late_pipelin
     assert found == [("reuse_pipelines", 17)]
 
 
+def test_calls_too_short_for_the_clock_are_found_too():
+    def extra(number, now):
+        made = {"event": "create", "time": now, "end": now, "id": number + 1, "kind": "texture", "size": 8_000_000}
+        shader = {"event": "shader", "time": now, "end": now, "id": 1, "again": 1}
+        return [{"event": "destroy", "time": now, "id": number}, made, shader], 0, 0
+
+    assert sorted(answer(page(extra), CONCRETE)) == [("reuse_pipelines",), ("reuse_resources",)]
+
+
 def test_what_only_loading_does_is_no_finding():
     def extra(number, now):
         return [write(now, 5, 20_000_000)] * (number < 5), 5 * (number < 5), 0

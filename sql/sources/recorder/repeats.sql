@@ -18,12 +18,15 @@ SELECT 0::BIGINT AS seq, 0::BIGINT AS ts, 0::BIGINT AS dur WHERE false;
 
 CREATE MACRO _calls(calls) AS CASE WHEN calls BETWEEN 1 AND 1e9 THEN calls ELSE 1 END;
 
--- Before version 3 a bind group is known only by its resources, and lasts until one that follows it at once.
+-- Before version 3 the calls that make an object have no end. One lasts until a like call that follows it at once.
+CREATE MACRO _until_next(seq, ts, next_seq, next_ts) AS
+CASE WHEN next_seq = seq + 1 THEN least(greatest(next_ts - ts, 0), 200000) ELSE 0 END;
+
+-- Before version 3 a bind group is known only by its resources.
 CREATE VIEW remade_bind_group AS
 SELECT
   seq, utid, coalesce(tally.ts, line.ts) AS ts,
-  coalesce(tally.dur, line.dur, CASE WHEN lead(seq) OVER in_order = seq + 1
-    THEN least(greatest(lead(line.ts) OVER in_order - line.ts, 0), 200000) END, 0) AS dur,
+  coalesce(tally.dur, line.dur, _until_next(seq, line.ts, lead(seq) OVER in_order, lead(line.ts) OVER in_order)) AS dur,
   'createBindGroup' AS name,
   least(coalesce(again, (seq > min(seq) OVER (PARTITION BY utid, ids) AND ids IS NOT NULL)::INTEGER), _calls(calls)) AS calls
 FROM line
@@ -35,10 +38,13 @@ WINDOW in_order AS (PARTITION BY utid ORDER BY seq);
 -- that names it; one that none names, until it is freed.
 CREATE VIEW remade_resource AS
 WITH made AS (
-  SELECT seq, utid, id, ts, dur, kind, hash(utid, device, kind, size, usage, format, extent) AS likeness
+  SELECT
+    seq, utid, id, ts, coalesce(dur, _until_next(seq, ts, lead(seq) OVER in_order, lead(ts) OVER in_order)) AS dur, kind,
+    hash(utid, device, kind, size, usage, format, extent) AS likeness
   FROM line
-  WHERE event = 'create'
-  QUALIFY count(*) OVER (PARTITION BY likeness) >= 3
+  WHERE event IN ('create', 'destroy', 'write', 'bind')
+  WINDOW in_order AS (PARTITION BY utid ORDER BY seq)
+  QUALIFY event = 'create' AND count(*) OVER (PARTITION BY event, likeness) >= 3
 ),
 named AS (
   SELECT utid, resource AS id, seq, false AS is_free FROM resource_use
@@ -63,7 +69,7 @@ spared AS (
   QUALIFY in_use <= max(in_use) OVER (PARTITION BY likeness ORDER BY seq ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
 )
 SELECT
-  seq, utid, ts, coalesce(dur, 0) AS dur, CASE kind WHEN 'texture' THEN 'createTexture' ELSE 'createBuffer' END AS name,
+  seq, utid, ts, dur, CASE kind WHEN 'texture' THEN 'createTexture' ELSE 'createBuffer' END AS name,
   1 AS calls
 FROM made
 SEMI JOIN spared USING (seq);

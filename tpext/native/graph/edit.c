@@ -152,8 +152,10 @@ static int scale_spans(Editor *editor, Graph *graph, bool is_moved) {
     const Span *span = &graph->spans.at[i];
     int32_t lane = lane_of_span(graph, span);
     double gone = is_moved ? 1 : 1 - row->scale;
-    if (!is_on_lane(graph, span) && span->role != W_compile) continue;
+    bool is_brief = span->end == span->ts && row->site == NONE; /* too short for a coarse clock, but it counts */
+    if (!is_on_lane(graph, span) && span->role != W_compile && !is_brief) continue;
     count_subject(editor, row, subject_of(graph, SPANS, i));
+    if (is_brief) continue;
     TRY(cover_add(pauses, lane, span->ts, span->end, gone));
     if (is_on_lane(graph, span)) TRY(cover_add(spans, lane, span->ts, span->end, gone));
     if (span->role == W_compile) TRY(cover_add(compiles, lane, span->ts, span->end, gone));

@@ -32,7 +32,8 @@ SELECT 0::BIGINT AS ts, 0::BIGINT AS end_ts, 0 AS least_rest WHERE false;
 
 -- A quick test that spares most traces the search for a beat: twelve times, a millisecond or more has no launch.
 CREATE VIEW _rests_often AS
-SELECT 1 FROM (SELECT tick - lag(tick) OVER (ORDER BY tick) AS ticks FROM (SELECT DISTINCT ts >> 19 AS tick FROM _unsorted_launch))
+SELECT 1
+FROM (SELECT tick - lag(tick) OVER (ORDER BY tick) AS ticks FROM (SELECT DISTINCT ts >> 19 AS tick FROM _unsorted_launch))
 HAVING count(*) FILTER (ticks > 2) >= 12;
 
 CREATE VIEW _waiting_call AS

@@ -113,6 +113,22 @@ int column_make_room(Column *column, int64_t row, int64_t value) {
   return 0;
 }
 
+int column_take(Column *column, int64_t first_row, Stretch *stretch, int64_t count) {
+  if (!memchr(stretch->has, true, (size_t)count)) return 0;
+  int64_t bits = 0;
+  for (int64_t i = 0; i < count; i++) bits |= stretch->values[i] ^ -(int64_t)((uint64_t)stretch->values[i] >> 63);
+  TRY(column_make_room(column, first_row + count - 1, bits));
+  Column copy = *column; /* so that the compiler knows that no store changes its width */
+  for (int64_t i = 0; i < count; i++) column_store(&copy, first_row + i, stretch->values[i]);
+  for (int64_t i = 0; i < count; i += 8) {
+    unsigned byte = 0;
+    for (int bit = 0; bit < 8; bit++) byte |= (unsigned)stretch->has[i + bit] << bit;
+    copy.validity.data[(first_row + i) >> 3] = (uint8_t)byte;
+  }
+  memset(stretch, 0, sizeof *stretch);
+  return 0;
+}
+
 int column_set_real(Column *column, int64_t row, double value) {
   int64_t bits;
   memcpy(&bits, &value, sizeof bits);

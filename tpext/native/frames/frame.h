@@ -57,6 +57,19 @@ int column_set_real(Column *column, int64_t row, double value);
 /* `repairs` counts text that was not UTF-8. */
 int column_set_string(Column *column, int64_t row, const uint8_t *bytes, size_t size, int64_t *repairs);
 
+/* Cells on their way into a column, which takes many at once far sooner than one by one. A null's value is 0. */
+enum { STRETCH_ROWS = 512 };
+typedef struct {
+  int64_t values[STRETCH_ROWS];
+  bool has[STRETCH_ROWS];
+} Stretch;
+
+static inline void stretch_set(Stretch *stretch, int64_t at, int64_t value) {
+  stretch->values[at] = value, stretch->has[at] = true;
+}
+/* Moves `count` cells to the column's end, and leaves nulls. `first_row` is a multiple of STRETCH_ROWS. */
+int column_take(Column *column, int64_t first_row, Stretch *stretch, int64_t count);
+
 static inline bool column_has(const Column *column, int64_t row) {
   return column && row < column->ready && (column->validity.data[row >> 3] >> (row & 7) & 1);
 }

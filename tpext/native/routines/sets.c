@@ -6,18 +6,20 @@
 #include "order.h"
 #include "routines.h"
 
-/* Where a piece's cells of one column come from. Pool codes are the result's. */
+enum { ID, SET, KEY, FIRST_VALUE }; /* the result's columns */
+
+/* Where a piece's cells of one column come from. Pool codes are the result's. All zeros gives nulls. */
 typedef struct {
-  Column *target;
-  const Column *own;
-  Buffer codes; /* int32_t, by the own column's code */
+  const uint8_t *values, *validity; /* of its own column */
+  int32_t *codes;                   /* by the own column's code */
   int64_t shared;
+  int width;
+  bool is_constant;
 } Source;
 
 typedef struct {
   Source set, position, key;
-  Buffer others; /* Source */
-  Buffer order;  /* uint32_t; empty where the rows are in order */
+  Buffer order; /* uint32_t; empty where the rows are in order */
   int64_t next, rows, next_set;
   uint32_t followers; /* the next pieces, which have the same sets and are read with this one */
 } Piece;
@@ -31,22 +33,32 @@ typedef struct {
 
 typedef struct {
   Frame *result;
-  Column *id, *set, *key;
+  const Pool *keys;
   Piece *pieces;
+  size_t count;
+  Source *values; /* for each value column, that of each piece */
   uint32_t *heap; /* the pieces that have rows left, that with the least set first */
   size_t waiting;
   Buffer entries, last_ids; /* Entry; int64_t by key */
   int64_t next_id;
+  /* Rows are written a stretch at a time. Of their values, only the places are noted until then. */
+  Stretch cells[FIRST_VALUE];
+  struct { uint32_t piece, row; } picks[STRETCH_ROWS];
+  int64_t picked;
 } Merger;
 
 static inline bool source_has(const Source *source, int64_t row) {
-  return !source->own || column_has(source->own, row);
+  return source->validity ? source->validity[row >> 3] >> (row & 7) & 1 : source->is_constant;
 }
 
 static inline int64_t source_value(const Source *source, int64_t row) {
-  int64_t value = column_int(source->own, row);
-  if (source->codes.data) return BUFFER_ITEMS(source->codes, int32_t)[value];
-  return (int64_t)((uint64_t)value + (uint64_t)source->shared);
+  const void *values = source->values;
+  int64_t value = source->width == 1   ? ((const int8_t *)values)[row]
+                  : source->width == 2 ? ((const int16_t *)values)[row]
+                  : source->width == 4 ? ((const int32_t *)values)[row]
+                  : source->width      ? ((const int64_t *)values)[row]
+                                       : 0;
+  return source->codes ? source->codes[value] : (int64_t)((uint64_t)value + (uint64_t)source->shared);
 }
 
 static int recode(Column *target, const Column *column, int64_t code, int64_t *recoded) {
@@ -57,51 +69,47 @@ static int recode(Column *target, const Column *column, int64_t code, int64_t *r
 
 static int source_init(Source *source, Column *target, const Column *own, const Column *shared) {
   ColumnType type = target ? target->type : COLUMN_INT;
-  *source = (Source){.target = target, .own = own};
   if ((own && own->ready && own->type != type) || (shared && shared->type != type)) return EINVAL;
   if (!own && !column_has(shared, 0)) return EINVAL;
+  source->is_constant = !own;
+  if (own && own->ready)
+    *source = (Source){.values = own->values.data, .validity = own->validity.data, .width = own->width};
   if (type == COLUMN_INT || (type == COLUMN_REAL && !own)) source->shared = column_int(shared, 0);
   if (type < COLUMN_TEXT) return 0;
   if (!own) return recode(target, shared, column_int(shared, 0), &source->shared);
-  TRY(buffer_resize(&source->codes, (size_t)own->pool.count * sizeof(int32_t)));
+  if (!(source->codes = calloc((size_t)own->pool.count + 1, sizeof *source->codes))) return ENOMEM;
   for (int64_t code = 0, recoded; code < own->pool.count; code++) {
     TRY(recode(target, own, code, &recoded));
-    BUFFER_ITEMS(source->codes, int32_t)[code] = (int32_t)recoded;
+    source->codes[code] = (int32_t)recoded;
   }
   return 0;
+}
+
+static inline Source *value_sources(const Merger *self, size_t column) {
+  return self->values + (column - FIRST_VALUE) * self->count;
 }
 
 static inline int64_t piece_row(const Piece *piece) {
   return piece->order.data ? BUFFER_ITEMS(piece->order, uint32_t)[piece->next] : piece->next;
 }
 
-static int piece_init(Merger *self, Piece *piece, const Frame *own, const Frame *shared) {
-  TRY(source_init(&piece->set, self->set, frame_find(own, "set_id"), frame_find(shared, "set_id")));
+static int piece_init(Merger *self, size_t index, const Frame *own, const Frame *shared) {
+  Piece *piece = &self->pieces[index];
+  TRY(source_init(&piece->set, NULL, frame_find(own, "set_id"), frame_find(shared, "set_id")));
   TRY(source_init(&piece->position, NULL, frame_find(own, "position"), frame_find(shared, "position")));
-  TRY(source_init(&piece->key, self->key, frame_find(own, "key"), frame_find(shared, "key")));
-  for (size_t i = 0; i < frame_width(self->result); i++) {
+  TRY(source_init(&piece->key, frame_column(self->result, KEY), frame_find(own, "key"), frame_find(shared, "key")));
+  for (size_t i = FIRST_VALUE; i < frame_width(self->result); i++) {
     Column *target = frame_column(self->result, i);
     const Column *column = frame_find(own, target->name), *constant = frame_find(shared, target->name);
-    if (target == self->id || target == self->set || target == self->key) continue;
     if (column ? !column->ready : !column_has(constant, 0)) continue;
-    TRY(buffer_resize(&piece->others, piece->others.size + sizeof(Source)));
-    TRY(source_init((Source *)(void *)(piece->others.data + piece->others.size) - 1, target, column, constant));
+    TRY(source_init(&value_sources(self, i)[index], target, column, constant));
   }
   piece->rows = own->rows;
   return 0;
 }
 
 static bool have_same_sets(const Piece *a, const Piece *b) {
-  const Column *x = a->set.own, *y = b->set.own;
-  return x && y && x->values.data == y->values.data && a->rows == b->rows && a->set.shared == b->set.shared;
-}
-
-static void piece_free(Piece *piece) {
-  for (size_t i = 0; i < BUFFER_COUNT(piece->others, Source); i++)
-    buffer_free(&BUFFER_ITEMS(piece->others, Source)[i].codes);
-  buffer_free(&piece->key.codes);
-  buffer_free(&piece->others);
-  buffer_free(&piece->order);
+  return a->set.values && a->set.values == b->set.values && a->rows == b->rows && a->set.shared == b->set.shared;
 }
 
 static inline bool piece_precedes(const Merger *self, uint32_t a, uint32_t b) {
@@ -150,8 +158,8 @@ static inline void add_entry(Merger *self, uint32_t index, int64_t row) {
   if (!source_has(&piece->key, row)) return;
   bool is_unplaced = !source_has(&piece->position, row);
   *(Entry *)(void *)(self->entries.data + self->entries.size) =
-      (Entry){is_unplaced ? 0 : source_value(&piece->position, row), source_value(&piece->key, row), &self->key->pool,
-              index, (uint32_t)row, is_unplaced};
+      (Entry){is_unplaced ? 0 : source_value(&piece->position, row), source_value(&piece->key, row), self->keys, index,
+              (uint32_t)row, is_unplaced};
   self->entries.size += sizeof(Entry);
 }
 
@@ -171,62 +179,88 @@ static int take_rows(Merger *self) {
   return 0;
 }
 
+static int flush(Merger *self) {
+  Frame *result = self->result;
+  int64_t count = self->picked;
+  if (count > FRAME_MAX_ROWS - result->rows) return EOVERFLOW;
+  for (size_t i = 0; i < FIRST_VALUE; i++) TRY(column_take(frame_column(result, i), result->rows, &self->cells[i], count));
+  Stretch cells = {0};
+  for (size_t i = FIRST_VALUE; i < frame_width(result); i++) {
+    const Source *sources = value_sources(self, i);
+    for (int64_t at = 0; at < count; at++) {
+      const Source *source = &sources[self->picks[at].piece];
+      if (source_has(source, self->picks[at].row)) stretch_set(&cells, at, source_value(source, self->picks[at].row));
+    }
+    TRY(column_take(frame_column(result, i), result->rows, &cells, count));
+  }
+  result->rows += count;
+  self->picked = 0;
+  return 0;
+}
+
 static int write_set(Merger *self, int64_t set) {
   Entry *entries = BUFFER_ITEMS(self->entries, Entry);
-  int64_t count = (int64_t)BUFFER_COUNT(self->entries, Entry), *last_ids = BUFFER_ITEMS(self->last_ids, int64_t), row;
+  int64_t count = (int64_t)BUFFER_COUNT(self->entries, Entry), *last_ids = BUFFER_ITEMS(self->last_ids, int64_t);
+  int64_t id = self->next_id;
   sort_entries(entries, (size_t)count);
-  for (int64_t i = 0; i < count; i++) last_ids[entries[i].key] = self->next_id + i;
-  for (const Entry *entry = entries; count--; entry++, self->next_id++) {
-    if (last_ids[entry->key] != self->next_id) continue;
-    TRY(frame_add_row(self->result, &row));
-    TRY(column_set_int(self->id, row, self->next_id));
-    TRY(column_set_int(self->set, row, set));
-    TRY(column_set_int(self->key, row, entry->key));
-    const Buffer *others = &self->pieces[entry->piece].others;
-    for (size_t i = 0; i < BUFFER_COUNT(*others, Source); i++) {
-      const Source *source = &BUFFER_ITEMS(*others, Source)[i];
-      if (source_has(source, entry->row)) TRY(column_set_int(source->target, row, source_value(source, entry->row)));
-    }
+  for (int64_t i = 0; i < count; i++) last_ids[entries[i].key] = id + i;
+  for (const Entry *entry = entries; count--; entry++, id++) {
+    if (last_ids[entry->key] != id) continue;
+    int64_t at = self->picked++;
+    stretch_set(&self->cells[ID], at, id);
+    stretch_set(&self->cells[SET], at, set);
+    stretch_set(&self->cells[KEY], at, entry->key);
+    self->picks[at].piece = entry->piece, self->picks[at].row = entry->row;
+    if (at + 1 == STRETCH_ROWS) TRY(flush(self));
   }
+  self->next_id = id;
   self->entries.size = 0;
   return 0;
 }
 
-static int merge(Merger *self, const Frame *model, Frame *const *frames, size_t count) {
-  TRY(frame_add_column(self->result, "id", COLUMN_INT, &self->id));
-  TRY(frame_add_column(self->result, "set_id", COLUMN_INT, &self->set));
-  TRY(frame_add_column(self->result, "key", COLUMN_TEXT, &self->key));
-  for (size_t i = 0; i < frame_width(model); i++) {
-    Column *added;
+static int merge(Merger *self, const Frame *model, Frame *const *frames) {
+  Column *added;
+  TRY(frame_add_column(self->result, "id", COLUMN_INT, &added));
+  TRY(frame_add_column(self->result, "set_id", COLUMN_INT, &added));
+  TRY(frame_add_column(self->result, "key", COLUMN_TEXT, &added));
+  self->keys = &added->pool;
+  for (size_t i = 0; i < frame_width(model); i++)
     TRY(frame_add_column(self->result, frame_column(model, i)->name, frame_column(model, i)->type, &added));
-  }
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; i < self->count; i++) {
     Piece *piece = &self->pieces[i];
-    TRY(piece_init(self, piece, frames[2 * i], frames[2 * i + 1]));
+    TRY(piece_init(self, i, frames[2 * i], frames[2 * i + 1]));
     Piece *leader = self->waiting ? &self->pieces[self->heap[self->waiting - 1]] : NULL;
     if (leader && leader + leader->followers + 1 == piece && have_same_sets(leader, piece)) {
       leader->followers++;
       continue;
     }
     if (!piece->rows) continue;
-    TRY(sort_rows(&piece->order, piece->rows, piece->set.own, NULL, NULL));
+    TRY(sort_rows(&piece->order, piece->rows, frame_find(frames[2 * i], "set_id"), NULL, NULL));
     piece->next_set = source_value(&piece->set, piece_row(piece));
     self->heap[self->waiting++] = (uint32_t)i;
   }
-  TRY(buffer_resize(&self->last_ids, (size_t)self->key->pool.count * sizeof(int64_t)));
+  TRY(buffer_resize(&self->last_ids, (size_t)self->keys->count * sizeof(int64_t)));
   for (size_t i = self->waiting; i--;) sift_down(self, i);
   while (self->waiting) {
     int64_t set = self->pieces[self->heap[0]].next_set;
     while (self->waiting && self->pieces[self->heap[0]].next_set == set) TRY(take_rows(self));
     TRY(write_set(self, set));
   }
+  TRY(flush(self));
   return frame_finish(self->result);
 }
 
 int sets(const Frame *model, Frame *const *frames, size_t count, Frame *result) {
-  Merger self = {.result = result, .pieces = calloc(count + 1, sizeof(Piece)), .heap = calloc(count + 1, 4)};
-  int status = self.pieces && self.heap ? merge(&self, model, frames, count) : ENOMEM;
-  for (size_t i = 0; self.pieces && i < count; i++) piece_free(&self.pieces[i]);
+  size_t sources = count * frame_width(model);
+  Merger self = {.result = result, .count = count, .pieces = calloc(count + 1, sizeof(Piece)),
+                 .values = calloc(sources + 1, sizeof(Source)), .heap = calloc(count + 1, sizeof(uint32_t))};
+  int status = self.pieces && self.values && self.heap ? merge(&self, model, frames) : ENOMEM;
+  for (size_t i = 0; self.values && i < sources; i++) free(self.values[i].codes);
+  for (size_t i = 0; self.pieces && i < count; i++) {
+    free(self.pieces[i].key.codes);
+    buffer_free(&self.pieces[i].order);
+  }
+  free(self.values);
   free(self.pieces);
   free(self.heap);
   buffer_free(&self.entries);

@@ -13,6 +13,7 @@ class Kind(IntEnum):
     BYTES = 3  # `constant`, as it is
     MESSAGE = 4  # `inner`, unless that comes to nothing
     EACH = 5  # `inner`, for each of the sorted `rows` whose first column equals the cell
+    CASE = 6  # `inner` in place of the ops that follow, where the cell is the text `constant`, or if that is empty
 
 
 class Op(NamedTuple):

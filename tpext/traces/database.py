@@ -128,9 +128,9 @@ class Database(ABC):
             return table in self._model.steps and not self._model.has(table)
 
     def frames(self, script: AnalysisScript, names: Iterable[str]) -> dict[str, Frame]:
-        """The rows of parts with `-- native:`, under a script's arguments."""
+        """The rows of parts with `-- native:`, under a script's arguments, or of the model's frames."""
         with query_errors(), closing(new_cursor(self.connection)) as cursor:
-            parts = {name: script.computed(cursor, name) for name in names}
+            parts = {name: name if name in self._model.frames else script.computed(cursor, name) for name in names}
             with self._lock:
                 return dict(zip(parts, self._model.builder.together(self._frame, parts.values()), strict=True))
 

@@ -11,7 +11,9 @@ WITH stage AS (
   WINDOW by_queue AS (PARTITION BY work.queue_id)
 ),
 added AS (
-  SELECT number, id, ts, dur, name, category, arg_set_id, 'GPU: ' || queue_name AS track_name, queue_id, upid
+  SELECT
+    number, id, ts, dur, name, category, arg_set_id AS stage_set_id, 'GPU: ' || queue_name AS track_name,
+    queue_id, upid
   FROM stage
   WHERE $flows
   UNION ALL BY NAME

@@ -1,24 +1,12 @@
--- The source's own arguments. A render stage can hold only text, and names its keys in full.
+-- The source's own arguments, for a trace that does not hold them as a frame.
 -- param with_args = true: write them
 -- native: sort
 -- if $with_args
-WITH stage AS (
-  SELECT arg_set_id, NOT $flows AS on_stage FROM kept_slice WHERE is_stage
-)
-SELECT
-  args.arg_set_id AS _set, args.id AS _position, CASE WHEN on_stage THEN named.name END AS name, named.iid AS name_iid,
-  CASE value_type WHEN 'int' THEN int_value END AS int_value, real_value AS double_value,
-  CASE WHEN value_type <> 'int' AND (value_type <> 'real' OR on_stage)
-    THEN _display_value(value_type, int_value, real_value, string_value) END AS string_value
+SELECT arg_set_id AS set_id, id, key, value_type, int_value, string_value
 FROM args
-JOIN argument_key AS named ON named.key = args.key
-LEFT JOIN stage USING (arg_set_id)
-WHERE value_type <> 'null' AND CASE WHEN on_stage IS NULL THEN true ELSE NOT is_built_in
-  AND (NOT on_stage OR int_value IS NOT NULL OR real_value IS NOT NULL OR args.string_value IS NOT NULL) END
   -- if $phase or $from_ts or $to_ts
-  AND args.arg_set_id IN (SELECT arg_set_id FROM kept_slice)
+WHERE arg_set_id IN (SELECT arg_set_id FROM kept_slice)
   -- end
 -- else
-SELECT NULL AS _set, NULL AS name, NULL AS name_iid, NULL AS int_value, NULL AS double_value, NULL AS string_value
-WHERE false
+SELECT NULL AS set_id, NULL AS id, NULL AS key, NULL AS value_type, NULL AS int_value, NULL AS string_value WHERE false
 -- end

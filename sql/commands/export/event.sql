@@ -13,7 +13,7 @@ SELECT
   CASE span.dur WHEN 0 THEN 3 ELSE 1 END AS type, uuid AS track_uuid, named.iid AS name_iid,
   grouped.iid AS category_iids, colour.seed AS correlation_id_str,
   CASE WHEN NOT $flows THEN list_position(['opengl', 'vulkan', 'opencl', 'cuda', 'hip'], launch.api) END AS gpu_api,
-  span.arg_set_id, CASE WHEN is_mark IS NULL THEN span.number END AS facts_of, span.number AS starts_of,
+  span.arg_set_id, span.stage_set_id, CASE WHEN is_mark IS NULL THEN span.number END AS facts_of, span.number AS starts_of,
   CASE WHEN span.dur <= 0 THEN facts_of END AS waits_of
 FROM span
 LEFT JOIN colour ON colour.id = span.id
@@ -36,7 +36,7 @@ SELECT
   greatest(slice.dur, 0) AS duration, named.iid AS name_iid, queue.iid AS hw_queue_iid, kind.iid AS stage_iid,
   TRY_CAST(queue.gpu_id AS INTEGER) AS gpu_id, owner.context,
   TRY_CAST(stage.submission_id AS UINTEGER)::BIGINT AS submission_id, colour.seed AS correlation_id_str, primitives,
-  slice.arg_set_id, slice.number AS facts_of, slice.number AS waits_of
+  slice.arg_set_id AS stage_set_id, slice.number AS facts_of, slice.number AS waits_of
 FROM kept_slice AS slice
 JOIN gpu_render_stage AS stage ON stage.id = slice.id
 JOIN stage_spec AS queue ON queue.is_queue AND queue.queue_id IS NOT DISTINCT FROM stage.queue_id

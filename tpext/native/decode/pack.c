@@ -128,9 +128,12 @@ static int put_each(Buffer *out, Op *op, int64_t key) {
 }
 
 static int put_fields(Buffer *out, Op *op, const Op *end, int64_t row) {
-  for (; op < end; op += 1 + op->inner) {
+  for (Op *next; op < end; op = next) {
+    next = op + 1 + op->inner;
     if (op->column && !column_has(op->column, row)) continue;
-    if (op->kind == OP_MESSAGE) TRY(put_message(out, op, row));
+    if (op->kind == OP_CASE) {
+      if (!op->size || column_int(op->column, row) == op->code) end = op + 1 + op->inner, next = op + 1;
+    } else if (op->kind == OP_MESSAGE) TRY(put_message(out, op, row));
     else if (op->kind == OP_EACH) TRY(put_each(out, op, column_int(op->column, row)));
     else if (op->kind == OP_BYTES) TRY(buffer_append(out, op->bytes, op->size));
     else TRY(put_cell(out, op, row));

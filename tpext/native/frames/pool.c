@@ -135,6 +135,10 @@ int pool_intern_text(Pool *pool, const uint8_t *bytes, size_t size, int64_t *cod
   return intern(pool, bytes, size, code, repairs);
 }
 
+int64_t pool_find(const Pool *pool, const void *bytes, size_t size) {
+  return pool->count ? (int64_t)find(pool, bytes, size, hash_bytes(bytes, size))->code_plus_one - 1 : -1;
+}
+
 void pool_free(Pool *pool) {
   buffer_free(&pool->bytes);
   buffer_free(&pool->offsets);

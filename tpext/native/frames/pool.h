@@ -14,6 +14,8 @@ typedef struct {
 int pool_intern(Pool *pool, const void *bytes, size_t size, int64_t *code);
 /* The same for text. What is not UTF-8 becomes U+FFFD, as in Python, and adds 1 to `*repairs`. */
 int pool_intern_text(Pool *pool, const uint8_t *bytes, size_t size, int64_t *code, int64_t *repairs);
+/* A string's code, or -1. */
+int64_t pool_find(const Pool *pool, const void *bytes, size_t size);
 void pool_free(Pool *pool);
 
 static inline const uint8_t *pool_get(const Pool *pool, int64_t code, size_t *size) {

@@ -25,6 +25,7 @@ static int add_op(Buffer *ops, Frame *held, const Frame *frame, PyObject *item) 
   if (kind < 0 || kind >= OP_COUNT) return ERANGE;
   if (!op.column && (name || (kind != OP_BYTES && kind != OP_MESSAGE)))
     return PyErr_SetString(PyExc_KeyError, name ? name : "None"), -1;
+  if (kind == OP_CASE) op.code = pool_find(&op.column->pool, bytes, op.size);
   if (kind == OP_EACH) {
     Frame *other;
     TRY(hold(held, rows, &other));

@@ -1,4 +1,4 @@
-/* Selecting columns without a copy, and left joins on an integer key. */
+/* Selecting columns without a copy, and left joins on one key. */
 #include <errno.h>
 
 #include "routines.h"
@@ -83,18 +83,35 @@ static int add_matches(Frame *frame, Frame *other, const Column *other_keys, con
   return 0;
 }
 
+/* Fills `rows` with the row plus one that each of `keys`' strings has in the index, or 0. */
+static int match_strings(Buffer *rows, const Index *index, const Column *keys) {
+  TRY(buffer_resize(rows, (size_t)(keys->pool.count + 1) * sizeof(uint32_t)));
+  for (int64_t code = 0; code < keys->pool.count; code++) {
+    size_t size;
+    const uint8_t *bytes = pool_get(&keys->pool, code, &size);
+    const uint32_t *slot = find_slot(index, pool_find(&index->keys->pool, bytes, size));
+    BUFFER_ITEMS(*rows, uint32_t)[code] = slot ? *slot : 0;
+  }
+  return 0;
+}
+
 int join(Frame *frame, const char *key, Frame *other) {
   const Column *keys = frame_find(frame, key);
   if (!keys || !frame_width(other)) return EINVAL;
   Index index;
-  Buffer matches = {0};
+  Buffer matches = {0}, by_code = {0};
   int status = index_build(&index, frame_column(other, 0), other->rows);
   if (!status && index.has_repeats) status = EEXIST;
   if (!status && index.size) status = buffer_reserve(&matches, (size_t)frame->rows * sizeof(uint32_t));
+  if (!status && index.size && keys->type == COLUMN_TEXT) status = match_strings(&by_code, &index, keys);
   for (int64_t row = 0; !status && index.size && row < frame->rows; row++) {
-    const uint32_t *slot = column_has(keys, row) ? find_slot(&index, column_int(keys, row)) : NULL;
+    int64_t key = column_int(keys, row);
+    const uint32_t *slot = !column_has(keys, row) ? NULL
+                           : by_code.data         ? &BUFFER_ITEMS(by_code, uint32_t)[key]
+                                                  : find_slot(&index, key);
     BUFFER_ITEMS(matches, uint32_t)[row] = slot ? *slot : 0;
   }
+  buffer_free(&by_code);
   buffer_free(&index.slots);
   if (!status) status = add_matches(frame, other, index.keys, BUFFER_ITEMS(matches, uint32_t));
   buffer_free(&matches);

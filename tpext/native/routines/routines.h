@@ -5,7 +5,8 @@
 
 #include "frame.h"
 
-/* Adds the other columns of the row of `other` whose first column equals `key`. That column must not repeat. */
+/* Adds the other columns of the row of `other` whose first column equals `key`. That column must not repeat.
+ * Both are integers, or both text. */
 int join(Frame *frame, const char *key, Frame *other);
 
 /* Numbers the distinct rows of `keys`, some columns of `frame`, in its new column `shape`.

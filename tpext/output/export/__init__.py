@@ -10,6 +10,7 @@ from tpext.process.threads import ahead
 from tpext.query.script import AnalysisScript
 from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
+from tpext.traces.timeline import DecodedTimeline, Timeline
 
 _SEQUENCE = 1
 _STATE_CLEARED = 1
@@ -31,7 +32,7 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
         write_packet(out, timestamp=bound["from_ts"] + shift["ns"], service_event={"tracing_started": True})
         write_packet(out, timestamp=bound["to_ts"] + shift["ns"], service_event={"tracing_disabled": True})
     arguments = {"flows": flows, "bins": 0, **shared}  # every change of memory and of queue depth
-    tables = one.timelines[0].frames(AnalysisScript(one.library.get("event"), one.library, arguments), events.TABLES)
+    tables = _tables(one.timelines[0], AnalysisScript(one.library.get("event"), one.library, arguments), with_args)
     del arguments["shift_ns"]
     for head in one.run("head_packet", arguments).records():
         write_packet(out, interned_data=head["interned_data"], track_descriptor=head["track_descriptor"])
@@ -43,6 +44,14 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
 
 def write_packet(out: IO[bytes], **fields: Any) -> None:
     out.write(trace_class()(packet=[fields | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
+
+
+def _tables(timeline: Timeline, script: AnalysisScript, with_args: bool) -> dict[str, Frame]:
+    """A decoded trace has the rows of `argument` at hand, and they are most of its rows."""
+    source = "_arg" if with_args and isinstance(timeline, DecodedTimeline) else "argument"
+    tables = timeline.frames(script, (source, *events.TABLES))
+    tables["argument"] = events.named_arguments(tables.pop(source), tables["argument_key"])
+    return tables
 
 
 def _write_events(tables: Mapping[str, Frame], out: IO[bytes], threads: int) -> None:

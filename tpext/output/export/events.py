@@ -1,17 +1,17 @@
 """Which column of sql/commands/export/ goes into which field of Perfetto's events."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from tpext.decode import Frame
+from tpext.decode import Frame, core
 from tpext.decode.packing import Kind, Op
 from tpext.output.export.messages import trace_class
 
 _FACTS = ("fact", "stage_fact", "latency_fact", "link_fact", "wait_fact", "detail")
-TABLES = ("event", "tip", *_FACTS, "argument", "argument_key")
+TABLES = ("event", "tip", *_FACTS, "rare_argument", "argument_key")
 
 _WIRE_TYPES = {Kind.VARINT: 0, Kind.FIXED64: 1, Kind.TEXT: 2, Kind.MESSAGE: 2}
 _KINDS = {
@@ -52,6 +52,19 @@ def each(rows: Frame, key: str, *inner: Op) -> Op:
     return Op(Kind.EACH, 0, key, inner, rows=rows)
 
 
+def case(column: str, text: str, *inner: Op) -> Op:
+    return Op(Kind.CASE, 0, column, inner, text.encode())
+
+
+def named_arguments(rows: Frame, keys: Frame) -> Frame:
+    """Adds to the rows of `argument` what `argument_key` says of their keys."""
+    columns = dict.fromkeys(["set_id", *(name for name, _, _ in rows.describe())])
+    names = core.select(keys, [(name, name) for name in ("key", "iid", "flow_iid", "stage_name")])
+    named = core.join(core.select(rows, [(name, name) for name in columns]), "key", names)
+    assert named is not None
+    return named
+
+
 def _own_columns(table: Frame) -> list[str]:
     return [name for name, _, is_set in table.describe() if is_set and not name.startswith("_")]
 
@@ -73,6 +86,12 @@ def packet_op(tables: Mapping[str, Frame], sequence: int) -> Op:
     )
 
 
+def _arguments(tables: Mapping[str, Frame], set_column: str, plain: Callable[[str], Op], rare: Op) -> Op:
+    """Integers and strings are written as they stand, by `plain` from their column."""
+    cases = case("value_type", "int", plain("int_value")), case("value_type", "string", plain("string_value"))
+    return each(tables["argument"], set_column, *cases, each(tables["rare_argument"], "id", rare))
+
+
 def _track_event(event: Field, tables: Mapping[str, Frame]) -> Op:
     annotation, correlation, iids = event["debug_annotations"], event["gpu_correlation"], own_names(tables)
 
@@ -80,10 +99,17 @@ def _track_event(event: Field, tables: Mapping[str, Frame]) -> Op:
         name = annotation.constants(name_iid=iids[f"tpext_{column}"])
         return annotation.message(name, annotation["string_value"].cell(column), where=column)
 
-    given = annotation.message(*annotation.cells("name_iid", "int_value", "double_value", "string_value"))
+    def given(set_column: str, iid: str) -> Op:
+        def plain(value: str) -> Op:
+            return annotation.message(annotation["name_iid"].cell(iid), *annotation.cells(value), where=iid)
+
+        rare = annotation.message(*annotation.cells("name_iid", "double_value", "string_value"))
+        return _arguments(tables, set_column, plain, rare)
+
     return event.message(
         *event.cells("type", "track_uuid", "name_iid", "category_iids", "double_counter_value"),
-        each(tables["argument"], "arg_set_id", given),
+        given("arg_set_id", "iid"),
+        given("stage_set_id", "flow_iid"),
         *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in _FACTS),
         *event.cells("correlation_id_str", "gpu_api"),
         each(tables["tip"], "starts_of", event["flow_ids"].cell("flow_id")),
@@ -104,13 +130,17 @@ def _stage(stage: Field, tables: Mapping[str, Frame]) -> Op:
     def own(table: Frame) -> Op:
         return each(table, "facts_of", *(named(f"tpext_{column}", column) for column in _own_columns(table)))
 
-    given = extra.message(*extra.cells("name"), extra["value"].cell("string_value"), extra["value"].cell("int_value"))
+    def plain(value: str) -> Op:
+        pair = extra.message(extra["name"].cell("stage_name"), extra["value"].cell(value), where="stage_name")
+        return case(value, "", pair)
+
+    rare = extra.message(*extra.cells("name"), extra["value"].cell("string_value"))
     return stage.message(
         *stage.cells(
             "event_id", "duration", "name_iid", "hw_queue_iid", "stage_iid", "gpu_id", "context", "submission_id"
         ),
         each(tables["tip"], "waits_of", stage["event_wait_ids"].cell("awaited")),
-        each(tables["argument"], "arg_set_id", given),
+        _arguments(tables, "stage_set_id", plain, rare),
         named("correlation_id", "correlation_id_str"),
         *(own(tables[name]) for name in _FACTS),
         named("wait_primitive", "primitives"),

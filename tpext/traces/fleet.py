@@ -245,7 +245,9 @@ class _Combined(Database):
         self._new_connection, self._union = new_connection, union
 
     def _open(self) -> Model:
-        return _CombinedModel(Builder(self._new_connection(), self._options), self._options, self._union)
+        # A union visits every trace under the fleet's locks, which the calling thread may hold already.
+        builder = Builder(self._new_connection(), replace(self._options, threads=1))
+        return _CombinedModel(builder, self._options, self._union)
 
     def renew(self) -> None:
         self._renew(lambda builder: _CombinedModel(builder, self._options, self._union))
@@ -257,10 +259,9 @@ class _CombinedModel(Model):
     def __init__(self, builder: Builder, options: Options, union: _Union) -> None:
         super().__init__(builder, options, [Step(name, "VIEW", "") for name in contract.public_tables()], {})
         self._union = union
-        self._one_at_a_time = threading.Lock()  # a union visits every trace
 
     def build(self, step: Step) -> str:
-        with self._one_at_a_time, closing(new_cursor(self.builder.connection)) as cursor:
+        with closing(new_cursor(self.builder.connection)) as cursor:
             return self._union(contract.public_tables()[step.name], cursor)
 
 

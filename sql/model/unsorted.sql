@@ -11,7 +11,8 @@ CREATE VIEW _launch_thread AS
 SELECT id, utid FROM staged.launch_thread;
 
 CREATE VIEW _unsorted_slice AS
-SELECT id, ts, dur, track_id, name, depth, parent_id FROM _aligned_slice;
+SELECT id, ts, dur, track_id, name, category, depth, parent_id, _arg_set('slice', id) AS arg_set_id
+FROM _aligned_slice;
 
 CREATE TABLE _slice_extent AS
 SELECT count(*) AS count, min(ts) AS ts, max(ts + greatest(dur, 0)) AS end_ts FROM _aligned_slice;

@@ -13,7 +13,9 @@ class Kind(IntEnum):
     BYTES = 3  # `constant`, as it is
     MESSAGE = 4  # `inner`, unless that comes to nothing
     EACH = 5  # `inner`, for each of the sorted `rows` whose first column equals the cell
-    CASE = 6  # `inner` in place of the ops that follow, where the cell is the text `constant`, or if that is empty
+    # Where these two apply, they write `inner` in place of the ops that follow.
+    CASE = 6  # if the cell is the text `constant`, or that is empty
+    ROW = 7  # if the cell numbers one of `rows`, which count from `tag`; `inner` reads that row
 
 
 class Op(NamedTuple):

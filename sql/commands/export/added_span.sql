@@ -35,11 +35,4 @@ laned AS (
 SELECT
   * EXCLUDE (queue_id, place, is_overlapping),
   concat_ws('/', track_name, 'q' || queue_id, 'p' || upid, CASE WHEN is_overlapping THEN place END) AS track_key
-FROM laned
-UNION ALL BY NAME
-SELECT
-  link.ts, end_ts - link.ts AS dur, concat_ws(': ', kind, name) AS name, 'tpext' AS category,
-  'Critical path' AS track_name, track_name AS track_key
-FROM _path_link AS link
-LEFT JOIN slice ON slice.id = link.slice_id
-WHERE end_ts > link.ts AND EXISTS (SELECT 1 FROM gpu_render_stage);
+FROM laned;

@@ -2,8 +2,6 @@
 -- param with_args = true: write the source's own arguments, and with them stacks and shaders
 -- native: sort
 WITH listed AS (
-  SELECT id, 0 AS part, role AS slice_role, label FROM slice_role
-  UNION ALL BY NAME
   SELECT id, 1 AS part, direction, host_memory FROM gpu_copy
   UNION ALL BY NAME
   SELECT id, 2 AS part, blocks, threads, multiprocessors FROM gpu_grid

@@ -1,9 +1,13 @@
 -- What the events refer to: interned text, and the descriptors of processes, threads and tracks.
 -- Columns and the keys of structs are the names of Perfetto's fields.
+-- param with_args = true: write the source's own arguments
 WITH place AS (
-  SELECT DISTINCT uuid, track_key, track_name, utid, upid FROM span
+  SELECT DISTINCT track_uuid AS uuid, track_key, track_name, utid, upid FROM span
   UNION ALL BY NAME
-  SELECT DISTINCT uuid, track_key, track_name, utid, upid, description, {'unit_name': unit} AS counter FROM sample
+  (SELECT track_uuid AS uuid, 'Critical path' AS track_name, track_name AS track_key FROM path_span LIMIT 1)
+  UNION ALL BY NAME
+  SELECT DISTINCT track_uuid AS uuid, track_key, track_name, utid, upid, description, {'unit_name': unit} AS counter
+  FROM sample
 ),
 used_thread AS (
   SELECT * FROM exported_thread WHERE utid IN (SELECT utid FROM place)
@@ -15,9 +19,9 @@ used_process AS (
     FROM gpu_render_stage)
 )
 SELECT 0 AS part, {
-  'event_names': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned WHERE field = 'event_names'),
-  'event_categories': (SELECT list({'iid': iid, 'name': text} ORDER BY iid) FROM interned
-    WHERE field = 'event_categories'),
+  'event_names': (SELECT list({'iid': iid, 'name': name} ORDER BY iid) FROM interned WHERE name IS NOT NULL),
+  'event_categories': (SELECT list({'iid': iid, 'name': category} ORDER BY iid) FROM interned
+    WHERE category IS NOT NULL),
   'debug_annotation_names': (SELECT list(DISTINCT {'iid': iid, 'name': name} ORDER BY {'iid': iid, 'name': name})
     FROM argument_key),
   'graphics_contexts': (SELECT list({'iid': context, 'pid': pid} ORDER BY context) FROM used_process WHERE NOT $flows),

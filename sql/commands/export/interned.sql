@@ -1,7 +1,12 @@
--- Text that many packets share, by the field of InternedData that holds it.
+-- Text that many packets share. Each row has a `name` or a `category`, which are numbered apart.
 -- native: gather
 WITH used AS (
-  SELECT 'event_names' AS field, name AS text FROM (SELECT name FROM kept_slice UNION ALL SELECT name FROM span)
-  UNION SELECT 'event_categories', category FROM span
+  SELECT DISTINCT name FROM kept_slice
+  UNION BY NAME SELECT DISTINCT name FROM span
+  UNION BY NAME SELECT DISTINCT name FROM path_span
+  UNION BY NAME SELECT DISTINCT category FROM span
+  UNION BY NAME (SELECT category FROM path_span LIMIT 1)
 )
-SELECT *, row_number() OVER (PARTITION BY field ORDER BY text) AS iid FROM used WHERE text IS NOT NULL;
+SELECT *, row_number() OVER (PARTITION BY name IS NULL ORDER BY name, category) AS iid
+FROM used
+WHERE coalesce(name, category) IS NOT NULL;

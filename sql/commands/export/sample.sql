@@ -26,7 +26,10 @@ every AS (
     'tpext: the stages that were launched and had not started' AS description, ts, value, 0 AS position
   FROM depth
 )
-SELECT * REPLACE (greatest(ts, from_ts) AS ts), hash(track_key) AS uuid
+SELECT
+  * EXCLUDE (position, value, from_ts, to_ts) REPLACE (greatest(ts, from_ts) + $shift_ns AS ts),
+  (1::BIGINT << 32) + row_number() OVER (ORDER BY position, track_key) AS tie, hash(track_key) AS track_uuid,
+  value AS double_counter_value
 FROM every
 CROSS JOIN bound
 WHERE ts <= to_ts

@@ -131,12 +131,20 @@ static int put_fields(Buffer *out, Op *op, const Op *end, int64_t row) {
   for (Op *next; op < end; op = next) {
     next = op + 1 + op->inner;
     if (op->column && !column_has(op->column, row)) continue;
-    if (op->kind == OP_CASE) {
-      if (!op->size || column_int(op->column, row) == op->code) end = op + 1 + op->inner, next = op + 1;
-    } else if (op->kind == OP_MESSAGE) TRY(put_message(out, op, row));
-    else if (op->kind == OP_EACH) TRY(put_each(out, op, column_int(op->column, row)));
-    else if (op->kind == OP_BYTES) TRY(buffer_append(out, op->bytes, op->size));
-    else TRY(put_cell(out, op, row));
+    switch (op->kind) {
+      case OP_MESSAGE: TRY(put_message(out, op, row)); break;
+      case OP_EACH: TRY(put_each(out, op, column_int(op->column, row))); break;
+      case OP_BYTES: TRY(buffer_append(out, op->bytes, op->size)); break;
+      case OP_CASE:
+        if (!op->size || column_int(op->column, row) == op->code) end = next, next = op + 1;
+        break;
+      case OP_ROW: {
+        uint64_t other = (uint64_t)column_int(op->column, row) - op->tag;
+        if (other < (uint64_t)op->rows) end = next, next = op + 1, row = (int64_t)other;
+        break;
+      }
+      default: TRY(put_cell(out, op, row));
+    }
   }
   return 0;
 }

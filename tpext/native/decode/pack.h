@@ -5,7 +5,7 @@
 #include "frame.h"
 
 /* The values are those of `Kind` in packing.py. */
-typedef enum { OP_VARINT, OP_FIXED64, OP_TEXT, OP_BYTES, OP_MESSAGE, OP_EACH, OP_CASE, OP_COUNT } OpKind;
+typedef enum { OP_VARINT, OP_FIXED64, OP_TEXT, OP_BYTES, OP_MESSAGE, OP_EACH, OP_CASE, OP_ROW, OP_COUNT } OpKind;
 
 /* The `inner` ops that follow one belong to it. */
 typedef struct {
@@ -15,7 +15,7 @@ typedef struct {
   const Column *column;
   const char *bytes; /* for OP_BYTES */
   size_t size;
-  const Column *keys, *order; /* for OP_EACH, of the other frame */
+  const Column *keys, *order; /* for OP_EACH and OP_ROW, of the other frame */
   int64_t rows, next;
   int64_t code; /* for OP_CASE, what the cell must be, unless `size` is 0 */
 } Op;

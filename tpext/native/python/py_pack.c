@@ -26,7 +26,7 @@ static int add_op(Buffer *ops, Frame *held, const Frame *frame, PyObject *item) 
   if (!op.column && (name || (kind != OP_BYTES && kind != OP_MESSAGE)))
     return PyErr_SetString(PyExc_KeyError, name ? name : "None"), -1;
   if (kind == OP_CASE) op.code = pool_find(&op.column->pool, bytes, op.size);
-  if (kind == OP_EACH) {
+  if (kind == OP_EACH || kind == OP_ROW) {
     Frame *other;
     TRY(hold(held, rows, &other));
     if (!frame_width(other)) return EINVAL;

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 from tpext.decode import Frame, core
-from tpext.output.export import events
+from tpext.output.export import events, tables
 from tpext.output.export.messages import trace_class
 from tpext.process.threads import ahead
-from tpext.query.script import AnalysisScript
 from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
-from tpext.traces.timeline import DecodedTimeline, Timeline
 
 _SEQUENCE = 1
 _STATE_CLEARED = 1
@@ -32,13 +30,12 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
         write_packet(out, timestamp=bound["from_ts"] + shift["ns"], service_event={"tracing_started": True})
         write_packet(out, timestamp=bound["to_ts"] + shift["ns"], service_event={"tracing_disabled": True})
     arguments = {"flows": flows, "bins": 0, **shared}  # every change of memory and of queue depth
-    tables = _tables(one.timelines[0], AnalysisScript(one.library.get("event"), one.library, arguments), with_args)
-    del arguments["shift_ns"]
+    frames = tables.gather(one, arguments)
     for head in one.run("head_packet", arguments).records():
         write_packet(out, interned_data=head["interned_data"], track_descriptor=head["track_descriptor"])
-    names = [{"iid": iid, "name": name} for name, iid in events.own_names(tables).items()]
+    names = [{"iid": iid, "name": name} for name, iid in events.own_names(frames).items()]
     write_packet(out, interned_data={"debug_annotation_names": names})
-    _write_events(tables, out, one.options.cores)
+    _write_events(frames, out, one.options.cores)
     return int(shift["ns"])
 
 
@@ -46,19 +43,11 @@ def write_packet(out: IO[bytes], **fields: Any) -> None:
     out.write(trace_class()(packet=[fields | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
 
 
-def _tables(timeline: Timeline, script: AnalysisScript, with_args: bool) -> dict[str, Frame]:
-    """A decoded trace has the rows of `argument` at hand, and they are most of its rows."""
-    source = "_arg" if with_args and isinstance(timeline, DecodedTimeline) else "argument"
-    tables = timeline.frames(script, (source, *events.TABLES))
-    tables["argument"] = events.named_arguments(tables.pop(source), tables["argument_key"])
-    return tables
-
-
-def _write_events(tables: Mapping[str, Frame], out: IO[bytes], threads: int) -> None:
-    ops = (events.packet_op(tables, _SEQUENCE),)
-    starts = range(0, len(tables["event"]), _PACKETS_PER_WRITE)
+def _write_events(frames: Mapping[str, Frame], out: IO[bytes], threads: int) -> None:
+    packets, op = events.packets(frames, _SEQUENCE)
+    starts = range(0, len(packets), _PACKETS_PER_WRITE)
 
     def pack(first: int) -> bytes:
-        return core.pack(tables["event"], ops, first, first + _PACKETS_PER_WRITE)
+        return core.pack(packets, (op,), first, first + _PACKETS_PER_WRITE)
 
     out.writelines(ahead(pack, starts, threads))

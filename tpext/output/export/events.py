@@ -6,13 +6,12 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from tpext.decode import Frame, core
+from tpext.decode import Frame, core, frame_of
 from tpext.decode.packing import Kind, Op
 from tpext.output.export.messages import trace_class
+from tpext.output.export.tables import FACTS
 
-_FACTS = ("fact", "stage_fact", "latency_fact", "link_fact", "wait_fact", "detail")
-TABLES = ("event", "tip", *_FACTS, "rare_argument", "argument_key")
-
+_BEGIN, _END, _COUNTER = 1, 2, 4  # Perfetto's types of track event
 _WIRE_TYPES = {Kind.VARINT: 0, Kind.FIXED64: 1, Kind.TEXT: 2, Kind.MESSAGE: 2}
 _KINDS = {
     FieldDescriptor.TYPE_DOUBLE: Kind.FIXED64,
@@ -56,34 +55,39 @@ def case(column: str, text: str, *inner: Op) -> Op:
     return Op(Kind.CASE, 0, column, inner, text.encode())
 
 
-def named_arguments(rows: Frame, keys: Frame) -> Frame:
-    """Adds to the rows of `argument` what `argument_key` says of their keys."""
-    columns = dict.fromkeys(["set_id", *(name for name, _, _ in rows.describe())])
-    names = core.select(keys, [(name, name) for name in ("key", "iid", "flow_iid", "stage_name")])
-    named = core.join(core.select(rows, [(name, name) for name in columns]), "key", names)
-    assert named is not None
-    return named
-
-
 def _own_columns(table: Frame) -> list[str]:
     return [name for name, _, is_set in table.describe() if is_set and not name.startswith("_")]
 
 
 def own_names(tables: Mapping[str, Frame]) -> dict[str, int]:
     """The names of tpext's own arguments, with their interned ids, which follow those of the source's."""
-    names = dict.fromkeys(f"tpext_{column}" for table in _FACTS for column in _own_columns(tables[table]))
+    names = dict.fromkeys(f"tpext_{column}" for table in FACTS for column in _own_columns(tables[table]))
     return {name: iid for iid, name in enumerate(names, len(tables["argument_key"]) + 1)}
 
 
-def packet_op(tables: Mapping[str, Frame], sequence: int) -> Op:
-    """Writes a row of `event`."""
+def packets(tables: Mapping[str, Frame], sequence: int) -> tuple[Frame, Op]:
+    """A row for each packet, sorted, and what writes one. Its `id` counts through the rows of the tables in turn."""
     packet = Field(trace_class().DESCRIPTOR.fields_by_name["packet"])
-    return packet.message(
-        packet.constants(trusted_packet_sequence_id=sequence),
-        packet["timestamp"].cell("_ts"),
-        _track_event(packet["track_event"], tables),
-        _stage(packet["gpu_render_stage_event"], tables),
+    event = packet["track_event"]
+    uuid, awaited = event["track_uuid"].cell("track_uuid"), _awaited(event, tables, "number")
+    kinds = (
+        ("span", "", _beginning(event, tables)),
+        ("span", "end_", event.message(event.constants(type=_END), uuid, event["gpu_correlation"].message(awaited))),
+        ("path_span", "", event.message(event.constants(type=_BEGIN), uuid, *event.cells("name_iid", "category_iids"))),
+        ("path_span", "end_", event.message(event.constants(type=_END), uuid)),
+        ("sample", "", event.message(event.constants(type=_COUNTER), uuid, *event.cells("double_counter_value"))),
+        ("stage_event", "", _stage(packet["gpu_render_stage_event"], tables)),
     )
+    rows, bodies = frame_of({"ts": int, "tie": int, "id": int}), []
+    for name, prefix, body in kinds:
+        bodies.append(Op(Kind.ROW, len(rows), "id", (body,), rows=tables[name]))
+        core.append(rows, core.select(tables[name], [(f"{prefix}ts", "ts"), (f"{prefix}tie", "tie")]), len(rows))
+    head = packet.constants(trusted_packet_sequence_id=sequence), packet["timestamp"].cell("ts")
+    return core.sort(rows), packet.message(*head, *bodies, where="ts")
+
+
+def _awaited(event: Field, tables: Mapping[str, Frame], column: str) -> Op:
+    return each(tables["tip"], column, event["gpu_correlation"]["render_stage_wait_event_ids"].cell("awaited"))
 
 
 def _arguments(tables: Mapping[str, Frame], set_column: str, plain: Callable[[str], Op], rare: Op) -> Op:
@@ -92,7 +96,7 @@ def _arguments(tables: Mapping[str, Frame], set_column: str, plain: Callable[[st
     return each(tables["argument"], set_column, *cases, each(tables["rare_argument"], "id", rare))
 
 
-def _track_event(event: Field, tables: Mapping[str, Frame]) -> Op:
+def _beginning(event: Field, tables: Mapping[str, Frame]) -> Op:
     annotation, correlation, iids = event["debug_annotations"], event["gpu_correlation"], own_names(tables)
 
     def own(column: str) -> Op:
@@ -107,17 +111,16 @@ def _track_event(event: Field, tables: Mapping[str, Frame]) -> Op:
         return _arguments(tables, set_column, plain, rare)
 
     return event.message(
-        *event.cells("type", "track_uuid", "name_iid", "category_iids", "double_counter_value"),
+        *event.cells("type", "track_uuid", "name_iid", "category_iids"),
         given("arg_set_id", "iid"),
         given("stage_set_id", "flow_iid"),
-        *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in _FACTS),
+        *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in FACTS),
         *event.cells("correlation_id_str", "gpu_api"),
-        each(tables["tip"], "starts_of", event["flow_ids"].cell("flow_id")),
+        each(tables["tip"], "number", event["flow_ids"].cell("flow_id")),
         correlation.message(
-            each(tables["tip"], "starts_of", correlation["render_stage_submission_event_ids"].cell("submitted")),
-            each(tables["tip"], "waits_of", correlation["render_stage_wait_event_ids"].cell("awaited")),
+            each(tables["tip"], "number", correlation["render_stage_submission_event_ids"].cell("submitted")),
+            _awaited(event, tables, "waits_of"),
         ),
-        where="type",
     )
 
 
@@ -128,7 +131,7 @@ def _stage(stage: Field, tables: Mapping[str, Frame]) -> Op:
         return extra.message(extra.constants(name=name), extra["value"].cell(column), where=column)
 
     def own(table: Frame) -> Op:
-        return each(table, "facts_of", *(named(f"tpext_{column}", column) for column in _own_columns(table)))
+        return each(table, "event_id", *(named(f"tpext_{column}", column) for column in _own_columns(table)))
 
     def plain(value: str) -> Op:
         pair = extra.message(extra["name"].cell("stage_name"), extra["value"].cell(value), where="stage_name")
@@ -139,10 +142,9 @@ def _stage(stage: Field, tables: Mapping[str, Frame]) -> Op:
         *stage.cells(
             "event_id", "duration", "name_iid", "hw_queue_iid", "stage_iid", "gpu_id", "context", "submission_id"
         ),
-        each(tables["tip"], "waits_of", stage["event_wait_ids"].cell("awaited")),
-        _arguments(tables, "stage_set_id", plain, rare),
+        each(tables["tip"], "event_id", stage["event_wait_ids"].cell("awaited")),
+        _arguments(tables, "arg_set_id", plain, rare),
         named("correlation_id", "correlation_id_str"),
-        *(own(tables[name]) for name in _FACTS),
+        *(own(tables[name]) for name in FACTS),
         named("wait_primitive", "primitives"),
-        where="event_id",
     )

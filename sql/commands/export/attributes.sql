@@ -1,5 +1,6 @@
 -- What belongs to the trace as a whole, as JSON. Times are written aligned, so clock bounds are given from there.
 -- param with_args = true: write the source's own arguments, and with them stacks
+-- native: gather
 SELECT
   'tpext.queues' AS key, to_json(list({'id': id, 'name': name, 'kind': kind, 'gpu_id': gpu_id}
     ORDER BY id)) AS string_value
@@ -73,5 +74,4 @@ FROM (
   )
   FROM kept_buffer
 ) AS buffer
-GROUP BY id // 1000
-ORDER BY key;
+GROUP BY id // 1000;

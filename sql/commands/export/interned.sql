@@ -1,7 +1,7 @@
 -- Text that many packets share. Each row has a `name` or a `category`, which are numbered apart.
 -- native: gather
 WITH used AS (
-  SELECT DISTINCT name FROM kept_slice
+  SELECT DISTINCT name FROM stage_event
   UNION BY NAME SELECT DISTINCT name FROM span
   UNION BY NAME SELECT DISTINCT name FROM path_span
   UNION BY NAME SELECT DISTINCT category FROM span

@@ -12,8 +12,9 @@ SELECT
 FROM args
 JOIN argument_key AS named ON named.key = args.key
 LEFT JOIN stage USING (arg_set_id)
-WHERE value_type NOT IN ('int', 'string', 'null') AND CASE WHEN on_stage IS NULL THEN true ELSE NOT is_built_in
-  AND (NOT on_stage OR int_value IS NOT NULL OR real_value IS NOT NULL OR args.string_value IS NOT NULL) END
+WHERE value_type <> 'int' AND value_type <> 'string' AND value_type <> 'null' -- quicker than NOT IN
+  AND CASE WHEN on_stage IS NULL THEN true ELSE NOT is_built_in
+    AND (NOT on_stage OR int_value IS NOT NULL OR real_value IS NOT NULL OR args.string_value IS NOT NULL) END
   -- if $phase or $from_ts or $to_ts
   AND args.arg_set_id IN (SELECT arg_set_id FROM kept_slice)
   -- end

@@ -33,4 +33,6 @@ SELECT
 FROM every
 CROSS JOIN bound
 WHERE ts <= to_ts
-QUALIFY coalesce(lead(every.ts) OVER (PARTITION BY track_key ORDER BY every.ts, position) >= from_ts, true);
+-- if $phase or $from_ts or $to_ts
+QUALIFY coalesce(lead(every.ts) OVER (PARTITION BY track_key ORDER BY every.ts, position) >= from_ts, true)
+-- end

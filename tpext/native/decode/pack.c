@@ -41,12 +41,14 @@ int number(Frame *frame) {
 }
 
 /* The row that is nth in order. */
-static inline int64_t row_at(const Column *order, int64_t place) {
-  return column_has(order, place) ? column_int(order, place) : place;
+static inline int64_t row_at(const Cells *order, int64_t place) {
+  return cells_have(order, place) ? cells_int(order, place) : place;
 }
 
-static inline int make_room(Buffer *out, size_t size) {
-  return out->size + size <= out->capacity ? 0 : buffer_reserve(out, out->size + size);
+/* From here on `at` is where the next byte goes. It is handed back, or else NULL for want of memory. */
+static inline uint8_t *make_room(Buffer *out, uint8_t *at, size_t size) {
+  size_t used = (size_t)(at - out->data);
+  return used + size <= out->capacity ? at : buffer_reserve(out, used + size) ? NULL : out->data + used;
 }
 
 static inline uint8_t *put_varint(uint8_t *at, uint64_t value) {
@@ -65,46 +67,50 @@ static uint8_t *put_decimal(uint8_t *at, int64_t value) {
   return (uint8_t *)memcpy(at, start, size) + size;
 }
 
-static inline int put_cell(Buffer *out, const Op *op, int64_t row) {
-  int64_t value = column_int(op->column, row);
-  size_t size = 0;
-  const uint8_t *text = op->column->type >= COLUMN_TEXT ? pool_get(&op->column->pool, value, &size) : NULL;
-  TRY(make_room(out, MOST_FIELD_BYTES + size));
-  uint8_t *at = put_varint(out->data + out->size, op->tag);
-  if (op->kind == OP_VARINT) {
-    at = put_varint(at, (uint64_t)value);
-  } else if (op->kind == OP_FIXED64) {
-    for (int shift = 0; shift < 64; shift += 8) *at++ = (uint8_t)((uint64_t)value >> shift);
-  } else if (text) {
-    at = (uint8_t *)memcpy(put_varint(at, size), text, size) + size;
-  } else {
-    at = put_decimal(at, value);
-  }
-  out->size = (size_t)(at - out->data);
-  return 0;
+static inline uint8_t *put_bytes(Buffer *out, uint8_t *at, const void *bytes, size_t size) {
+  return (at = make_room(out, at, size)) ? (uint8_t *)memcpy(at, bytes, size) + size : NULL;
 }
 
-static int put_fields(Buffer *out, Op *op, const Op *end, int64_t row);
+static inline uint8_t *put_cell(Buffer *out, uint8_t *at, const Op *op, int64_t row) {
+  int64_t value = cells_int(&op->cells, row);
+  if (!(at = make_room(out, at, MOST_FIELD_BYTES))) return NULL;
+  at = put_varint(at, op->tag);
+  if (op->kind == OP_VARINT) return put_varint(at, (uint64_t)value);
+  if (op->kind == OP_FIXED64) {
+    for (int shift = 0; shift < 64; shift += 8) *at++ = (uint8_t)((uint64_t)value >> shift);
+    return at;
+  }
+  if (op->column->type < COLUMN_TEXT) return put_decimal(at, value);
+  size_t size;
+  const uint8_t *text = pool_get(&op->column->pool, value, &size);
+  return put_bytes(out, put_varint(at, size), text, size);
+}
+
+static uint8_t *put_fields(Buffer *out, uint8_t *at, Op *op, const Op *end, int64_t row);
 
 /* Its length is first taken to need one byte. */
-static inline int put_message(Buffer *out, Op *op, int64_t row) {
-  TRY(make_room(out, MOST_FIELD_BYTES));
-  size_t before = out->size, start = out->size = (size_t)(put_varint(out->data + before, op->tag) + 1 - out->data);
-  TRY(put_fields(out, op + 1, op + 1 + op->inner, row));
-  size_t size = out->size - start;
-  if (!size) out->size = before;
+static inline uint8_t *put_message(Buffer *out, uint8_t *at, Op *op, int64_t row) {
+  if (!(at = make_room(out, at, MOST_FIELD_BYTES))) return NULL;
+  size_t before = (size_t)(at - out->data), start = (size_t)(put_varint(at, op->tag) + 1 - out->data);
+  Op *inner = op + 1, *end = inner + op->inner;
+  for (at = out->data + start; at && inner < end && inner->kind < OP_BYTES; inner++) /* most have only cells */
+    if (cells_have(&inner->cells, row)) at = put_cell(out, at, inner, row);
+  if (inner < end) at = put_fields(out, at, inner, end, row);
+  if (!at) return NULL;
+  size_t size = (size_t)(at - out->data) - start;
+  if (!size) return out->data + before;
   if (size > 0x7F) {
     uint8_t length[10];
     size_t more = (size_t)(put_varint(length, size) - length) - 1;
-    TRY(make_room(out, more));
+    if (!(at = make_room(out, at, more))) return NULL;
     memmove(out->data + start + more, out->data + start, size);
-    out->size += more;
+    at += more;
   }
   put_varint(out->data + start - 1, size);
-  return 0;
+  return at;
 }
 
-static inline int64_t key_at(const Op *op, int64_t place) { return column_int(op->keys, row_at(op->order, place)); }
+static inline int64_t key_at(const Op *op, int64_t place) { return cells_int(&op->keys, row_at(&op->order, place)); }
 
 /* The first place whose key is not less. The search widens from where the last one ended, which is mostly near. */
 static int64_t find(const Op *op, int64_t key) {
@@ -121,37 +127,37 @@ static int64_t find(const Op *op, int64_t key) {
   return low;
 }
 
-static int put_each(Buffer *out, Op *op, int64_t key) {
-  for (op->next = find(op, key); op->next < op->rows && key_at(op, op->next) == key; op->next++)
-    TRY(put_fields(out, op + 1, op + 1 + op->inner, row_at(op->order, op->next)));
-  return 0;
-}
-
-static int put_fields(Buffer *out, Op *op, const Op *end, int64_t row) {
-  for (Op *next; op < end; op = next) {
+static uint8_t *put_fields(Buffer *out, uint8_t *at, Op *op, const Op *end, int64_t row) {
+  for (Op *next; at && op < end; op = next) {
     next = op + 1 + op->inner;
-    if (op->column && !column_has(op->column, row)) continue;
-    switch (op->kind) {
-      case OP_MESSAGE: TRY(put_message(out, op, row)); break;
-      case OP_EACH: TRY(put_each(out, op, column_int(op->column, row))); break;
-      case OP_BYTES: TRY(buffer_append(out, op->bytes, op->size)); break;
-      case OP_CASE:
-        if (!op->size || column_int(op->column, row) == op->code) end = next, next = op + 1;
-        break;
-      case OP_ROW: {
-        uint64_t other = (uint64_t)column_int(op->column, row) - op->tag;
-        if (other < (uint64_t)op->rows) end = next, next = op + 1, row = (int64_t)other;
-        break;
-      }
-      default: TRY(put_cell(out, op, row));
+    if (op->column && !cells_have(&op->cells, row)) continue;
+    if (op->kind < OP_BYTES) {
+      at = put_cell(out, at, op, row);
+    } else if (op->kind == OP_MESSAGE) {
+      at = put_message(out, at, op, row);
+    } else if (op->kind == OP_CASE) {
+      if (!op->size || cells_int(&op->cells, row) == op->code) end = next, next = op + 1;
+    } else if (op->kind == OP_ROW) {
+      uint64_t other = (uint64_t)cells_int(&op->cells, row) - op->tag;
+      if (other < (uint64_t)op->rows) end = next, next = op + 1, row = (int64_t)other;
+    } else if (op->kind == OP_BYTES) {
+      at = put_bytes(out, at, op->bytes, op->size);
+    } else {
+      int64_t key = cells_int(&op->cells, row), place = find(op, key);
+      for (; at && place < op->rows && key_at(op, place) == key; place++)
+        at = put_fields(out, at, op + 1, next, row_at(&op->order, place));
+      op->next = place;
     }
   }
-  return 0;
+  return at;
 }
 
 int pack(Buffer *out, const Frame *frame, Op *ops, size_t count, int64_t first, int64_t end) {
-  const Column *order = frame_find(frame, "_row");
+  Cells order = column_cells(frame_find(frame, "_row"));
+  TRY(buffer_reserve(out, MOST_FIELD_BYTES));
+  uint8_t *at = out->data + out->size;
   for (int64_t place = first < 0 ? 0 : first; place < end && place < frame->rows; place++)
-    TRY(put_fields(out, ops, ops + count, row_at(order, place)));
+    if (!(at = put_fields(out, at, ops, ops + count, row_at(&order, place)))) return ENOMEM;
+  out->size = (size_t)(at - out->data);
   return 0;
 }

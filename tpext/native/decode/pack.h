@@ -13,9 +13,10 @@ typedef struct {
   uint64_t tag;
   size_t inner;
   const Column *column;
+  Cells cells;
   const char *bytes; /* for OP_BYTES */
   size_t size;
-  const Column *keys, *order; /* for OP_EACH and OP_ROW, of the other frame */
+  Cells keys, order; /* for OP_EACH and OP_ROW, of the other frame */
   int64_t rows, next;
   int64_t code; /* for OP_CASE, what the cell must be, unless `size` is 0 */
 } Op;

@@ -85,6 +85,26 @@ static inline int64_t column_int(const Column *column, int64_t row) {
   }
 }
 
+/* The cells of a column of a finished frame, for a loop that reads little else. All zeros gives nulls. */
+typedef struct {
+  const uint8_t *values, *validity;
+  int width;
+} Cells;
+
+static inline Cells column_cells(const Column *column) {
+  return column && column->ready ? (Cells){column->values.data, column->validity.data, column->width} : (Cells){0};
+}
+
+static inline bool cells_have(const Cells *cells, int64_t row) {
+  return cells->validity && cells->validity[row >> 3] >> (row & 7) & 1;
+}
+
+static inline int64_t cells_int(const Cells *cells, int64_t row) {
+  const void *values = cells->values;
+  if (cells->width > 2) return cells->width == 4 ? ((const int32_t *)values)[row] : ((const int64_t *)values)[row];
+  return cells->width == 2 ? ((const int16_t *)values)[row] : cells->width ? ((const int8_t *)values)[row] : 0;
+}
+
 /* A real or an integer that is not null. */
 static inline double column_number(const Column *column, int64_t row) {
   return column->type == COLUMN_REAL ? BUFFER_ITEMS(column->values, double)[row] : (double)column_int(column, row);

@@ -25,12 +25,15 @@ static int add_op(Buffer *ops, Frame *held, const Frame *frame, PyObject *item) 
   if (kind < 0 || kind >= OP_COUNT) return ERANGE;
   if (!op.column && (name || (kind != OP_BYTES && kind != OP_MESSAGE)))
     return PyErr_SetString(PyExc_KeyError, name ? name : "None"), -1;
+  op.cells = column_cells(op.column);
+  if (op.column && !op.column->ready) return 0; /* it would write nothing */
   if (kind == OP_CASE) op.code = pool_find(&op.column->pool, bytes, op.size);
   if (kind == OP_EACH || kind == OP_ROW) {
     Frame *other;
     TRY(hold(held, rows, &other));
     if (!frame_width(other)) return EINVAL;
-    op.keys = frame_column(other, 0), op.order = frame_find(other, "_row"), op.rows = other->rows;
+    op.keys = column_cells(frame_column(other, 0)), op.order = column_cells(frame_find(other, "_row"));
+    op.rows = other->rows;
     frame = other;
   }
   size_t at = BUFFER_COUNT(*ops, Op);

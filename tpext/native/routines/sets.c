@@ -10,10 +10,9 @@ enum { ID, SET, KEY, FIRST_VALUE }; /* the result's columns */
 
 /* Where a piece's cells of one column come from. Pool codes are the result's. All zeros gives nulls. */
 typedef struct {
-  const uint8_t *values, *validity; /* of its own column */
-  int32_t *codes;                   /* by the own column's code */
+  Cells own;
+  int32_t *codes; /* by the own column's code */
   int64_t shared;
-  int width;
   bool is_constant;
 } Source;
 
@@ -48,16 +47,11 @@ typedef struct {
 } Merger;
 
 static inline bool source_has(const Source *source, int64_t row) {
-  return source->validity ? source->validity[row >> 3] >> (row & 7) & 1 : source->is_constant;
+  return source->is_constant || cells_have(&source->own, row);
 }
 
 static inline int64_t source_value(const Source *source, int64_t row) {
-  const void *values = source->values;
-  int64_t value = source->width == 1   ? ((const int8_t *)values)[row]
-                  : source->width == 2 ? ((const int16_t *)values)[row]
-                  : source->width == 4 ? ((const int32_t *)values)[row]
-                  : source->width      ? ((const int64_t *)values)[row]
-                                       : 0;
+  int64_t value = cells_int(&source->own, row);
   return source->codes ? source->codes[value] : (int64_t)((uint64_t)value + (uint64_t)source->shared);
 }
 
@@ -71,9 +65,7 @@ static int source_init(Source *source, Column *target, const Column *own, const 
   ColumnType type = target ? target->type : COLUMN_INT;
   if ((own && own->ready && own->type != type) || (shared && shared->type != type)) return EINVAL;
   if (!own && !column_has(shared, 0)) return EINVAL;
-  source->is_constant = !own;
-  if (own && own->ready)
-    *source = (Source){.values = own->values.data, .validity = own->validity.data, .width = own->width};
+  *source = (Source){.own = column_cells(own), .is_constant = !own};
   if (type == COLUMN_INT || (type == COLUMN_REAL && !own)) source->shared = column_int(shared, 0);
   if (type < COLUMN_TEXT) return 0;
   if (!own) return recode(target, shared, column_int(shared, 0), &source->shared);
@@ -109,7 +101,8 @@ static int piece_init(Merger *self, size_t index, const Frame *own, const Frame 
 }
 
 static bool have_same_sets(const Piece *a, const Piece *b) {
-  return a->set.values && a->set.values == b->set.values && a->rows == b->rows && a->set.shared == b->set.shared;
+  const uint8_t *sets = a->set.own.values;
+  return sets && sets == b->set.own.values && a->rows == b->rows && a->set.shared == b->set.shared;
 }
 
 static inline bool piece_precedes(const Merger *self, uint32_t a, uint32_t b) {

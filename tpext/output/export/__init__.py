@@ -1,12 +1,12 @@
 """Writes a loaded trace as a Perfetto trace. sql/commands/export/ decides what each packet holds."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import IO, Any
 
 from tpext.decode import Frame, core
 from tpext.output.export import events, tables
 from tpext.output.export.messages import trace_class
-from tpext.process.threads import ahead
+from tpext.process.threads import ahead, side_by_side
 from tpext.session import Session
 from tpext.sources.perfetto.exported import SHIFT_KEY, VERSION, VERSION_KEY
 
@@ -20,22 +20,28 @@ def write_trace(session: Session, out: IO[bytes], window: Mapping[str, Any], flo
     one = session.only(session.timelines[0], "export")
     one.check_window(window)
     [shift] = one.records("shift")
-    shared = {"with_args": with_args, "shift_ns": shift["ns"], **window}
+    # With no bins, there is a sample for every change of memory and of queue depth.
+    arguments = {"flows": flows, "with_args": with_args, "shift_ns": shift["ns"], "bins": 0, **window}
+    gathered = tables.gather(one, arguments)
+    works: list[Callable[[], Any]] = [
+        lambda: list(one.run("head_packet", arguments).records()),
+        lambda: tables.packets(gathered),
+        lambda: tables.with_interned_ids(gathered),
+    ]
+    heads, packets, frames = side_by_side(lambda work: work(), works, one.options.cores)
     version = [{"key": VERSION_KEY, "long_value": VERSION}, {"key": SHIFT_KEY, "long_value": shift["ns"]}]
     write_packet(out, trace_attributes={"attribute": version}, sequence_flags=_STATE_CLEARED)
-    for attribute in one.run("attributes", shared).records():
-        write_packet(out, trace_attributes={"attribute": [attribute]})
+    for key, value in sorted(zip(*map(frames["attributes"].values, ("key", "string_value")), strict=True)):
+        write_packet(out, trace_attributes={"attribute": [{"key": key, "string_value": value}]})
     if window:  # the UI opens on the time for which tracing was on
         [bound] = one.records("bound", **window)
         write_packet(out, timestamp=bound["from_ts"] + shift["ns"], service_event={"tracing_started": True})
         write_packet(out, timestamp=bound["to_ts"] + shift["ns"], service_event={"tracing_disabled": True})
-    arguments = {"flows": flows, "bins": 0, **shared}  # every change of memory and of queue depth
-    frames = tables.gather(one, arguments)
-    for head in one.run("head_packet", arguments).records():
+    for head in heads:
         write_packet(out, interned_data=head["interned_data"], track_descriptor=head["track_descriptor"])
     names = [{"iid": iid, "name": name} for name, iid in events.own_names(frames).items()]
     write_packet(out, interned_data={"debug_annotation_names": names})
-    _write_events(frames, out, one.options.cores)
+    _write_events(packets, frames, out, one.options.cores)
     return int(shift["ns"])
 
 
@@ -43,8 +49,8 @@ def write_packet(out: IO[bytes], **fields: Any) -> None:
     out.write(trace_class()(packet=[fields | {"trusted_packet_sequence_id": _SEQUENCE}]).SerializeToString())
 
 
-def _write_events(frames: Mapping[str, Frame], out: IO[bytes], threads: int) -> None:
-    packets, op = events.packets(frames, _SEQUENCE)
+def _write_events(packets: Frame, frames: tables.Tables, out: IO[bytes], threads: int) -> None:
+    op = events.packet_op(frames, _SEQUENCE)
     starts = range(0, len(packets), _PACKETS_PER_WRITE)
 
     def pack(first: int) -> bytes:

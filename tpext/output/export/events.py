@@ -1,15 +1,15 @@
 """Which column of sql/commands/export/ goes into which field of Perfetto's events."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
-from tpext.decode import Frame, core, frame_of
+from tpext.decode import Frame
 from tpext.decode.packing import Kind, Op
 from tpext.output.export.messages import trace_class
-from tpext.output.export.tables import FACTS
+from tpext.output.export.tables import FACTS, PACKETS, Tables
 
 _BEGIN, _END, _COUNTER = 1, 2, 4  # Perfetto's types of track event
 _WIRE_TYPES = {Kind.VARINT: 0, Kind.FIXED64: 1, Kind.TEXT: 2, Kind.MESSAGE: 2}
@@ -59,44 +59,46 @@ def _own_columns(table: Frame) -> list[str]:
     return [name for name, _, is_set in table.describe() if is_set and not name.startswith("_")]
 
 
-def own_names(tables: Mapping[str, Frame]) -> dict[str, int]:
+def own_names(tables: Tables) -> dict[str, int]:
     """The names of tpext's own arguments, with their interned ids, which follow those of the source's."""
     names = dict.fromkeys(f"tpext_{column}" for table in FACTS for column in _own_columns(tables[table]))
     return {name: iid for iid, name in enumerate(names, len(tables["argument_key"]) + 1)}
 
 
-def packets(tables: Mapping[str, Frame], sequence: int) -> tuple[Frame, Op]:
-    """A row for each packet, sorted, and what writes one. Its `id` counts through the rows of the tables in turn."""
+def packet_op(tables: Tables, sequence: int) -> Op:
+    """Writes a row of `packets`."""
     packet = Field(trace_class().DESCRIPTOR.fields_by_name["packet"])
     event = packet["track_event"]
-    uuid, awaited = event["track_uuid"].cell("track_uuid"), _awaited(event, tables, "number")
-    kinds = (
-        ("span", "", _beginning(event, tables)),
-        ("span", "end_", event.message(event.constants(type=_END), uuid, event["gpu_correlation"].message(awaited))),
-        ("path_span", "", event.message(event.constants(type=_BEGIN), uuid, *event.cells("name_iid", "category_iids"))),
-        ("path_span", "end_", event.message(event.constants(type=_END), uuid)),
-        ("sample", "", event.message(event.constants(type=_COUNTER), uuid, *event.cells("double_counter_value"))),
-        ("stage_event", "", _stage(packet["gpu_render_stage_event"], tables)),
-    )
-    rows, bodies = frame_of({"ts": int, "tie": int, "id": int}), []
-    for name, prefix, body in kinds:
-        bodies.append(Op(Kind.ROW, len(rows), "id", (body,), rows=tables[name]))
-        core.append(rows, core.select(tables[name], [(f"{prefix}ts", "ts"), (f"{prefix}tie", "tie")]), len(rows))
-    head = packet.constants(trusted_packet_sequence_id=sequence), packet["timestamp"].cell("ts")
-    return core.sort(rows), packet.message(*head, *bodies, where="ts")
+
+    def typed(kind: int, *inner: Op) -> Op:
+        return event.message(event.constants(type=kind), *event.cells("track_uuid"), *inner)
+
+    bodies = {
+        ("span", ""): _beginning(event, tables),
+        ("span", "end_"): typed(_END, event["gpu_correlation"].message(_awaited(event, tables, "number"))),
+        ("path_span", ""): typed(_BEGIN, *event.cells("name_iid", "category_iids")),
+        ("path_span", "end_"): typed(_END),
+        ("sample", ""): typed(_COUNTER, *event.cells("double_counter_value")),
+        ("stage_event", ""): _stage(packet["gpu_render_stage_event"], tables),
+    }
+    ops, first = [packet.constants(trusted_packet_sequence_id=sequence), packet["timestamp"].cell("ts")], 0
+    for name, prefix in PACKETS:
+        ops.append(Op(Kind.ROW, first, "id", (bodies[name, prefix],), rows=tables[name]))
+        first += len(tables[name])
+    return packet.message(*ops, where="ts")
 
 
-def _awaited(event: Field, tables: Mapping[str, Frame], column: str) -> Op:
+def _awaited(event: Field, tables: Tables, column: str) -> Op:
     return each(tables["tip"], column, event["gpu_correlation"]["render_stage_wait_event_ids"].cell("awaited"))
 
 
-def _arguments(tables: Mapping[str, Frame], set_column: str, plain: Callable[[str], Op], rare: Op) -> Op:
+def _arguments(tables: Tables, set_column: str, plain: Callable[[str], Op], rare: Op) -> Op:
     """Integers and strings are written as they stand, by `plain` from their column."""
     cases = case("value_type", "int", plain("int_value")), case("value_type", "string", plain("string_value"))
     return each(tables["argument"], set_column, *cases, each(tables["rare_argument"], "id", rare))
 
 
-def _beginning(event: Field, tables: Mapping[str, Frame]) -> Op:
+def _beginning(event: Field, tables: Tables) -> Op:
     annotation, correlation, iids = event["debug_annotations"], event["gpu_correlation"], own_names(tables)
 
     def own(column: str) -> Op:
@@ -124,7 +126,7 @@ def _beginning(event: Field, tables: Mapping[str, Frame]) -> Op:
     )
 
 
-def _stage(stage: Field, tables: Mapping[str, Frame]) -> Op:
+def _stage(stage: Field, tables: Tables) -> Op:
     extra = stage["extra_data"]
 
     def named(name: str, column: str) -> Op:

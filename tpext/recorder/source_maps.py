@@ -58,12 +58,13 @@ async def resolve(
             url = frame["url"]
             if url not in maps:
                 maps[url] = None
-                if url.startswith("http") and origin(url) in origins and "/node_modules/" not in url:
+                is_script = url.startswith("http") and not frame.get("wasm")
+                if is_script and origin(url) in origins and "/node_modules/" not in url:
                     try:
                         maps[url] = await _map_of(url, fetch)
                     except Error as error:
                         note(f"locations in {url} are those of the built file, as no source map was read: {error}")
-            frames.append(found.resolve(frame) if (found := maps[url]) else frame)
+            frames.append(found.resolve(frame) if (found := maps[url]) and "line" in frame else frame)
         if frames != stack["frames"]:
             changed.append(stack | {"frames": frames})
     return changed

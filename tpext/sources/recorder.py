@@ -26,9 +26,10 @@ _SPAN_FIELDS: list[Field] = [
 _MEMBERS = {
     Lift.ANY: "event context kind label name cause call reason code message url user_agent adapter format frames async "
     "wgsl encoder vsync each onnxruntime ids reads writes workgroups passes extent shaders entry_points bundles",
-    Lift.INT: "id device size usage src dst calls pass pipeline submit begin_ns end_ns after_submit version stack",
+    Lift.INT: "id device size usage src dst calls pass pipeline submit begin_ns end_ns after_submit version stack "
+    "read_from",
     Lift.MILLIS: "time end requested time_origin_ms",
-    Lift.FLAG: "borrowed failed cross_origin_isolated",
+    Lift.FLAG: "borrowed failed cross_origin_isolated f16",
 }
 _RENAMED = {"time": "local_ts", "end": "local_end_ts", "requested": "requested_ts", "time_origin_ms": "origin_ns"}
 _FIELDS: list[Field] = [(f".{key}", (key,), lift) for lift, keys in _MEMBERS.items() for key in keys.split()]

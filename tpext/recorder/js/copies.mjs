@@ -6,6 +6,7 @@ import { api, now } from "./environment.mjs";
 import { usedGpu } from "./frames.mjs";
 import { context, cost, emit, lastId, log } from "./log.mjs";
 import { resourceId } from "./resources.mjs";
+import { originOfCopy, originOfWrite } from "./round_trips.mjs";
 import { stack } from "./stacks.mjs";
 import { regionBytes } from "./texture_sizes.mjs";
 import { stampAfter, stampBefore } from "./timing.mjs";
@@ -46,7 +47,7 @@ for (const [call, describe] of Object.entries(COPIES)) {
     const [from, to, size] = describe(...args);
     commands.work.push(id);
     cost.sampleCalls++;
-    const ends = { src: from && resourceId(from), dst: resourceId(to) };
+    const ends = { src: from && resourceId(from), dst: resourceId(to), read_from: originOfCopy(from) };
     emit("copy", time, { id, call, ...ends, size: Number(size), stack: stack(), end: now() });
   });
 }
@@ -75,6 +76,7 @@ for (const [call, describe] of Object.entries(WRITES)) {
       id: resourceId(target),
       call,
       size: Number(size),
+      read_from: call === "writeBuffer" ? originOfWrite(args, Number(size)) : undefined,
       stack: stack(),
       end: now(),
     });

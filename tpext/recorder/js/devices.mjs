@@ -52,6 +52,7 @@ function addDevice(gpu) {
     adapter: [vendor, architecture, description].filter(Boolean).join(" "),
     software: isFallbackAdapter,
     timestamps: timed,
+    f16: gpu.features.has("shader-f16"),
   });
   if (!timed) {
     const why = wantsTimestamps() ? `the device lacks ${TIMESTAMPS}` : "timestamps are turned off";

@@ -6,6 +6,7 @@
 
 import "./allocations.mjs";
 import "./copies.mjs";
+import "./messages.mjs";
 import "./passes.mjs";
 import "./submits.mjs";
 import { inWorker, scope, setTimeout } from "./environment.mjs";

@@ -37,12 +37,12 @@ export function stack(look) {
   if (!stackIds.has(text)) {
     seen.calls = 0;
     stackIds.set(text, stackIds.size + 1);
-    emit("stack", now(), { id: stackIds.size, frames: text.split("\n").flatMap(parseFrame) });
+    emit("stack", now(), { id: stackIds.size, frames: framesOf(text) });
   }
   return stackIds.get(text);
 }
 
-function stackText() {
+export function stackText() {
   const { stackTraceLimit, prepareStackTrace } = V8Error;
   const holder = { stack: "" };
   // An engine's calls lie deep below the page's own.
@@ -55,8 +55,17 @@ function stackText() {
   return text;
 }
 
-/** Reads V8's `at NAME (URL:LINE:COLUMN)`, and the other engines' `NAME@URL:LINE:COLUMN`. @param {string} text */
+/** Of each run of WebAssembly's frames only the innermost is kept. @param {string} text */
+export function framesOf(text) {
+  const frames = text.split("\n").flatMap(parseFrame);
+  return frames.filter((frame, place) => !(frame.wasm && frames[place - 1]?.wasm));
+}
+
+/** Reads V8's `at NAME (URL:LINE:COLUMN)`, and the other engines' `NAME@URL:LINE:COLUMN`. @param {string} text
+ * @returns {{function?: string, url: string, line?: number, column?: number, wasm?: true}[]} */
 function parseFrame(text) {
+  const module = /([^\s(@]*):wasm-function\[/.exec(text);
+  if (module) return [{ url: module[1].slice(0, 1000), wasm: true }];
   const [, name, url, line, column] =
     /^\s*at (?:async )?(?:(.*?) \()?(.*):(\d+):(\d+)\)?$/.exec(text) ??
     /^(.*?)@(.*):(\d+):(\d+)$/.exec(text) ??

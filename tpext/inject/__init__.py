@@ -13,13 +13,14 @@ from typing import Any
 
 JOB_VARIABLE = "TPEXT_RUN"
 # When the program has imported one of these libraries, `install(library, job)` of that module is called.
-RECORDERS = {"torch": ".pytorch.recorder"}
+RECORDERS = {"torch": ".pytorch.recorder", "wgpu.backends.wgpu_native": ".wgpu.recorder"}
 
 
 class _ImportWatcher:
     def __init__(self, settings: str) -> None:
         self._settings = settings
         self._waiting = set(RECORDERS)
+        self._job: Any = None  # one for all libraries, of which the first to claim it records
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in self._waiting:
@@ -44,7 +45,7 @@ class _ImportWatcher:
     def _install(self, library: Any) -> None:
         from .job import Job
 
-        job = Job(self._settings)
+        job = self._job = self._job or Job(self._settings)
         try:
             import_module(RECORDERS[library.__name__], __name__).install(library, job)
         except Exception as error:

@@ -44,6 +44,7 @@ class Job:
     def __init__(self, settings: str) -> None:
         self.settings = Settings(*json.loads(settings))
         self.ranks = 1
+        self._has_delivered = False
         self._path = self.settings.output
         self._parent_rank = os.environ.get(_PARENT_VARIABLE)
         os.environ[_PARENT_VARIABLE] = os.environ.get("RANK", "")
@@ -72,6 +73,8 @@ class Job:
         return os.path.join(self.settings.folder, f"{os.getpid()}.{suffix}")
 
     def report(self, report: Report) -> None:
+        if self._has_delivered:
+            return
         with suppress(OSError):  # tpext itself may have been killed
             _replace(self.scratch_path("report"), json.dumps(report).encode())
 
@@ -83,6 +86,7 @@ class Job:
         local = os.environ.get("LOCAL_WORLD_SIZE", "")
         local_ranks = min(int(local), self.ranks) if local.isdecimal() else self.ranks
         self.report(Report(text, 0, self._path, has_gpu_work, local_ranks))
+        self._has_delivered = True
 
     def stop_if_asked(self) -> None:
         if self.settings.stop:

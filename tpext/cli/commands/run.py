@@ -121,7 +121,7 @@ def _tell(reports: list[Report], output: str) -> None:
     """All goes to standard error, as standard output is the program's."""
     written = sorted((report for report in reports if report.file), key=lambda one: (len(str(one.file)), one.file))
     others = [report for report in reports if not report.file]
-    nothing = Report("no Python that the command started imported torch, or it ignores PYTHONPATH, as with -I")
+    nothing = Report("no Python that the command started imported torch or used wgpu, or it ignores PYTHONPATH, as with -I")
     why = max(others, key=lambda report: (report.has_failed, report.progress), default=nothing).text
     if not written:
         say("warning", f"nothing was recorded: {why}")

@@ -37,8 +37,8 @@ export function deviceOf(gpu) {
   return devices.get(gpu) ?? addDevice(gpu);
 }
 
-/** @param {GPUDevice} gpu @returns {Device} */
-function addDevice(gpu) {
+/** @param {GPUDevice} gpu @param {GPUAdapter} [adapter] @returns {Device} */
+function addDevice(gpu, adapter) {
   const id = ++lastId.device;
   const timed = wantsTimestamps() && gpu.features.has(TIMESTAMPS);
   const lists = { freeSlots: [], spareReadouts: [], unread: [], unchecked: [], failed: [] };
@@ -52,7 +52,7 @@ function addDevice(gpu) {
     adapter: [vendor, architecture, description].filter(Boolean).join(" "),
     software: isFallbackAdapter,
     timestamps: timed,
-    f16: gpu.features.has("shader-f16"),
+    f16: (adapter ?? gpu).features.has("shader-f16"),
   });
   if (!timed) {
     const why = wantsTimestamps() ? `the device lacks ${TIMESTAMPS}` : "timestamps are turned off";
@@ -110,7 +110,7 @@ wrap("GPUAdapter", "requestDevice", async (adapter, [given], original) => {
     !asked.includes(TIMESTAMPS);
   if (add) descriptor = amended(descriptor, { requiredFeatures: [...asked, TIMESTAMPS] });
   const gpu = await original.call(adapter, descriptor);
-  addDevice(gpu);
+  addDevice(gpu, adapter);
   if (add) hideTimestamps(gpu);
   return gpu;
 });

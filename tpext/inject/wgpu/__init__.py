@@ -1,0 +1,1 @@
+"""Records a program that uses wgpu-py, in the lines of schemas/formats/recording.json."""

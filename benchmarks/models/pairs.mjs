@@ -1,4 +1,5 @@
 // Models in onnxruntime-web, before and after one fix. It prints the median run in milliseconds.
+// It needs Node 24: under Node 20 the first run does not end.
 //
 //   node [--import RECORD] pairs.mjs PROGRAM before|after RUNS
 
@@ -40,7 +41,8 @@ async function layers(isFixed, op, dims, weightDims, count, attributes) {
   return () => session.run({ x0 });
 }
 
-/** Each layer has a state that is fed back, and that may grow by a row. The fix keeps those on the GPU. */
+/** Each layer has a state that is fed back, and that may grow: by a prompt of `rows`, and then row by row.
+ * The fix keeps those on the GPU. */
 async function stateful(isFixed, count, rows, width, grows) {
   const [type, all] = ["float32", range(count)];
   const graph = {
@@ -53,15 +55,17 @@ async function stateful(isFixed, count, rows, width, grows) {
       node("Add", [`mean${i}`, `y${i}`], `x${i + 1}`),
     ]),
     weights: all.map((i) => weight(`w${i}`, type, [width, width])),
-    inputs: [port("x0", type, [1, width]), ...all.map((i) => port(`past${i}`, type, ["past", width]))],
-    outputs: [port(`x${count}`, type, [1, width]), ...all.map((i) => port(`present${i}`, type, ["all", width]))],
+    inputs: [port("x0", type, ["new", width]), ...all.map((i) => port(`past${i}`, type, ["past", width]))],
+    outputs: [port(`x${count}`, type, ["new", width]), ...all.map((i) => port(`present${i}`, type, ["all", width]))],
   };
   const kept = Object.fromEntries(all.map((i) => [`present${i}`, "gpu-buffer"]));
   const session = await open(graph, isFixed ? { preferredOutputLocation: kept } : {});
-  const feeds = { x0: tensor(type, [1, width]) };
-  for (const i of all) feeds[`past${i}`] = tensor(type, [rows, width]);
+  const token = tensor(type, [1, width]);
+  const feeds = { x0: grows ? tensor(type, [rows, width]) : token };
+  for (const i of all) feeds[`past${i}`] = tensor(type, [grows ? 0 : rows, width]);
   return async function decode() {
     const outputs = await session.run(feeds);
+    feeds.x0 = token;
     for (const i of all) {
       feeds[`past${i}`].dispose();
       feeds[`past${i}`] = outputs[`present${i}`];
@@ -69,12 +73,33 @@ async function stateful(isFixed, count, rows, width, grows) {
   };
 }
 
+/** The WebGPU provider has no Hardmax. The fix is an operator that it has. */
+async function fallback(isFixed) {
+  const [type, dims] = ["float32", [64, 256]];
+  const session = await open({
+    nodes: [
+      node("MatMul", ["x", "w"], "mixed"),
+      node("Tanh", ["mixed"], "bent"),
+      node(isFixed ? "Softmax" : "Hardmax", ["bent"], "chosen"),
+      node("Sigmoid", ["chosen"], "gate"),
+      node("Mul", ["gate", "mixed"], "y"),
+    ],
+    weights: [weight("w", type, [256, 256])],
+    inputs: [port("x", type, dims)],
+    outputs: [port("y", type, dims)],
+  });
+  const x = tensor(type, dims);
+  return () => session.run({ x });
+}
+
 const PROGRAMS = {
+  fallback,
   small_cache: (isFixed) => stateful(isFixed, 3, 64, 128, true),
   large_cache: (isFixed) => stateful(isFixed, 8, 1024, 512, true),
   state: (isFixed) => stateful(isFixed, 2, 4096, 512, false),
-  products: (isFixed) => layers(isFixed, "MatMul", [2048, 2048], [2048, 2048], 12),
+  products: (isFixed) => layers(isFixed, "MatMul", [1024, 2048], [2048, 2048], 12),
   narrow_products: (isFixed) => layers(isFixed, "MatMul", [128, 4096], [4096, 4096], 6),
+  scalings: (isFixed) => layers(isFixed, "Mul", [4, 1024, 1024], [1024], 200),
   convolutions: (isFixed) =>
     layers(isFixed, "Conv", [1, 256, 64, 64], [256, 256, 3, 3], 24, { pads: [1, 1, 1, 1] }),
 };

@@ -12,11 +12,13 @@
 -- column blocked_dur (ns): the time in host waits that began in it
 -- column stages (count): the stages launched in it
 -- column stage_dur (ns): their total time, whenever they ran
--- column evidence: guessed for a step that was found from repetition, in a trace that marks none; else NULL
+-- column evidence: guessed for a step that was found from repetition, or a model's run from its work, in a trace that
+--   marks none; else NULL
 -- minor: kind, stage_dur, stages, ts, vs_steady
 -- limit: a phase that never ended is left out
 WITH known_phase AS (
-  SELECT id, name, kind, ts, end_ts, dur, steady_dur, NULL AS evidence FROM _series
+  SELECT id, name, kind, ts, end_ts, dur, steady_dur, CASE WHEN kind = 'run' THEN (SELECT evidence FROM _run_evidence) END AS evidence
+  FROM _series
   UNION ALL
   SELECT
     -row_number() OVER (ORDER BY ts), name, kind, ts, end_ts, end_ts - ts,

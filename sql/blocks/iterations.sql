@@ -40,7 +40,7 @@ FROM native.guessed_step;
 
 -- when: _marked_iteration
 CREATE VIEW _found_iteration AS
-SELECT *, 'stated' AS evidence FROM _marked_iteration;
+SELECT *, coalesce((SELECT evidence FROM _run_evidence), 'stated') AS evidence FROM _marked_iteration;
 
 CREATE VIEW _found_iteration AS
 SELECT NULL::BIGINT AS id, *, NULL::BIGINT AS utid, 'guessed' AS evidence FROM _guessed_iteration;

@@ -75,3 +75,7 @@ known AS (
   WHERE call.parent_id IS NULL OR call.parent_id IN (SELECT id FROM wrapper)
 )
 SELECT * FROM _union_of('known');
+
+-- It has a row if the runs are a model's, which the source found from their work.
+CREATE VIEW _run_evidence AS
+SELECT DISTINCT 'guessed' AS evidence FROM metadata WHERE name = 'tpext_runs_guessed';

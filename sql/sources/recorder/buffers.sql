@@ -69,7 +69,7 @@ SELECT
   CASE WHEN freed IS NOT NULL THEN greatest(freed.ts, ts) END AS destroy_ts, freed.seq AS destroy_seq,
   freed.by AS freed_by, format, array_to_string(_ids(extent), 'x') AS extent, site.location, site.text AS stack
 FROM ended
-LEFT JOIN site USING (utid, stack);
+LEFT JOIN line_site AS site USING (seq);
 
 CREATE VIEW stats__buffers AS
 SELECT 'tpext_buffer_free_unmatched' AS name, sum(frees - (create_seq IS NOT NULL AND frees > 0)::INTEGER) AS value

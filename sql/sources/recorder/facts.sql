@@ -47,7 +47,7 @@ WITH seen AS (
   SELECT
     bool_or(event = 'gpu_time') AS has_times, bool_or(event = 'pass' OR version IS NOT NULL) AS has_passes,
     bool_or(event = 'create' OR version IS NOT NULL) AS has_buffers, bool_or(version IS NOT NULL) AS has_uses,
-    bool_or(event IN ('phase_begin', 'measure', 'frame')) AS has_phases,
+    bool_or(event IN ('phase_begin', 'measure', 'frame')) OR EXISTS (SELECT 1 FROM unmarked_model) AS has_phases,
     coalesce(min(why_untimed), 'the page ran no pass or copy') AS untimed,
     'this log does not hold them; `tpext record` takes one that does' AS partial
   FROM gist

@@ -24,31 +24,33 @@ FROM measure
 ASOF LEFT JOIN measure AS earlier
   ON earlier.utid = measure.utid AND earlier.ts + earlier.dur = measure.ts AND earlier.seq < measure.seq;
 
--- An animation frame lasts until the next, and the last one until the page's last call or wait. They are left out
--- where the page marks its own frames.
-CREATE TABLE span AS
+CREATE VIEW own_phase AS
 WITH worded AS (
   SELECT *, regexp_split_to_array(lower(regexp_replace(name, '([a-z])([A-Z])', '\1 \2', 'g')), '[^a-z]+') AS words
   FROM marked
-),
-own AS (
-  SELECT * EXCLUDE (words), CASE
-    WHEN list_has_any(words, ['create', 'creation', 'init', 'load', 'setup', 'release']) THEN 'session'
-    WHEN list_has_any(words, ['run', 'inference', 'infer', 'predict', 'warmup']) THEN 'run'
-    WHEN list_has_any(words, ['step', 'iteration', 'token']) THEN 'step'
-    WHEN list_contains(words, 'frame') THEN 'frame'
-    WHEN list_contains(words, 'session') THEN 'session'
-    ELSE 'mark'
-  END AS kind
-  FROM worded
-),
-last_call AS (
+)
+SELECT * EXCLUDE (words), CASE
+  WHEN list_has_any(words, ['create', 'creation', 'init', 'load', 'setup', 'release']) THEN 'session'
+  WHEN list_has_any(words, ['run', 'inference', 'infer', 'predict', 'warmup']) THEN 'run'
+  WHEN list_has_any(words, ['step', 'iteration', 'token']) THEN 'step'
+  WHEN list_contains(words, 'frame') THEN 'frame'
+  WHEN list_contains(words, 'session') THEN 'session'
+  ELSE 'mark'
+END AS kind
+FROM worded;
+
+-- An animation frame lasts until the next, and the last one until the page's last call or wait. They are left out
+-- where the page marks its own frames.
+CREATE TABLE span AS
+WITH last_call AS (
   SELECT utid, max(ts + dur) AS end_ts, max(seq) + 1 AS end_seq
   FROM line
   WHERE event IN ('frame', 'submit', 'map', 'work_done')
   GROUP BY utid
 )
-SELECT * FROM own
+SELECT * FROM own_phase
+UNION ALL BY NAME
+SELECT * FROM found_phase
 UNION ALL BY NAME
 SELECT
   _extra_id(seq, 1) AS id, utid, 'frame ' || (row_number() OVER in_order - 1) AS name, ts,
@@ -56,7 +58,7 @@ SELECT
   CASE WHEN lead(ts) OVER in_order IS NULL THEN end_seq ELSE 0 END AS end_seq, 'frame' AS kind
 FROM line
 JOIN last_call USING (utid)
-WHERE event = 'frame' AND utid NOT IN (SELECT utid FROM own WHERE kind = 'frame')
+WHERE event = 'frame' AND utid NOT IN (SELECT utid FROM own_phase WHERE kind = 'frame')
 WINDOW in_order AS (PARTITION BY utid ORDER BY ts, seq);
 
 CREATE VIEW phase AS

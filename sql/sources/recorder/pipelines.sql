@@ -45,7 +45,7 @@ SELECT
   CASE kind WHEN 'render' THEN 'createRenderPipeline' ELSE 'createComputePipeline' END
     || CASE WHEN is_async THEN 'Async' ELSE '' END AS call_name
 FROM built
-LEFT JOIN site USING (utid, stack);
+LEFT JOIN line_site AS site USING (seq);
 
 CREATE TABLE pass_command AS
 SELECT

@@ -30,6 +30,6 @@ FROM (
     {'edit': 'hurry', 'id': CASE WHEN is_small_read THEN signal_id END, 'scale': 1, 'max_dur': 0}
   ]) AS part
   FROM _held_wait
-  WHERE is_removable AND (follows_its_launch OR NOT is_upload)
+  WHERE is_removable AND (follows_its_launch OR NOT is_upload) AND NOT EXISTS (SELECT 1 FROM _onnxruntime_web)
 ) AS wait
 WHERE part.id IS NOT NULL

@@ -11,6 +11,8 @@
 -- summary if has_workers: The GPU stands idle while the data loader's workers fall behind. Raise num_workers, or make a
 --   sample cheaper to load.
 -- summary if is_webgpu: The GPU stands idle while the host does other work. Shorten that, or move it to a worker.
+-- summary if is_onnxruntime: The GPU stands idle while onnxruntime works on the host. Keep inputs and outputs on the GPU,
+--   with IO binding, and give the model static shapes.
 -- summary: The GPU stands idle while the host does other work. Shorten that, or do it ahead on another thread or process,
 --   as a data loader's workers do.
 -- evidence if is_compile: {count:compile} took {dur}; without that time, {effect}
@@ -23,6 +25,7 @@ WITH named AS (
   FROM _pause
   WHERE coalesce(span_role NOT IN ('profiler', 'cpu_operator', 'copy_operator'), true)
     AND (span_role IN ('annotation', 'compile') OR end_ts - ts >= 1e6 AND is_own)
+    AND NOT (span_role IS NOT DISTINCT FROM 'api_call' AND EXISTS (SELECT 1 FROM _onnxruntime_web))
 )
 SELECT 'scale_host' AS edit, site_id, $scale AS scale, target
 FROM _site

@@ -2,6 +2,8 @@
 -- kind: hypothetical
 -- needs: launches
 -- finding if is_tiny: tiny_kernels
+-- summary if is_onnxruntime_web: The GPU waits for onnxruntime's work between dispatches. Use larger batches, or with static
+--   shapes enableGraphCapture.
 -- summary if is_tiny: Most {stage_noun} are shorter than the host's work for them. Fuse them, or use larger batches.
 -- summary if is_webgpu: The GPU waits for the page's own work between calls. Do less there; render bundles and kept bind
 --   groups save encoding.

@@ -7,4 +7,6 @@
 -- assumes: the work can wait for the last submit before the next wait
 -- risk: a write to a buffer between two submits then comes before both
 -- next: launches
-SELECT 'merge_calls' AS edit, id FROM gpu_submit WHERE id IN (SELECT id FROM _host_call)
+SELECT 'merge_calls' AS edit, id
+FROM gpu_submit
+WHERE id IN (SELECT id FROM _host_call) AND NOT EXISTS (SELECT 1 FROM _onnxruntime_web)

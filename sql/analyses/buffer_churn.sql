@@ -10,11 +10,13 @@
 -- column made_by (name): their commonest label or allocating operator; for textures, else their extent and format
 -- column location (text): the user's line of code that made those
 -- limit: PyTorch's blocks come from its own pool, so their churn costs little
+-- limit: staging buffers of loading, or from before the first run, step or frame, are left out
 WITH chosen AS (
   SELECT
     size, coalesce(_usage_names(kind, usage), kind) AS usage, made, freed, destroy_ts - create_ts AS life,
     made_by, location, count(*) OVER (PARTITION BY size, kind, usage, made_by, location) AS namesakes
   FROM _chosen_buffer
+  WHERE role <> 'staging' OR session IS NULL AND coalesce(made >= (SELECT min(begins) FROM _memory_round), true)
 ),
 alive AS (
   SELECT size, usage, sum(step) OVER (PARTITION BY size, usage ORDER BY moment) AS buffers

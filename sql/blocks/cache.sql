@@ -64,13 +64,19 @@ destroyed_in_run AS (
 SELECT CASE
   WHEN NOT coalesce(bool_or(usage IN (_jsep_usage(), _provider_usage())), false) THEN NULL
   WHEN bool_or(is_destroyed_unsubmitted) THEN 'disabled'
-  WHEN bool_and(size = bucket_size) AND NOT EXISTS (SELECT 1 FROM destroyed_in_run WHERE alive_after < kept) THEN
+  WHEN bool_and(size = bucket_size OR is_rearranged) AND NOT EXISTS (SELECT 1 FROM destroyed_in_run WHERE alive_after < kept) THEN
     CASE WHEN bool_or(usage = _provider_usage()) THEN 'bucket' ELSE 'jsep' END
   WHEN NOT bool_or(usage = _provider_usage()) THEN NULL
   WHEN EXISTS (SELECT 1 FROM destroyed_in_run) THEN 'lazyRelease'
   ELSE 'simple'
 END AS mode
-FROM _cache_request;
+FROM (
+  -- The first run may rearrange weights, which keep their own size in every mode.
+  SELECT *, made < (SELECT min(ends) FROM _memory_run) AND size IN (
+    SELECT size FROM _buffer WHERE role = 'weights' AND freed < (SELECT min(ends) FROM _memory_run)
+  ) AS is_rearranged
+  FROM _cache_request
+);
 
 -- What each caching mode is asked to do with the buffers of each size. `simple` takes a buffer back at the next
 -- submit. `bucket` does so at once, but since 1.31 only if no unsubmitted command uses it.
@@ -226,7 +232,11 @@ WITH total AS (
   SELECT DISTINCT mode, rank, old_rank, mode_peak, later_bytes FROM _cache_answer((SELECT waits FROM _stated_cache_rule))
 ),
 later AS (
-  SELECT coalesce(sum(size), 0) AS bytes FROM _cache_request WHERE made >= (SELECT min(ends) FROM _memory_run)
+  SELECT
+    coalesce(sum(size) FILTER (made >= first_end), 0) AS bytes,
+    coalesce(sum(size) FILTER (made < last_end AND coalesce(freed >= last_end, true)), 0) AS held_bytes
+  FROM _cache_request
+  CROSS JOIN (SELECT min(ends) AS first_end, max(ends) AS last_end FROM _memory_run)
 )
 SELECT
   'cache_mode' AS finding,
@@ -246,8 +256,10 @@ UNION ALL
 SELECT
   'bucket_cache',
   'onnxruntime''s buffer cache behaves like bucket, which rounds sizes up; 1.26 and 1.27 use it whatever you ask for. '
-    || 'To compare the modes, record with storageBufferCacheMode: ''lazyRelease'' and run cache_modes.',
-  format('every storage buffer up to 160 MiB that a run made has a bucket''s size; {} were allocated after the first run', _bytes_text(bytes)),
+    || 'storageBufferCacheMode: ''lazyRelease'' would hold least between runs, as it keeps no free buffer. To compare the '
+    || 'peaks and allocations of all modes, record with it and run cache_modes.',
+  format('every storage buffer up to 160 MiB that a run made has a bucket''s size; {} were allocated after the first run, '
+    || 'and {} were held after the last', _bytes_text(bytes), _bytes_text(held_bytes)),
   'memory --param split=true'
 FROM _cache_behaviour
 CROSS JOIN later

@@ -27,6 +27,15 @@ member AS (
   FROM named
   WINDOW series AS (PARTITION BY kind, stem)
 ),
+-- A model's first run of each kind, such as prefill and decode, may build its own pipelines.
+compiling AS (
+  SELECT member.id
+  FROM gpu_pipeline AS pipeline
+  JOIN (SELECT * FROM member WHERE kind = 'run' AND nth = 1) AS member ON pipeline.ts - member.ts BETWEEN 0 AND member.dur
+  WHERE (SELECT count(*) FROM member WHERE kind = 'run') > 1
+  GROUP BY member.id, member.dur
+  HAVING 4 * sum(pipeline.dur) >= member.dur
+),
 steady AS (
   SELECT kind, stem, quantile_disc(dur, 0.5) AS dur FROM member WHERE nth > 1 AND NOT is_stub GROUP BY kind, stem
 )
@@ -34,7 +43,8 @@ SELECT
   id, name, kind, stem, ts, ts + member.dur AS end_ts, member.dur, nth, steady.dur AS steady_dur, is_iteration,
   has_work,
   is_stub,
-  is_iteration AND nth = 1 AND coalesce(member.dur // 2 >= steady.dur AND member.dur > 0, false) AS is_slow_first
+  is_iteration AND nth = 1 AND coalesce(member.dur // 2 >= steady.dur AND member.dur > 0, false)
+    OR id IN (SELECT id FROM compiling) AS is_slow_first
 FROM member
 LEFT JOIN steady USING (kind, stem);
 

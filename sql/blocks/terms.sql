@@ -24,6 +24,7 @@ iteration AS (
 SELECT
   iteration.*, api, has_launches, is_pytorch, has_graphs, api = 'webgpu' AS is_webgpu, api = 'cuda' AS is_cuda,
   api = 'hip' AS is_hip, api = 'onnxruntime' AS is_onnxruntime,
+  EXISTS (SELECT 1 FROM _onnxruntime_web) AS is_onnxruntime_web,
   runs_graph OR most_stages >= 16 AS runs_graph,  -- one launch of many stages is a graph's
   CASE WHEN api IN ('webgpu', 'vulkan', 'opengl') THEN 'passes' ELSE 'kernels' END AS stage_noun,
   (SELECT coalesce(sum(count), 0)::BIGINT FROM _site WHERE kind = 'stage') AS stage_count,

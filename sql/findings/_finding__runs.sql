@@ -1,12 +1,12 @@
 -- question: Is the first run slow?
 -- when: _slow_first
 WITH first_run AS (
-  SELECT run.*, EXISTS (SELECT 1 FROM phase
+  SELECT run.*, run.dur - coalesce(steady_dur, 0) AS excess_dur, EXISTS (SELECT 1 FROM phase
     WHERE phase.name = run.name AND phase.id <> run.id) AS is_shared_name
   FROM _slow_first AS run
   ASOF JOIN _window ON _window.ts <= run.ts
   WHERE run.ts < _window.end_ts AND dur > (SELECT coalesce(dur, 0) FROM _refresh)
-  ORDER BY dur - steady_dur DESC, run.ts, id
+  ORDER BY excess_dur DESC, run.ts, id
   LIMIT 1
 ),
 -- Lane 0 has the compiles, and lane 1 also the delays that they cause after their calls.
@@ -29,17 +29,18 @@ compiled AS (
   FROM _union_of('compile')
 ),
 judged AS (
-  SELECT *, compile_dur >= 0.5 * (dur - steady_dur) AS is_compiling FROM first_run CROSS JOIN compiled
+  SELECT *, compile_dur >= 0.5 * excess_dur OR steady_dur IS NULL AS is_compiling FROM first_run CROSS JOIN compiled
 )
 SELECT
-  'slow_first_run' AS finding, 'note' AS kind, dur - steady_dur AS dur, ts, end_ts, CASE WHEN is_compiling
-    THEN location END AS location,
+  'slow_first_run' AS finding, 'note' AS kind, CASE WHEN steady_dur IS NULL OR excess_dur <= 0 THEN compile_dur
+    ELSE excess_dur END AS dur, ts, end_ts,
+  CASE WHEN is_compiling THEN location END AS location,
   'The first ' || judged.kind || CASE
     WHEN is_compiling THEN ' waits for compiles. Build its pipelines ahead and side by side, or warm up before it.'
     ELSE ' is much slower than the rest, as when shaders or kernels are compiled. Warm up before it.'
   END AS summary,
-  format('{} took {}; the median of the rest is {}{}', _name_text(name), _duration_text(dur),
-    _duration_text(steady_dur),
+  format('{} took {}{}{}', _name_text(name), _duration_text(dur),
+    CASE WHEN steady_dur IS NULL THEN '' ELSE '; the median of the rest is ' || _duration_text(steady_dur) END,
     CASE
       WHEN compile_dur < 0.05 * dur THEN ''
       WHEN compile_dur <= 1.05 * call_dur

@@ -39,7 +39,8 @@ SELECT 'tpext.metadata', to_json(list({
   'name': name, 'key_type': key_type, 'int_value': int_value, 'str_value': str_value
 } ORDER BY id))
 FROM metadata
-WHERE name IN ('tpext_refresh_ns', 'tpext_real_step_ns', 'tpext_runs_guessed', 'onnxruntime_version')
+WHERE name IN ('tpext_refresh_ns', 'tpext_real_step_ns', 'tpext_runs_guessed', 'tpext_onnxruntime_web',
+  'onnxruntime_version')
 HAVING count(*) > 0
 UNION ALL
 SELECT 'tpext.errors', to_json(list({

@@ -22,8 +22,13 @@ WITH listed AS (
     is_async::VARCHAR AS is_async, entry_points, shader_hash, CASE WHEN $with_args THEN wgsl END AS wgsl
   FROM gpu_pipeline
   UNION ALL BY NAME
+  SELECT trip.id, 11 AS part, read.number AS trip_read, bytes AS trip_bytes, evidence AS trip_evidence
+  FROM gpu_round_trip AS trip
+  JOIN kept_slice AS read ON read.id = read_id
+  UNION ALL BY NAME
   SELECT
-    command.id, 7 AS part, kind AS command, calls, launch.number AS command_launch, pipeline.number AS command_pipeline
+    command.id, 7 AS part, kind AS command, calls, launch.number AS command_launch, pipeline.number AS command_pipeline,
+    workgroups AS command_workgroups
   FROM gpu_command AS command
   LEFT JOIN kept_slice AS launch ON launch.id = launch_id
   LEFT JOIN kept_slice AS pipeline ON pipeline.id = pipeline_id

@@ -7,12 +7,18 @@ FROM exported_fact PIVOT (
   max(value) FOR name IN (
     'slice_role', 'label', 'direction', 'host_memory', 'blocks', 'threads', 'multiprocessors', 'location', 'stack',
     'profiler_cost_ns', 'collective', 'process_group', 'group_size', 'collective_bytes',
+    'command_workgroups', 'trip_read', 'trip_bytes', 'trip_evidence',
     'group_ranks', 'collective_seq', 'comms_id', 'peer_rank',
     'pipeline', 'pipeline_label', 'pipeline_kind', 'is_async', 'entry_points', 'shader_hash', 'wgsl',
     'command', 'calls', 'command_launch', 'command_pipeline', 'upload', 'upload_bytes', 'upload_buffer',
     'shapes', 'types', 'arguments', 'output_shapes'
   )
 );
+
+CREATE VIEW round_trip AS
+SELECT own.id, read.id AS read_id, _number(trip_bytes) AS bytes, trip_evidence AS evidence
+FROM exported_detail AS own
+JOIN numbered_slice AS read ON read.number = trip_read;
 
 CREATE VIEW slice_role AS
 SELECT id, coalesce(detail.slice_role, _role_by_category(category)) AS role, label
@@ -59,7 +65,9 @@ JOIN exported_slice USING (id)
 WHERE pipeline IS NOT NULL;
 
 CREATE VIEW command AS
-SELECT own.id, launch.id AS launch_id, command AS kind, _number(calls) AS calls, built.id AS pipeline_id
+SELECT
+  own.id, launch.id AS launch_id, command AS kind, _number(calls) AS calls, built.id AS pipeline_id,
+  command_workgroups AS workgroups
 FROM exported_detail AS own
 LEFT JOIN numbered_slice AS launch ON launch.number = command_launch
 LEFT JOIN numbered_slice AS built ON built.number = command_pipeline

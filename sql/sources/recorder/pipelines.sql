@@ -50,14 +50,16 @@ LEFT JOIN line_site AS site USING (seq);
 CREATE TABLE pass_command AS
 SELECT
   call.seq, call.utid, call.pass, call.ts, call.event AS kind, coalesce(call.calls, 1) AS calls,
-  pipeline.id AS pipeline_id, pipeline.name, least(pipeline.ts, call.ts) AS built_ts
+  pipeline.id AS pipeline_id, pipeline.name, least(pipeline.ts, call.ts) AS built_ts, call.workgroups
 FROM line AS call
 LEFT JOIN pipeline ON pipeline.utid = call.utid AND pipeline.number = call.pipeline
 WHERE call.event IN ('dispatch', 'draw');
 
 -- local: ts, name
 CREATE VIEW command AS
-SELECT call.seq AS id, work.seq AS launch_id, kind, call.calls, pipeline_id, call.ts, name
+SELECT
+  call.seq AS id, work.seq AS launch_id, kind, call.calls, pipeline_id, call.ts, name,
+  array_to_string(_ids(workgroups), ' x ') AS workgroups
 FROM pass_command AS call
 JOIN work ON work.utid = call.utid AND work.id = call.pass;
 

@@ -1,23 +1,39 @@
 -- A model's loading and its runs, found from its work where the page marks none. docs/models.md has the rules.
 
--- A context runs a model if it never draws, and a library dispatches for it. Without stacks, onnxruntime is told by
--- the usage of its buffers.
+-- A context runs a model if it never draws, and a library dispatches for it. onnxruntime is also told by the usage of
+-- its buffers: 396 for storage, and 6 for staging.
 CREATE TABLE model_context AS
-SELECT utid
-FROM line
-LEFT JOIN site USING (utid, stack)
-GROUP BY utid
-HAVING NOT bool_or(event = 'draw' OR event = 'pass' AND kind IS NOT DISTINCT FROM 'render') AND (
-  bool_or(event IN ('pass', 'pipeline') AND is_in_library OR event = 'create' AND passage IS NOT NULL)
-  OR bool_or(event = 'create' AND usage = 396 AND label IS NULL) AND bool_or(event = 'create' AND usage IN (6, 9))
-    AND NOT bool_or(event = 'pass' AND stack IS NOT NULL) AND bool_or(version IS NOT NULL)
-);
+WITH habit AS (
+  SELECT
+    utid, bool_or(event = 'draw' OR event = 'pass' AND kind IS NOT DISTINCT FROM 'render') AS draws,
+    bool_or(event IN ('pass', 'pipeline') AND is_in_library) AS uses_library,
+    bool_or(event = 'create' AND is_onnxruntime) OR bool_or(event = 'create' AND usage = 396 AND label IS NULL)
+      AND bool_or(event = 'create' AND usage = 6) AND bool_or(version IS NOT NULL)
+      AND NOT bool_or(event = 'pass' AND is_in_library IS false) AS is_onnxruntime
+  FROM line
+  LEFT JOIN site USING (utid, stack)
+  WHERE event IN ('start', 'draw', 'pass', 'pipeline', 'create')
+  GROUP BY utid
+)
+SELECT utid, is_onnxruntime FROM habit WHERE NOT draws AND (uses_library OR is_onnxruntime);
 
+-- when: model_context
+CREATE VIEW metadata__onnxruntime AS
+SELECT 'tpext_onnxruntime_web' AS name, CASE WHEN bool_or(f16 = 1) THEN 'shader-f16' ELSE '' END AS str_value
+FROM model_context
+JOIN line USING (utid)
+WHERE is_onnxruntime AND event = 'device' AND NOT EXISTS (SELECT 1 FROM line WHERE event = 'draw')
+HAVING count(*) > 0;
+
+-- when: model_context
 CREATE TABLE unmarked_model AS
 SELECT utid
 FROM model_context
 WHERE utid NOT IN (SELECT utid FROM line WHERE event = 'frame')
   AND NOT EXISTS (SELECT 1 FROM own_phase WHERE kind IN ('run', 'step', 'frame'));
+
+CREATE VIEW unmarked_model AS
+SELECT utid FROM model_context;
 
 -- A leg is the dispatches between two waits for the GPU. `last_seq` and `end_ts` are those of its last wait.
 -- when: model_context
@@ -45,8 +61,9 @@ WHERE number > 0
 GROUP BY utid, number;
 
 -- A run is one leg, or several where nodes on the CPU need data in its middle. Then the first leg's ending comes again at
--- even steps, or neither it nor the last leg's does. A sole leg in which the first operator comes again late may be
--- many runs that read nothing back; those are left to the guess from repetition.
+-- even steps, or neither it nor the last leg's does; and no stack shows that a later leg is another session's run. A sole
+-- leg in which the first operator comes again late may be many runs that read nothing back. Those are left to the guess
+-- from repetition.
 -- when: unmarked_model
 CREATE TABLE whole_run AS
 WITH cycled AS (
@@ -61,8 +78,14 @@ cycle AS (
   FROM cycled
   GROUP BY utid, cycle
 ),
+other_session AS (
+  SELECT cycled.utid
+  FROM (SELECT utid, seq FROM line JOIN site USING (utid, stack) WHERE begins_run) AS call
+  ASOF JOIN cycled ON cycled.utid = call.utid AND cycled.last_seq >= call.seq
+  WHERE NOT is_like_first
+),
 habit AS (
-  SELECT utid, CASE max(cycles)
+  SELECT utid, utid NOT IN (SELECT utid FROM other_session) AND CASE max(cycles)
     WHEN 1 THEN max(namesakes) = 1
     ELSE min(legs) FILTER (cycle < cycles) = max(legs)
   END AS is_cyclic
@@ -82,12 +105,13 @@ CREATE TABLE whole_run AS
 SELECT utid, seq AS number, seq AS first_seq, seq AS last_seq, ts AS end_ts FROM line WHERE false;
 
 -- Loading ends with the last upload, before the first dispatch, to a buffer that keeps it: one that nothing else writes,
--- and that is not freed before the last run.
+-- and that is not freed before the last run. A large weight may be freed once it has been rearranged, but unlike an
+-- input nothing of its size is uploaded after the first leg.
 -- when: unmarked_model
 CREATE TABLE loading AS
 WITH own AS MATERIALIZED (
   SELECT
-    utid, seq, event, id, ts, ts + coalesce(dur, 0) AS end_ts, _ids(writes) AS writes, coalesce(dst, id) AS target, src,
+    utid, seq, event, id, ts, ts + coalesce(dur, 0) AS end_ts, _ids(writes) AS writes, coalesce(dst, id) AS target, src, size,
     (SELECT min(first_seq) FROM leg WHERE leg.utid = line.utid) AS dispatch_seq
   FROM line
   SEMI JOIN unmarked_model USING (utid)
@@ -100,7 +124,9 @@ touch AS (
   UNION ALL
   SELECT utid, id, seq, false, dispatch_seq
   FROM own
-  WHERE event = 'destroy' AND seq < (SELECT max(last_seq) FROM leg WHERE leg.utid = own.utid)
+  WHERE event = 'destroy' AND seq < (SELECT max(last_seq) FROM leg WHERE leg.utid = own.utid) AND (size < 65536 OR size IN (
+    SELECT size FROM own WHERE event IN ('write', 'copy') AND seq > (SELECT min(last_seq) FROM leg)
+  ))
 ),
 weight AS (
   SELECT utid, min(touch.seq) AS seq
@@ -125,6 +151,7 @@ GROUP BY utid;
 
 -- A run begins with the first call after the run before, or after loading. It `is_fed` if it reads what that run
 -- computed, on the GPU or by way of the host. Its `size` is the geometric mean of its dispatches' workgroups.
+-- It reaches 1 ns beyond its calls, so that none lies on a bound.
 -- when: whole_run
 CREATE TABLE found_run AS
 WITH bounded AS (
@@ -158,22 +185,22 @@ fed AS (
   JOIN call AS made ON made.utid = call.utid AND made.event = 'copy' AND made.dst = call.read_from AND made.number = call.number - 1
 )
 SELECT
-  utid, number, min(seq) AS first_seq, last_seq, greatest(min(ts), after_ts) AS ts, end_ts,
+  utid, number, min(seq) AS first_seq, last_seq, greatest(min(ts) - 1, after_ts + 1) AS ts, end_ts + 1 AS end_ts,
   (utid, number) IN (SELECT (utid, number) FROM fed) AS is_fed,
   exp(avg(ln(greatest(list_product(_ids(workgroups)), 1))) FILTER (event = 'dispatch')) AS size
 FROM call
 JOIN bounded USING (utid, number)
-GROUP BY utid, number, last_seq, end_ts, after_ts;
+GROUP BY utid, number, last_seq, bounded.end_ts, after_ts;
 
--- A prefill feeds runs that are smaller by a fifth, and those decode. A run that feeds the next lasts until that begins,
--- unless the page rests in between for longer than the run took.
+-- A prefill feeds runs that are smaller by a fifth, and those decode. One fed run alone may only read weights that the
+-- first has rearranged. A run that feeds the next lasts until that begins, unless the page rests for longer than it took.
 -- when: whole_run
 CREATE VIEW found_phase__runs AS
 WITH compared AS (
   SELECT
-    *, lead(is_fed) OVER in_order AS feeds, lead(ts) OVER in_order AS next_ts, lead(first_seq) OVER in_order AS next_seq,
-    feeds AND size >= 1.25 * lead(size) OVER in_order AS is_larger,
-    count(CASE WHEN NOT is_fed THEN 1 END) OVER in_order AS chain
+    *, lead(is_fed) OVER in_order AND (is_fed OR lead(is_fed, 2) OVER in_order) AS feeds,
+    lead(ts) OVER in_order AS next_ts, lead(first_seq) OVER in_order AS next_seq,
+    feeds AND lead(is_fed, 2) OVER in_order AND size >= 1.25 * lead(size) OVER in_order AS is_larger
   FROM found_run
   WINDOW in_order AS (PARTITION BY utid ORDER BY number)
 ),

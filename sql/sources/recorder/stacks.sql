@@ -74,7 +74,8 @@ judged AS (
 SELECT
   utid, id AS stack, arg_min(text, place) FILTER (is_own) AS location, string_agg(text, chr(10) ORDER BY place) AS text,
   arg_max(package, place) AS package, NOT arg_min(coalesce(is_own, false), place) AS is_in_library,
-  CASE WHEN bool_or(wasm)
+  bool_or(package = 'onnxruntime-web') AS is_onnxruntime, bool_or(contains("function", '_OrtRun')) AS begins_run,
+  CASE WHEN bool_or(wasm OR place = 1 AND package = 'onnxruntime-web')
     THEN coalesce(string_agg(text, ' ' ORDER BY place) FILTER (place BETWEEN first_wasm AND last_wasm), '') END AS passage
 FROM judged
 GROUP BY utid, id;

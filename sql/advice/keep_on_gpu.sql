@@ -8,7 +8,7 @@
 --   they are, and dispose of each once it is replaced.
 -- summary: Results are read back, only to be uploaded again unchanged. Leave them on the GPU, and bind their buffers or
 --   copy them with copyBufferToBuffer.
--- evidence if is_by_size: by their growing sizes, {tensors:buffer} with {step_bytes} in all go down and up again in {a_unit};
+-- evidence if is_by_size: to judge by their sizes, {tensors:buffer} with {step_bytes} in all go down and up again in {a_unit};
 --   without that, {effect}
 -- evidence: {tensors:buffer} with {step_bytes} in all went down and up again in {a_unit}; without that, {effect}
 -- assumes: the host does not need that data, and its time next to those copies is spent on moving it

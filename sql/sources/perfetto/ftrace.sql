@@ -6,6 +6,7 @@ WITH content AS (
   SELECT parent FROM ftrace_print
   UNION ALL SELECT parent FROM work_period
   UNION ALL SELECT parent FROM drm_job
+  UNION ALL SELECT parent FROM adreno_batch
   UNION ALL SELECT parent FROM drm_vblank
   UNION ALL SELECT parent FROM dma_fence
 )

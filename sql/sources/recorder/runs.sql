@@ -161,7 +161,7 @@ WITH bounded AS (
   LEFT JOIN loading USING (utid)
 ),
 call AS MATERIALIZED (
-  SELECT line.utid, number, seq, ts, event, workgroups, read_from, _ids(reads) AS reads, _ids(writes) AS writes, id, dst
+  SELECT line.utid, number, seq, ts, event, workgroups, _ids(reads) AS reads, _ids(writes) AS writes, id, dst
   FROM line
   ASOF JOIN bounded ON bounded.utid = line.utid AND after_seq < seq
   WHERE seq <= last_seq AND event IN ('create', 'shader', 'pipeline', 'bind', 'dispatch', 'pass', 'copy', 'write')
@@ -180,9 +180,10 @@ fed AS (
   QUALIFY how = 'read' AND last_value(CASE how WHEN 'computed' THEN number WHEN 'filled' THEN -1 END IGNORE NULLS) OVER before
     = number - 1
   UNION
-  SELECT call.utid, call.number
-  FROM call
-  JOIN call AS made ON made.utid = call.utid AND made.event = 'copy' AND made.dst = call.read_from AND made.number = call.number - 1
+  SELECT upload.utid, upload.number
+  FROM round_trip AS trip
+  JOIN call AS upload ON upload.seq = trip.id
+  JOIN call AS read ON read.seq = trip.read_id AND read.number = upload.number - 1
 )
 SELECT
   utid, number, min(seq) AS first_seq, last_seq, greatest(min(ts) - 1, after_ts + 1) AS ts, end_ts + 1 AS end_ts,

@@ -124,17 +124,17 @@ def _capability(tables: dict[str, Frame]) -> Frame:
     def has(*names: str) -> bool:
         return any(tables[table].count(column) for table, column in (name.split(".") for name in names))
 
-    submits, jobs = "vulkan_submit.packet", "drm_job.packet"
+    submits, jobs = "vulkan_submit.packet", ("drm_job.packet", "adreno_batch.packet")
     rows = [
         (
             "stages",
-            has("render_event.event_id", jobs),
-            "tpext finds GPU work in the data source gpu.renderstages, or the ftrace events gpu_scheduler/*; "
-            "Chromium's traces have neither, so use `tpext record` for a page",
+            has("render_event.event_id", *jobs),
+            "tpext finds GPU work in the data source gpu.renderstages, or the ftrace events gpu_scheduler/* or "
+            "kgsl/adreno_cmdbatch_*; Chromium's traces have neither, so use `tpext record` for a page",
         ),
         (
             "launches",
-            has("track_event.render_stage_submission_event_ids", submits, jobs),
+            has("track_event.render_stage_submission_event_ids", submits, *jobs),
             "the producer must put GpuCorrelation on its track events, or record Vulkan queue submits",
         ),
         ("submits", has(submits), "record the data source vulkan.api_tracker"),

@@ -46,6 +46,12 @@ export function node(op, inputs, output, attributes = {}) {
 }
 
 export function model({ nodes, weights, inputs, outputs }) {
-  const parts = [...each(1, nodes), [2, "model"], ...each(5, weights), ...each(11, inputs), ...each(12, outputs)];
+  const parts = [
+    ...each(1, nodes),
+    [2, "model"],
+    ...each(5, weights),
+    ...each(11, inputs),
+    ...each(12, outputs),
+  ];
   return message([1, 9], [7, message(...parts)], [8, message([1, ""], [2, 17])]);
 }

@@ -56,7 +56,10 @@ async function stateful(isFixed, count, rows, width, grows) {
     ]),
     weights: all.map((i) => weight(`w${i}`, type, [width, width])),
     inputs: [port("x0", type, ["new", width]), ...all.map((i) => port(`past${i}`, type, ["past", width]))],
-    outputs: [port(`x${count}`, type, ["new", width]), ...all.map((i) => port(`present${i}`, type, ["all", width]))],
+    outputs: [
+      port(`x${count}`, type, ["new", width]),
+      ...all.map((i) => port(`present${i}`, type, ["all", width])),
+    ],
   };
   const kept = Object.fromEntries(all.map((i) => [`present${i}`, "gpu-buffer"]));
   const session = await open(graph, isFixed ? { preferredOutputLocation: kept } : {});
@@ -112,6 +115,13 @@ for (const _ of range(Number(runs))) {
   await run();
   lengths.push(performance.now() - start);
 }
-console.log(name, version, lengths.slice(1).sort((a, b) => a - b)[(lengths.length - 1) >> 1].toFixed(2));
+console.log(
+  name,
+  version,
+  lengths
+    .slice(1)
+    .sort((a, b) => a - b)
+    [(lengths.length - 1) >> 1].toFixed(2),
+);
 await globalThis.tpextRecorder?.finish();
 process.exit();

@@ -12,7 +12,8 @@ WITH part AS (
   SELECT part.*
   FROM _transfer_part AS part
   JOIN _host_call AS call ON call.id = launch_id
-  SEMI JOIN _midway_read AS read ON call.ts BETWEEN read.ts AND read.end_ts
+  ASOF JOIN _midway_read AS read ON read.ts <= call.ts
+  WHERE call.ts <= read.end_ts
 )
 SELECT DISTINCT
   CASE what WHEN 'stage' THEN 'resize' WHEN 'wait' THEN 'drop_wait' ELSE 'scale_host' END AS edit, id, dependency_id,

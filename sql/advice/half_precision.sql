@@ -12,7 +12,7 @@
 -- next: operators
 SELECT 'resize' AS edit, id, NULL AS dependency_id, CASE WHEN is_dense THEN $kept ELSE 1 END AS scale FROM _wide_pass
 UNION
-SELECT CASE what WHEN 'stage' THEN 'resize' ELSE 'scale_host' END, id, dependency_id, $moved
+SELECT CASE what WHEN 'stage' THEN 'resize' ELSE 'scale_host' END, id, dependency_id, 1 - (1 - $moved) * share
 FROM _transfer_part
 WHERE bytes >= 1e6 AND what IN ('stage', 'copying');
 

@@ -18,7 +18,7 @@
 -- A run still ends by waiting for its work.
 SELECT DISTINCT
   CASE what WHEN 'stage' THEN 'resize' WHEN 'wait' THEN 'drop_wait' WHEN 'last wait' THEN 'hurry' ELSE 'scale_host' END AS edit,
-  id, dependency_id, CASE WHEN what IN ('call', 'copying') THEN $kept ELSE 0 END AS scale, 0 AS max_dur
+  id, dependency_id, CASE WHEN what IN ('call', 'copying') THEN 1 - (1 - $kept) * share ELSE 0 END AS scale, 0 AS max_dur
 FROM _transfer_part
 WHERE is_trip;
 

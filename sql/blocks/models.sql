@@ -48,7 +48,8 @@ SELECT id, launch_id, name, workgroups, 1::DOUBLE AS share FROM _dispatch;
 
 -- What a WebGPU program's transfers between the host and the GPU consist of: a stage, a wait, calls, and the time before
 -- an upload or after a read, in which a library is copying the data through its own memory. `is_trip` if the data only
--- went down to come up again.
+-- went down to come up again. The page's own work may lie in that time too, so `share` is what copying can explain of it:
+-- 1 ms, and 1 ns for each byte that the run moves.
 -- when: gpu_pipeline
 CREATE TABLE _transfer_part AS
 WITH transfer AS (
@@ -71,7 +72,7 @@ own_submit AS (
   HAVING bool_and(stage.kind <> 'compute')
 ),
 gap AS MATERIALIZED (
-  SELECT id, from_id, to_id FROM _dependency WHERE kind = 'host'
+  SELECT id, from_id, to_id, dur FROM _dependency WHERE kind = 'host'
 ),
 part AS (
   SELECT launch_id, CASE WHEN stage_id IS NULL THEN 'call' ELSE 'stage' END AS what, coalesce(stage_id, launch_id) AS id,
@@ -90,13 +91,20 @@ part AS (
   SELECT launch_id, 'copying', NULL, gap.id FROM wait JOIN gap ON from_id = wait.id
 )
 SELECT
-  part.*, is_upload, bytes, launch_id IN (SELECT unnest([id, read_id]) FROM gpu_round_trip) AS is_trip
+  part.*, bytes, launch_id IN (SELECT unnest([id, read_id]) FROM gpu_round_trip) AS is_trip,
+  least((1e6 + step_bytes) / nullif(gap.dur, 0), 1) AS share
 FROM part
-JOIN transfer USING (launch_id);
+JOIN (
+  SELECT launch_id, bytes, sum(bytes) OVER (PARTITION BY number) AS step_bytes
+  FROM transfer
+  JOIN _unsorted_slice AS call ON call.id = launch_id
+  ASOF JOIN _iteration AS step ON step.ts <= call.ts
+) USING (launch_id)
+LEFT JOIN gap ON gap.id = dependency_id;
 
 CREATE VIEW _transfer_part AS
 SELECT
-  id AS launch_id, '' AS what, id, id AS dependency_id, false AS is_upload, bytes, false AS is_trip
+  id AS launch_id, '' AS what, id, id AS dependency_id, bytes, false AS is_trip, 1::DOUBLE AS share
 FROM gpu_round_trip
 WHERE false;
 

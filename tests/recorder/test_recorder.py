@@ -143,10 +143,17 @@ def test_an_animation_on_a_canvas_is_timed_up_to_its_last_frame(tmp_path):
           encoder.beginRenderPass({colorAttachments: [{view, loadOp: "clear", storeOp: "store"}]}).end();
           device.queue.submit([encoder.finish()]);
         }"""
-    recording = Recording(page_with(tmp_path, script), tmp_path, until="globalThis.frame >= 3")
+    options = {"until": "globalThis.frame >= 3", "chromium_trace": tmp_path / "chromium.pftrace"}
+    recording = Recording(page_with(tmp_path, script), tmp_path, **options)
     frames = len(recording.events("submit"))
     assert frames >= 3
     assert recording.query("SELECT name FROM gpu_render_stage") == [("render pass",)] * frames
+    links = """
+        SELECT count(DISTINCT dawn.id) FROM flow
+        JOIN slice AS page ON page.id = slice_out JOIN slice AS dawn ON dawn.id = slice_in
+        WHERE page.name = 'submit' AND dawn.name = 'Queue::Submit' AND dawn.ts > page.ts"""
+    with load(recording.result.files, merge=True) as trace:
+        assert rows(trace, links) == [(frames,)]
 
 
 def test_render_page_gives_its_stages_and_edges(render):

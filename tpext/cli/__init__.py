@@ -25,7 +25,7 @@ COMMANDS = {
     "diff": "compare traces run by run, say which findings went, and fail on a regression",
     "save": "write traces, with their tables and analyses, into a DuckDB file",
     "ingest": "add many traces to a Parquet dataset, which then opens like a trace",
-    "run": "run an unchanged PyTorch program, record a few of its steps and diagnose them",
+    "run": "run an unchanged PyTorch or wgpu-py program, record it and diagnose it",
     "record": "record a WebGPU page in Chromium, and diagnose it",
     "mcp": "serve traces to a coding agent, by the Model Context Protocol on standard input and output",
 }

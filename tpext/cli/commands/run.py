@@ -35,9 +35,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "program", nargs=argparse.REMAINDER, metavar="COMMAND", help="after --, the program with its arguments"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the trace; ranks add .rankN to its name")
     parser.add_argument(
-        "--steps", default=5, type=flags.positive(_count, "a number"), metavar="N", help="how many to record; default 5"
+        "-o",
+        "--output",
+        default="tpext-run.json.gz",
+        metavar="FILE",
+        help="the trace, by default tpext-run.json.gz; ranks add .rankN to its name",
+    )
+    parser.add_argument(
+        "--steps",
+        default=5,
+        type=flags.positive(_count, "a number"),
+        metavar="N",
+        help="how many of PyTorch's to record; default 5",
     )
     parser.add_argument(
         "--warmup", type=_count, metavar="N", help="how many steps to let pass first; default: until they are steady"
@@ -121,7 +131,9 @@ def _tell(reports: list[Report], output: str) -> None:
     """All goes to standard error, as standard output is the program's."""
     written = sorted((report for report in reports if report.file), key=lambda one: (len(str(one.file)), one.file))
     others = [report for report in reports if not report.file]
-    nothing = Report("no Python that the command started imported torch or used wgpu, or it ignores PYTHONPATH, as with -I")
+    nothing = Report(
+        "no Python that the command started imported torch or used wgpu, or it ignores PYTHONPATH, as with -I"
+    )
     why = max(others, key=lambda report: (report.has_failed, report.progress), default=nothing).text
     if not written:
         say("warning", f"nothing was recorded: {why}")

@@ -74,7 +74,12 @@ class Log:
 
     def _frame(self, function: str, file: str, line: int) -> Line:
         is_library = file.startswith((self._standard, "<frozen")) or "site-packages" in file or "dist-packages" in file
-        return {"function": function, "url": f"file://{file}", "line": line, **({"ignored": True} if is_library else {})}
+        return {
+            "function": function,
+            "url": f"file://{file}",
+            "line": line,
+            **({"ignored": True} if is_library else {}),
+        }
 
     def guarded(self, hook: Callable[..., Any], *arguments: Any) -> Any:
         """What a hook calls is not recorded, and no fault of its own reaches the program."""

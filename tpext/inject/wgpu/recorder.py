@@ -87,7 +87,9 @@ class Recorder:
         device = known(queue) or _Device(1, None)
         passes = [id for id, _ in work]
         self._has_work |= bool(work)
-        self._log.add("submit", time, id=number, device=device.id, passes=passes, stack=self._log.stack(), end=self._log.now())
+        self._log.add(
+            "submit", time, id=number, device=device.id, passes=passes, stack=self._log.stack(), end=self._log.now()
+        )
         if device.timer:
             device.timer.submitted([Timed(slot, id, number) for id, slot in work if slot is not None])
         self._first_submit_ms = self._first_submit_ms or time

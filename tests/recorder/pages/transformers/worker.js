@@ -2,7 +2,10 @@ import { AutoModel, env, Tensor } from "@huggingface/transformers";
 
 Object.assign(env, { allowRemoteModels: false, allowLocalModels: true, localModelPath: "/models/" });
 const runtime = `${location.origin}/ort/ort-wasm-simd-threaded.asyncify`;
-Object.assign(env.backends.onnx.wasm, { numThreads: 1, wasmPaths: { mjs: `${runtime}.mjs`, wasm: `${runtime}.wasm` } });
+Object.assign(env.backends.onnx.wasm, {
+  numThreads: 1,
+  wasmPaths: { mjs: `${runtime}.mjs`, wasm: `${runtime}.wasm` },
+});
 
 async function load() {
   return await AutoModel.from_pretrained("tiny", { device: "webgpu", dtype: "fp32" }); // loads

@@ -1,4 +1,4 @@
-"""Models in onnxruntime-web: the pairs of benchmarks/models/pairs.mjs from an H200, and recordings without their marks."""
+"""Models in onnxruntime-web: the pairs of benchmarks/models/ from an H200, and recordings without their marks."""
 
 import gzip
 import json

@@ -53,7 +53,8 @@ def test_passes_buffers_and_waits_have_their_times_and_lines(recorded):
         waits = """SELECT location, count(*) FROM sync_edge JOIN call_site ON id = wait_id
             WHERE primitive = 'map' GROUP BY ALL ORDER BY ALL"""
         assert rows(trace, waits) == [(place("<module>", "# reads"), 1), (place("step", "# waits"), 8)]
-        barriers = """SELECT count(*) FROM sync_edge JOIN slice AS a ON a.id = signal_id JOIN slice AS b ON b.id = wait_id
+        barriers = """SELECT count(*) FROM sync_edge
+            JOIN slice AS a ON a.id = signal_id JOIN slice AS b ON b.id = wait_id
             WHERE a.name = 'light' AND b.name = 'heavy'"""
         assert rows(trace, barriers) == [(8,)]
         freed = "SELECT size, count(*), count(destroy_ts) FROM gpu_buffer GROUP BY ALL ORDER BY ALL"
@@ -73,7 +74,7 @@ device.create_buffer(size=64, usage="MAP_READ|MAP_WRITE|STORAGE")"""
     done = run(tmp_path, "-c", DEVICE + script)
     assert done.returncode == 1 and "GPUValidationError" in done.stderr
     with load(tmp_path / "tpext-run.json.gz") as trace:
-        assert rows(trace, "SELECT kind, location FROM gpu_error") == [("validation", "<module> <string>:7")]
+        assert rows(trace, "SELECT kind, location FROM gpu_error") == [("validation", "<module> /<string>:7")]
         assert rows(trace, "SELECT size, freed_by FROM gpu_buffer") == [(64, "call")]
         assert rows(trace, "SELECT name FROM gpu_render_stage") == [("clearBuffer",)]
 

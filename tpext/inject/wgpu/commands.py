@@ -108,7 +108,7 @@ class Commands:
             state.stamp_after()
         for pipeline, calls in state.draws.items():
             self._log.add("draw", time, pipeline=pipeline, calls=calls, **{"pass": state.line["id"]})
-        uses = {"reads": sorted(state.reads - state.writes), "writes": sorted(state.writes)}
+        uses: Arguments = {"reads": sorted(state.reads - state.writes), "writes": sorted(state.writes)}
         calls = state.dispatches + sum(state.draws.values())
         self._log.add("pass", **state.line, **uses, calls=calls, end=self._log.now())
 

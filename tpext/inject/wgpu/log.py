@@ -20,6 +20,10 @@ Arguments = dict[str, Any]
 _MOST_FRAMES = 100
 
 
+def file_url(path: str) -> str:
+    return "file:///" + path.replace(os.sep, "/").lstrip("/")
+
+
 class _Thread(threading.local):
     is_unrecorded = False
 
@@ -76,7 +80,7 @@ class Log:
         is_library = file.startswith((self._standard, "<frozen")) or "site-packages" in file or "dist-packages" in file
         return {
             "function": function,
-            "url": f"file://{file}",
+            "url": file_url(file),
             "line": line,
             **({"ignored": True} if is_library else {}),
         }

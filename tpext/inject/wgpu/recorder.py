@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from ..job import Job, Report
 from .commands import Commands
-from .log import Arguments, Log
+from .log import Arguments, Log, file_url
 from .objects import Objects, known
 from .timing import Timed, Timer
 
@@ -47,7 +47,7 @@ class Recorder:
         log.hook(api.GPUQueue, "on_submitted_work_done_async", self._awaits_work)
         log.hook(api.GPUPromise, "_resolve", self._settled)
         script = os.path.abspath(sys.argv[0])
-        version = {"format": "tpext-recording", "version": 2, "kind": "script", "url": f"file://{script}"}
+        version = {"format": "tpext-recording", "version": 2, "kind": "script", "url": file_url(script)}
         clock = {"time_origin_ms": log.origin_ms, "cross_origin_isolated": True}  # which says that it is fine
         log.add("start", 0, **version, **clock, user_agent=f"wgpu-py {sys.modules['wgpu'].__version__}")
         if hasattr(os, "register_at_fork"):

@@ -18,7 +18,7 @@ async function embed(model, tokens) {
 }
 
 let model;
-onmessage = async ({ data }) => {
+self.onmessage = async ({ data }) => {
   model ??= await load();
   postMessage(await embed(model, data));
 };

@@ -98,7 +98,7 @@ def test_the_pages_own_work_between_runs_is_not_saved_by_keep_on_gpu(tmp_path):
         return line | {key: line[key] + delay for key in ("time", "end") if key in line}
 
     with load(changed(pair("small_cache.before"), tmp_path, paused)) as trace:
-        assert dict(rows(trace, CONCRETE))["keep_on_gpu"] < saving + 2e6
+        assert dict(rows(trace, CONCRETE))["keep_on_gpu"] < saving + 3e6  # half of the pause
 
 
 @needs_shared

@@ -2,7 +2,8 @@
 -- kind: concrete
 -- effort: edit
 -- when: _pause
--- yields: keep_on_gpu, half_precision, skip_gc, keep_cache, skip_recompile, fused_optimizer
+-- yields: skip_gc, keep_cache, skip_recompile, fused_optimizer, reuse_bind_groups, reuse_pipelines, reuse_resources,
+--   merge_uploads, upload_less, render_bundle, keep_on_gpu, half_precision
 -- vague: yes
 -- scale: 0
 -- summary if is_onnxruntime_web: The GPU stands idle after a read-back, while onnxruntime copies outputs and inputs or the

@@ -11,7 +11,7 @@ from tpext.decode.fields import Field, Lift
 from tpext.sources.inputs import Input
 from tpext.sources.json.records import Reader
 
-VERSION = 2
+VERSION = 3
 
 _EVENT = rb'"event" *: *"(?:start|create|submit|pass|phase_begin|measure)"'
 _LINE = re.compile(rb"(?:^|[\r\n])[ \t]*\{[^{}\r\n]*" + _EVENT)
@@ -27,8 +27,8 @@ _MEMBERS = {
     Lift.ANY: "event context kind label name cause call reason code message url user_agent adapter format frames async "
     "wgsl encoder vsync each onnxruntime ids reads writes workgroups passes extent shaders entry_points bundles",
     Lift.INT: "id device size usage src dst calls pass pipeline submit begin_ns end_ns after_submit version stack "
-    "read_from",
-    Lift.MILLIS: "time end requested time_origin_ms",
+    "again bundled read_from",
+    Lift.MILLIS: "time end requested time_origin_ms busy",
     Lift.FLAG: "borrowed failed cross_origin_isolated f16",
 }
 _RENAMED = {"time": "local_ts", "end": "local_end_ts", "requested": "requested_ts", "time_origin_ms": "origin_ns"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from tpext.output.plan import HEADINGS, NO_GAIN, Entry, Plan, entries, name_of, outcome, plans
+from tpext.output.plan import NO_GAIN, Entry, Plan, entries, name_of, outcome, plans
 from tpext.output.report.commands import Given
 from tpext.output.report.names import text_of
 from tpext.replay.words import duration
@@ -44,7 +44,7 @@ def gather(session: Session, starts: Mapping[str, int], given: Given) -> list[di
         for name, rows in plan.sections().items():
             own = list(entries(plan, name, rows))
             shown = own if name == "steps" else own[:_MOST_OTHERS]
-            rest = {"heading": HEADINGS[name], "more": len(own) - len(shown)}
+            rest = {"heading": plan.heading(name), "more": len(own) - len(shown)}
             sections[name] = {"rows": [listed(entry, files) for entry in shown], **rest}
         own_choices = next((choices[trace] for trace in plan.traces if trace in choices), None)
         return {

@@ -11,6 +11,8 @@ const readBacks = new Map();
 /** What is mapped for writing, and then the read-back that it holds. @type {WeakMap<object, ArrayBuffer | number>} */
 const staged = new WeakMap();
 let keptCount = 0;
+/** Read-backs since the last that was uploaded. After MOST_KEPT the search ends, and so does its cost. */
+let unmatched = 0;
 
 /** Libraries pad sizes to 4 or 16 bytes. @param {number} bytes */
 const paddedSize = (bytes) => Math.ceil(bytes / 16);
@@ -38,7 +40,7 @@ function originOf(memory, start, bytes) {
   const digest = alike && digestOf(memory, start, bytes);
   if (digest === undefined) return undefined;
   const id = alike?.get(digest);
-  alike?.delete(digest);
+  if (alike?.delete(digest)) unmatched = 0;
   return id;
 }
 
@@ -57,6 +59,7 @@ export function originOfCopy(buffer) {
 }
 
 observe("GPUBuffer", "getMappedRange", (buffer, _args, range) => {
+  if (unmatched > MOST_KEPT) return;
   const bytes = range.byteLength;
   if (bytes < LEAST_BYTES) return;
   const MAP_READ = 1;
@@ -64,9 +67,9 @@ observe("GPUBuffer", "getMappedRange", (buffer, _args, range) => {
     staged.set(buffer, range);
     return;
   }
-  const digest = digestOf(range, 0, bytes);
+  if (++unmatched > MOST_KEPT || ++keptCount % MOST_KEPT === 0) readBacks.clear();
+  const digest = unmatched > MOST_KEPT ? undefined : digestOf(range, 0, bytes);
   if (digest === undefined) return;
-  if (++keptCount % MOST_KEPT === 0) readBacks.clear();
   const size = paddedSize(bytes);
   readBacks.set(size, (readBacks.get(size) ?? new Map()).set(digest, resourceId(buffer)));
 });

@@ -5,7 +5,7 @@
 -- scale: 0
 -- summary: Part of the model runs on the CPU, so data goes down and up again in each run. Give those nodes operators and
 --   types that the GPU's provider has.
--- evidence: {nodes:node} ran on the CPU: {names}; if such nodes and their copies took no time, {effect}
+-- evidence: {nodes:node} ran on the CPU, {names}; if such nodes and their copies took no time, {effect}
 -- next: cpu_nodes
 SELECT 'scale_host' AS edit, site_id, $scale AS scale, '(cpu operators)' AS target
 FROM _site

@@ -1,7 +1,6 @@
 """Compressed data, unpacked as far as it can be read and no further than the limit."""
 
 import re
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -38,7 +37,10 @@ def unpacker(head: bytes) -> Unpacker | None:
 
 
 def inflate(packed: memoryview, name: str, limits: Limits) -> Unpacked:
-    return collect(_streams(packed, lambda: zlib.decompressobj(wbits=47), STEP), (zlib.error,), name, limits)
+    from isal import isal_zlib
+
+    fault: Any = isal_zlib.error  # its stubs take the class for an instance
+    return collect(_streams(packed, lambda: isal_zlib.decompressobj(47), STEP), (fault,), name, limits)
 
 
 def unzstd(packed: memoryview, name: str, limits: Limits) -> Unpacked:

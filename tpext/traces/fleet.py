@@ -88,11 +88,10 @@ class Fleet:
         return Result(analysis, [cursor.sql(f"FROM temp.result ORDER BY {order}")])
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
-        # This may build a table, after which DuckDB would bind the script's query again.
-        lacks = [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
         each = zip(self.timelines, self._scripts(script), self._kept, strict=True)
         relations = [timeline.execute(own, cursor) for timeline, own, cursor in each]
-        notes += lacks + [line for timeline in self.timelines for line in timeline.gaps()]
+        notes += [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
+        notes += [line for timeline in self.timelines for line in timeline.gaps()]
         labels = [timeline.name for timeline in self.timelines]
         return Result(analysis, relations, labels if len(labels) > 1 else ())
 
@@ -246,7 +245,9 @@ class _Combined(Database):
         self._new_connection, self._union = new_connection, union
 
     def _open(self) -> Model:
-        return _CombinedModel(Builder(self._new_connection(), self._options), self._options, self._union)
+        # A union visits every trace under the fleet's locks, which the calling thread may hold already.
+        builder = Builder(self._new_connection(), replace(self._options, threads=1))
+        return _CombinedModel(builder, self._options, self._union)
 
     def renew(self) -> None:
         self._renew(lambda builder: _CombinedModel(builder, self._options, self._union))
@@ -260,7 +261,8 @@ class _CombinedModel(Model):
         self._union = union
 
     def build(self, step: Step) -> str:
-        return self._union(contract.public_tables()[step.name], self.builder.cursor)
+        with closing(new_cursor(self.builder.connection)) as cursor:
+            return self._union(contract.public_tables()[step.name], cursor)
 
 
 def _single_trace_bases(script: AnalysisScript) -> list[Analysis]:

@@ -84,6 +84,11 @@ static PyObject *count(PyObject *self, PyObject *name) {
   return PyLong_FromLongLong(total);
 }
 
+static PyObject *repairs(PyObject *self, PyObject *unused) {
+  (void)unused;
+  return PyLong_FromLongLong(frame_of(self)->repairs);
+}
+
 static PyObject *repeats(PyObject *self, PyObject *name) {
   const Column *column = find_column(frame_of(self), name);
   if (!column) return NULL;
@@ -111,6 +116,7 @@ static PyMethodDef methods[] = {
     {"__arrow_c_stream__", (PyCFunction)(void (*)(void))arrow_c_stream, METH_VARARGS | METH_KEYWORDS, NULL},
     {"describe", describe, METH_NOARGS, NULL},
     {"count", count, METH_O, NULL},
+    {"repairs", repairs, METH_NOARGS, NULL},
     {"repeats", repeats, METH_O, NULL},
     {"values", values, METH_O, NULL},
     {NULL, NULL, 0, NULL},
@@ -216,4 +222,19 @@ PyObject *py_frame_new(PyObject *module, PyObject *columns) {
   PyObject *result = PyErr_Occurred() ? NULL : status ? py_raise(status) : py_frame_wrap(frame);
   frame_release(frame);
   return result;
+}
+
+PyObject *py_frame_append(PyObject *module, PyObject *args) {
+  (void)module;
+  PyObject *rows, *more_rows;
+  long long shift;
+  if (!PyArg_ParseTuple(args, "OOL", &rows, &more_rows, &shift)) return NULL;
+  Frame *more = py_frame_from(more_rows), *frame = more ? py_frame_from(rows) : NULL;
+  int status = 0;
+  Py_BEGIN_ALLOW_THREADS
+  if (frame) status = frame_append(frame, more, shift);
+  frame_release(more);
+  frame_release(frame);
+  Py_END_ALLOW_THREADS
+  return !frame ? NULL : status ? py_raise(status) : Py_NewRef(Py_None);
 }

@@ -6,7 +6,12 @@
 -- when: _pattern.softmax
 CREATE TABLE _attention_kernel AS
 WITH kernel AS (
-  SELECT stage.*, op, class, name FROM _kernel AS stage JOIN _kernel_site USING (site_id)
+  -- A `stretch` is a dense kernel with all that follows it on its queue until the next.
+  SELECT
+    stage.*, op, class, name,
+    count(CASE stage.work WHEN 'dense' THEN 1 END) OVER (PARTITION BY queue_id ORDER BY ts, stage.id) AS stretch
+  FROM _kernel AS stage
+  JOIN _kernel_site USING (site_id)
 ),
 stretch AS (
   SELECT
@@ -46,6 +51,7 @@ SELECT id, operator_id, id AS shape_id, '' AS work, false AS is_core, false AS i
 
 -- The kernels of an optimizer. A closure runs the whole model inside the optimizer's step, so only the pointwise
 -- kernels at that step's end count.
+-- when: _pattern.optimizer_marks
 CREATE TABLE _optimizer_kernel AS
 WITH mark AS MATERIALIZED (
   SELECT id, utid, ts, end_ts, optimizer
@@ -66,6 +72,11 @@ kernel AS (
 SELECT * EXCLUDE (closure_ts), closure_ts IS NOT NULL AS has_closure
 FROM kernel
 WHERE coalesce(launch_ts > closure_ts, true);
+
+CREATE VIEW _optimizer_kernel AS
+SELECT id, launch_ts, id AS mark_id, '' AS op, '' AS work, '' AS optimizer, false AS has_closure
+FROM _sited_stage
+WHERE false;
 
 -- Forward operators inside a node of the backward pass. Checkpointing runs them when the node begins, so all is
 -- recomputed that the node launches up to the last of them. One alone may be a part of a custom gradient.

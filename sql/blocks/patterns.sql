@@ -75,6 +75,7 @@ gpu_side AS (
 host_side AS (
   SELECT
     sum(CASE WHEN _optimizer_name(name) IS NOT NULL THEN dur END) AS optimizer_dur,
+    count(CASE WHEN prefix(name, 'Optimizer.step#') THEN 1 END) AS optimizer_sites,
     sum(CASE WHEN name IN ('aten::linear', 'aten::conv1d', 'aten::conv2d', 'aten::conv3d') THEN count END) AS forwards,
     sum(CASE WHEN regexp_matches(name, '^(Addmm|Mm|Convolution)Backward0$') THEN count END) AS backwards,
     sum(CASE WHEN _is_allocation(name) THEN count END) AS allocations,
@@ -95,6 +96,7 @@ SELECT
     WHEN foreach_dur >= least_dur OR optimizer_dur > 0 AND arithmetic_dur >= least_dur THEN 1
     WHEN optimizer_dur >= 5 * least_dur THEN 1  -- much of the host's time in it stays
   END AS optimizer,
+  nullif(optimizer_sites, 0) AS optimizer_marks,
   CASE WHEN forwards > backwards OR has_checkpoints THEN 1 END AS recompute,
   CASE
     WHEN collects THEN 1

@@ -1,14 +1,13 @@
 -- The FLOPs and bytes of operators, from their shapes.
 
 -- Each kernel of `_kernel_site`. Those of one operator, shapes and types share a `shape_id`; with no shapes, those of
--- one site do. A `stretch` is a dense kernel with all that follows it on its queue until the next.
+-- one site do.
 CREATE TABLE _kernel AS
 SELECT
   stage.*, work, (CASE
     WHEN shapes IS NULL THEN hash(site_id)
     ELSE hash(op, shapes, types, output_shapes, CASE WHEN regexp_matches(op, 'conv|attention') THEN arguments END)
-  END >> 1)::BIGINT AS shape_id,
-  count(CASE work WHEN 'dense' THEN 1 END) OVER (PARTITION BY queue_id ORDER BY ts, stage.id) AS stretch
+  END >> 1)::BIGINT AS shape_id
 FROM _sited_stage AS stage
 JOIN _kernel_site USING (site_id)
 LEFT JOIN operator_shape AS shape ON shape.id = operator_id;

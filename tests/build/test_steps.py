@@ -148,6 +148,7 @@ def check_steps(trace, monkeypatch):
         for condition in step.when:
             assert namespace.has(condition) in (True, False)
     monkeypatch.setattr(Namespace, "has", lambda *_: True)
+    monkeypatch.setattr(Namespace, "step", Namespace._choose)
     for namespace, step in every:
         table = contract.staging_tables().get(step.name.partition("__")[0])
         if table and namespace.name not in ("model", "staged"):

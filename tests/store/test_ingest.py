@@ -46,7 +46,7 @@ def test_sql_sees_all_traces_and_their_ids_do_not_collide(job):
     _, dataset, files = job
     with load(dataset) as traces:
         assert rows(traces, "FROM trace_info") == [
-            (file, "kineto", rank, 4, f"node{rank // 2}", "H200") for rank, file in enumerate(files)
+            (file, "kineto", rank, 3, f"node{rank // 2}", "H200") for rank, file in enumerate(files)
         ]
         joined = "SELECT count(*) FROM slice JOIN gpu_render_stage USING (id, arg_set_id) JOIN args USING (arg_set_id)"
         assert rows(traces, f"{joined} WHERE key = 'args.correlation'") == [(6,)]

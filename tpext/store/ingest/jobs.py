@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from tpext.base.errors import Error, InputError, QueryError
 from tpext.base.options import Options
 from tpext.base.version import __version__
+from tpext.process.interrupts import new_cursor
 from tpext.sources.paths import is_named_like_a_trace
 from tpext.store.ingest.plan import File, Plan, content_of, find_files
 from tpext.traces.addresses import Place
@@ -18,7 +19,6 @@ from tpext.traces.storage import is_url, without_secrets
 
 if TYPE_CHECKING:
     from tpext.sources.inputs import Openable
-    from tpext.traces.database import Cursor
     from tpext.traces.timeline import Timeline
 
 
@@ -158,20 +158,16 @@ def _write(timeline: "Timeline", job: Job) -> None:
     from tpext.traces.faults import write_errors
 
     tables, folder = contract.public_tables(), Folder(job.dataset)
-    sizes: dict[str, int] = {}
-    timeline.build(tables)  # so that a trace which cannot be read leaves no file
-
-    def write(table: contract.Table, cursor: "Cursor") -> None:
-        if timeline.has_rows(table.name):
+    timeline.build(tables)
+    filled, sizes = [table for table in tables.values() if timeline.has_rows(table.name)], {}
+    with closing(new_cursor(timeline.connection)) as cursor, write_errors(folder.name):
+        for table in filled:  # in turn, as some file systems take one request at a time
             with folder.writing(table.name, part_name(job.source, job.stamp)) as draft:
                 rows = f'SELECT {literal(job.trace)} AS trace, * FROM main."{table.name}"'
                 cursor.execute(f"COPY ({rows}) TO {literal(draft)} (FORMAT parquet, COMPRESSION zstd)")
                 sizes[table.name] = os.path.getsize(draft)
-
-    with write_errors(folder.name):
-        timeline.with_each_table(write)
-    columns = {name: [column.name for column in table.columns] for name, table in tables.items() if name in sizes}
+    columns = {table.name: [column.name for column in table.columns] for table in filled}
     empty = [name for name in tables if name not in columns]
     tells = (timeline.is_aligned, columns, timeline.counts(), empty)
     file = (without_secrets(job.url), job.file_stamp, job.size, job.content)
-    folder.commit(Entry(job.trace, job.source, job.stamp, *tells, *file, {name: sizes[name] for name in columns}))
+    folder.commit(Entry(job.trace, job.source, job.stamp, *tells, *file, sizes))

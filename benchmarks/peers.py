@@ -11,12 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
+import generate
 import harness
 import inputs
 from harness import Command, Run
 
 PYTHON = (sys.executable, "-c")
-READ = "import sys; f = open(sys.argv[1], 'rb', 0); b = bytearray(1 << 20)\nwhile f.readinto(b): pass"
+# What no command can go below: it starts Python and DuckDB, and reads the file, inflating it if it is packed.
+FLOOR = """import duckdb, os, sys; duckdb.connect().execute("SELECT 1"); file = open(sys.argv[1], "rb", 0)
+if sys.argv[1].endswith(".gz"): from isal import igzip; file = igzip.open(file)
+piece = bytearray(1 << 20)
+while file.readinto(piece): pass
+os._exit(0)"""
 
 # The peers work out only each name's count, least and greatest latency: less than `latency` does.
 FLOW_LATENCY = """SELECT stage.name, count(*), min(stage.ts - launch.ts), max(stage.ts - launch.ts)
@@ -45,6 +51,8 @@ for row in sqlite3.connect(sys.argv[1]).execute(query): print(*row, sep=",")"""
 ORT_DISPATCHES = "import json, sys; print(sum(event['cat'] == 'Api' for event in json.load(open(sys.argv[1]))))"
 
 RECORDED_FRAMES, NSIGHT_REPEATS, XPLANE_REPEATS = 36_000, 3000, 1500
+TINY_TRACES, TINY_PACKETS = 100, 400
+TINY_TOTALS = "SELECT count(DISTINCT trace), count(*), sum(latency) FROM launch_latency"
 
 # HolisticTraceAnalysis covers fewer kinds of launch, in whole microseconds. It prints each correlation id's delay.
 HTA = """import os, sys; from hta.trace_analysis import TraceAnalysis
@@ -58,6 +66,10 @@ HTA_ROUNDING_NS = 2000
 
 def tpext(query: str, trace: Path) -> Command:
     return (*harness.TPEXT, "query", query, trace, "--format", "csv")
+
+
+def floor(trace: Path) -> Command:
+    return (*PYTHON, FLOOR, trace)
 
 
 def rows(run: Run) -> list[list[str]]:
@@ -103,9 +115,9 @@ class Bench:
         self.large = {harness.generated(packets): GENERATED_LATENCY for packets in args.packets}
         self.large |= {args.kineto: KINETO_LATENCY} if args.kineto else {}
 
-    def race(self, trace: Path, ours: Command, peer_query: str, **others: Command) -> dict[str, Run]:
+    def race(self, trace: Path, ours: Command, peer_query: str) -> dict[str, Run]:
         peer = {"trace_processor": self.peer(peer_query, trace)} if self.args.trace_processor else {}
-        return harness.race({"tpext": ours, **peer, **others}, self.args.rounds)
+        return harness.race({"tpext": ours, **peer, "floor": floor(trace)}, self.args.rounds)
 
     def peer(self, query: str, trace: Path) -> Command:
         return self.args.trace_processor, "-Q", query, trace
@@ -116,7 +128,7 @@ class Bench:
             check_trace_processor(harness.run_once(tpext(ours, trace)), harness.run_once(self.peer(theirs, trace)))
 
     def compare(self, work: str, trace: Path, query: str, peer_query: str) -> Run:
-        runs = self.race(trace, tpext(query, trace), peer_query, reading=(*PYTHON, READ, trace))
+        runs = self.race(trace, tpext(query, trace), peer_query)
         if self.args.trace_processor:
             check_trace_processor(runs["tpext"], runs["trace_processor"])
         harness.show(title(work, trace), runs)
@@ -131,13 +143,13 @@ class Bench:
                 harness.show(f"{trace.name}, one run", {"tpext": ours, "HolisticTraceAnalysis": theirs})
 
     def diagnose(self) -> None:
-        """No peer has findings, so this is timed beside a load, and the launches under it are compared."""
-        for trace, query in self.large.items():
-            self.check("latency", query, trace)
-            runs = self.race(trace, tpext("diagnose", trace), "SELECT 1")
-            if not rows(runs["tpext"]):
+        """No peer has findings, so these are timed beside `latency`, of whose time and memory they may take twice."""
+        for trace in self.large:
+            commands = {name: tpext(name, trace) for name in ("latency", "diagnose")}
+            runs = harness.race(commands | {"info": (*harness.TPEXT, "info", trace)}, self.args.rounds)
+            if not rows(runs["diagnose"]):
                 sys.exit("diagnose gives no row")
-            harness.show(title("diagnose, beside a load", trace), runs)
+            harness.show(title("the budget of diagnose", trace), runs)
 
     def arguments(self) -> None:
         for trace in self.large:
@@ -159,7 +171,7 @@ class Bench:
 
     def recording(self) -> None:
         trace = harness.made(inputs.recording, RECORDED_FRAMES, "recording_{}.jsonl")
-        commands = {"tpext": tpext("latency", trace), "json.loads": (*PYTHON, JSON_LINES, trace)}
+        commands = {"tpext": tpext("latency", trace), "json.loads": (*PYTHON, JSON_LINES, trace), "floor": floor(trace)}
         runs = harness.race(commands, self.args.rounds)
         counts = {f"{name},{count}" for name, (count, *_) in latencies(runs["tpext"]).items()}
         require(counts == set(runs["json.loads"].output.split()), "json.loads")
@@ -168,7 +180,7 @@ class Bench:
     def nsight(self) -> None:
         trace = harness.made(inputs.nsight, NSIGHT_REPEATS, "nsight_{}.sqlite")
         commands = {"tpext": tpext("latency", trace), "SQLite, kernels only": (*PYTHON, NSIGHT_KERNELS, trace)}
-        runs = harness.race(commands, self.args.rounds)
+        runs = harness.race(commands | {"floor": floor(trace)}, self.args.rounds)
         ours = {",".join([name, *map(str, figures)]) for name, figures in latencies(runs["tpext"]).items()}
         require(bool(theirs := set(runs["SQLite, kernels only"].output.splitlines())) and theirs <= ours, "SQLite")
         harness.show(title("latency", trace), runs)
@@ -178,7 +190,7 @@ class Bench:
         trace = harness.made(inputs.xplane, XPLANE_REPEATS, "xplane_{}.pb")
         once = latencies(harness.run_once(tpext("latency", inputs.FIXTURES / "jax_mlp.xplane.pb.gz")))
         expected = {name: [XPLANE_REPEATS * count, *bounds] for name, (count, *bounds) in once.items()}
-        runs = harness.race({"tpext": tpext("latency", trace), "reading": (*PYTHON, READ, trace)}, self.args.rounds)
+        runs = harness.race({"tpext": tpext("latency", trace), "floor": floor(trace)}, self.args.rounds)
         require(bool(once) and latencies(runs["tpext"]) == expected, "its fixture")
         harness.show(title("latency", trace), runs)
 
@@ -187,7 +199,9 @@ class Bench:
             commands = {
                 "import duckdb": (*PYTHON, "import duckdb"),
                 "latency": tpext("latency", trace),
+                "diagnose": tpext("diagnose", trace),
                 "info": (*harness.TPEXT, "info", trace),
+                "floor": floor(trace),
             }
             runs = harness.race(commands, 5 * self.args.rounds)
             dispatches = int(harness.run_once((*PYTHON, ORT_DISPATCHES, trace)).output)
@@ -195,8 +209,20 @@ class Bench:
             require(f" stages {dispatches:,} " in " ".join(runs["info"].output.split()), "json.load")
             harness.show(title("a small file", trace), runs)
 
+    def ingest(self) -> None:
+        (folder := self.scratch / "tiny").mkdir()
+        for seed in range(TINY_TRACES):
+            generate.write(folder / f"{seed:03}.pftrace", TINY_PACKETS, seed)
+        programs = {"tpext": harness.TPEXT} | ({"earlier": (self.args.earlier,)} if self.args.earlier else {})
+        runs = harness.race(
+            {name: (*own, "ingest", folder, "-o", self.scratch / name) for name, own in programs.items()}, 1
+        )
+        answers = {harness.run_once(tpext(TINY_TOTALS, self.scratch / name)).output for name in programs}
+        require(len(answers) == 1 and f"\n{TINY_TRACES}," in answers.pop(), "its earlier release")
+        harness.show(f"ingest: {TINY_TRACES} traces of {TINY_PACKETS} packets", runs)
 
-GROUPS = ("latency", "diagnose", "arguments", "writing", "chromium", "recording", "nsight", "xplane", "small")
+
+GROUPS = ("latency", "diagnose", "arguments", "writing", "chromium", "recording", "nsight", "xplane", "small", "ingest")
 
 
 def main() -> None:
@@ -204,6 +230,7 @@ def main() -> None:
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"some of {', '.join(GROUPS)}; by default all")
     parser.add_argument("--trace-processor", type=Path, help="Perfetto's trace_processor_shell")
     parser.add_argument("--hta-python", type=Path, help="a Python that has HolisticTraceAnalysis")
+    parser.add_argument("--earlier", type=Path, help="the `tpext` command of an earlier release, for ingest")
     parser.add_argument("--packets", type=int, nargs="*", default=[2_000_000], help="sizes of the generated trace")
     parser.add_argument("--kineto", type=Path, help="a large PyTorch trace, unpacked")
     parser.add_argument("--chromium", type=Path, action="append", default=[], help="a Chromium protobuf trace")

@@ -11,6 +11,7 @@ from fleets import write_ranks
 from helpers import FIXTURES, load, rows, run_cli
 
 import tpext
+from benchmarks.jobs import Job
 from tpext.base.options import Options
 from tpext.cli import main
 from tpext.output.formats import write_text
@@ -38,7 +39,10 @@ def printed(capsys):
 def test_every_analysis_fits_100_columns(tmp_path):
     wide = [FIXTURES / f"wide_{mode}.jsonl" for mode in ("lazyRelease", "bucket")]
     filled = set()
-    for files in ([TORCH], wide[:1], [FIXTURES / "recording_v2.jsonl"], write_ranks(tmp_path), wide):
+    (tmp_path / "pipeline").mkdir()
+    pipeline = Job(data=1, stages=2, microbatches=2).write(tmp_path / "pipeline")
+    alone = (TORCH, wide[0], FIXTURES / "recording_v2.jsonl", FIXTURES / "snapshot_fragmented.pickle.gz")
+    for files in (*([file] for file in alone), write_ranks(tmp_path), pipeline, wide):
         session = open_session(files, Options())
         for name in session.library.names() if len(files) == 1 else set(session.library.names()) - filled:
             text = io.StringIO()

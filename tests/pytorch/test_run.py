@@ -141,6 +141,8 @@ def test_each_rank_writes_the_same_steps(tmp_path):
         for _ in range(40):
             model(batch).sum().backward()
             optimizer.step()
+        torch.distributed.barrier()  # gloo aborts a rank that exits while its threads still hold a gradient
+        del model, optimizer
         torch.distributed.destroy_process_group()
         """,
         command=(sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1",

@@ -12,7 +12,8 @@
 SELECT 'merge_calls' AS edit, submit.id
 FROM gpu_submit AS submit
 ASOF LEFT JOIN _hitch AS hitch ON hitch.ts <= submit.ts
-WHERE submit.id IN (SELECT id FROM _host_call) AND coalesce(submit.ts >= hitch.end_ts, true);
+WHERE submit.id IN (SELECT id FROM _host_call) AND coalesce(submit.ts >= hitch.end_ts, true)
+  AND NOT EXISTS (SELECT 1 FROM _onnxruntime_web);
 
 -- Two submits in a frame are not many.
 SELECT true AS are_many WHERE NOT $is_paced OR $count > $steps;

@@ -141,7 +141,7 @@ SELECT * FROM unread WHERE tag = 2;
 CREATE TABLE typed_path AS
 SELECT
   node.packet, node.parent, node.int_value, node.real_value, node.string_value,
-  field.name, field.type, field.type_name, field.is_root, field.is_repeated
+  field.name, field.value_type, field.is_message, field.type_name, field.is_root, field.is_repeated
 FROM typed_node AS node
 LEFT JOIN typed_field AS field ON field.tag = node.tag;
 
@@ -150,11 +150,10 @@ CREATE VIEW event_arg__typed AS
 SELECT
   packet, 10 + least(place, 400000) AS place, key, real_value,
   CASE WHEN enum.name IS NULL THEN int_value END AS int_value,
-  coalesce(enum.name, string_value) AS string_value,
-  CASE WHEN type = 'bool' THEN 'bool' WHEN type LIKE 'uint%' OR type LIKE 'fixed%' THEN 'uint' END AS value_type
+  coalesce(enum.name, string_value) AS string_value, value_type
 FROM typed_path AS node
 LEFT JOIN typed_enum AS enum ON enum.type_name = node.type_name AND enum.number = node.int_value
-WHERE type <> 'message';
+WHERE is_message = 0;
 
 -- when: track_event
 CREATE VIEW arg__event AS

@@ -28,6 +28,11 @@ SELECT
   NULL::VARCHAR AS command_buffer_name
 WHERE false;
 
+CREATE VIEW categorised_stage AS
+SELECT
+  *, CASE WHEN stage_iid IS NOT NULL OR name NOT LIKE 'render stage(%' THEN coalesce(category, 0) END AS stage_category
+FROM render_stage;
+
 CREATE VIEW stage_detail AS
 SELECT
   stage.id, coalesce(context, 0) AS context_id, coalesce(render_target_handle, 0) AS render_target,
@@ -35,11 +40,9 @@ SELECT
   coalesce(submission_id, 0) AS submission_id, queue_number & 4294967295 AS hw_queue_id,
   coalesce(process.upid, 0) AS upid,
   names.* EXCLUDE (id), subpasses AS render_subpasses,
-  CASE
-    WHEN stage_iid IS NOT NULL OR stage.name NOT LIKE 'render stage(%' THEN coalesce(category, 0)
-  END AS render_stage_category,
+  stage_category AS render_stage_category,
   stage_description AS description, 'rp:#' || _unsigned_text(nullif(render_pass_instance_id, 0)) AS correlation_id
-FROM render_stage AS stage
+FROM categorised_stage AS stage
 LEFT JOIN graphics_context AS owner ON owner.generation = stage.generation AND owner.iid = stage.context
 LEFT JOIN process_by_pid AS process ON process.pid = _on_machine(stage.machine, coalesce(owner.pid, context_spec_pid))
 LEFT JOIN stage_object_names AS names ON names.id = stage.id
@@ -53,11 +56,11 @@ SELECT * FROM stage_detail;
 -- Later positions win: a stage's description, its kernel, its launch, its extra data, then the fixed keys.
 -- when: render_event.event_id
 CREATE VIEW arg__stage AS
-SELECT 'slice' AS owner, id AS owner_id, 0 AS position, render_stage_category AS "int render_stage_category"
-FROM stage_detail
-WHERE render_stage_category IS NOT NULL;
+SELECT 'slice' AS owner, id AS owner_id, 0 AS position, stage_category AS "int render_stage_category"
+FROM categorised_stage
+WHERE stage_category IS NOT NULL;
 
--- when: render_event.event_id
+-- when: stage_shape.stage_description, render_event.render_pass_instance_id, stage_extra
 CREATE VIEW arg__stage_text AS
 SELECT 'slice' AS owner, * FROM (
   SELECT

@@ -36,6 +36,7 @@ typedef struct {
   Piece *pieces;
   size_t count;
   Source *values; /* for each value column, that of each piece */
+  bool *is_given; /* whether any piece has that column */
   uint32_t *heap; /* the pieces that have rows left, that with the least set first */
   size_t waiting;
   Buffer entries, last_ids; /* Entry; int64_t by key */
@@ -95,6 +96,7 @@ static int piece_init(Merger *self, size_t index, const Frame *own, const Frame 
     const Column *column = frame_find(own, target->name), *constant = frame_find(shared, target->name);
     if (column ? !column->ready : !column_has(constant, 0)) continue;
     TRY(source_init(&value_sources(self, i)[index], target, column, constant));
+    self->is_given[i - FIRST_VALUE] = true;
   }
   piece->rows = own->rows;
   return 0;
@@ -180,6 +182,7 @@ static int flush(Merger *self) {
   Stretch cells = {0};
   for (size_t i = FIRST_VALUE; i < frame_width(result); i++) {
     const Source *sources = value_sources(self, i);
+    if (!self->is_given[i - FIRST_VALUE]) continue;
     for (int64_t at = 0; at < count; at++) {
       const Source *source = &sources[self->picks[at].piece];
       if (source_has(source, self->picks[at].row)) stretch_set(&cells, at, source_value(source, self->picks[at].row));
@@ -246,14 +249,16 @@ static int merge(Merger *self, const Frame *model, Frame *const *frames) {
 int sets(const Frame *model, Frame *const *frames, size_t count, Frame *result) {
   size_t sources = count * frame_width(model);
   Merger self = {.result = result, .count = count, .pieces = calloc(count + 1, sizeof(Piece)),
-                 .values = calloc(sources + 1, sizeof(Source)), .heap = calloc(count + 1, sizeof(uint32_t))};
-  int status = self.pieces && self.values && self.heap ? merge(&self, model, frames) : ENOMEM;
+                 .values = calloc(sources + 1, sizeof(Source)), .heap = calloc(count + 1, sizeof(uint32_t)),
+                 .is_given = calloc(frame_width(model) + 1, sizeof(bool))};
+  int status = self.pieces && self.values && self.heap && self.is_given ? merge(&self, model, frames) : ENOMEM;
   for (size_t i = 0; self.values && i < sources; i++) free(self.values[i].codes);
   for (size_t i = 0; self.pieces && i < count; i++) {
     free(self.pieces[i].key.codes);
     buffer_free(&self.pieces[i].order);
   }
   free(self.values);
+  free(self.is_given);
   free(self.pieces);
   free(self.heap);
   buffer_free(&self.entries);

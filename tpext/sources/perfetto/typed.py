@@ -24,6 +24,8 @@ _LEFT_OUT = {50, 55, 56, 57}
 # The first pass reads these too, for their meaning.
 _ALSO_ARGUMENTS = {49, 3000, 3001}
 _COLUMNS = {ColumnType.INT: "int_value", ColumnType.REAL: "real_value", ColumnType.TEXT: "string_value"}
+# Other types of `args` follow from the column that holds the value.
+_VALUE_TYPES = {"bool": "bool", **dict.fromkeys(("uint32", "uint64", "fixed32", "fixed64"), "uint")}
 _LIMITS = Limits(unpacked_bytes=64 << 20)
 
 
@@ -39,7 +41,7 @@ def plan(extension_descriptors: Frame) -> tuple[Plan, dict[str, Frame]]:
     result.messages[root].rules.append(Rule(_TRACK_EVENT_FIELD, Kind.MESSAGE, message=indices[_TRACK_EVENT]))
     skipped = {field.number for field in fields.messages()["TrackEvent"]} - _ALSO_ARGUMENTS | _LEFT_OUT
     result.messages[indices[_TRACK_EVENT]].rules.extend(Rule(number, Kind.SKIP) for number in skipped)
-    described: list[tuple[int, str, str, str, bool, bool]] = []
+    described: list[tuple[int, str, str | None, str, bool, bool, bool]] = []
     while pending:
         message = pending.pop()
         for field in schema.fields[message].values():
@@ -59,15 +61,17 @@ def plan(extension_descriptors: Frame) -> tuple[Plan, dict[str, Frame]]:
             rule = Rule(field.number, kind, table, True, column, indices.get(field.type_name, 0), len(described))
             result.messages[indices[message]].rules.append(rule)
             is_repeated = field.label == FieldDescriptorProto.LABEL_REPEATED
-            described.append((rule.tag, _text(field.name), type_name, _text(field.type_name), is_repeated, is_root))
+            texts = _text(field.name), _VALUE_TYPES.get(type_name), _text(field.type_name)
+            described.append((rule.tag, *texts, is_repeated, is_root, kind == Kind.MESSAGE))
     used = {row[3] for row in described}
     field_columns = {
         "tag": int,
         "name": str,
-        "type": str,
+        "value_type": str,
         "type_name": str,
         "is_repeated": int,
         "is_root": int,
+        "is_message": int,
     }
     enum_rows = ((*key, name) for key, name in schema.enums.items() if key[0] in used)
     return result, {

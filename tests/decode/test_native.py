@@ -95,12 +95,15 @@ def test_retime(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_join_and_shapes(seed):
     rng = random.Random(seed)
-    left = random_table(rng, {"key": lambda: maybe(rng, number(rng, 9)), "size": lambda: maybe(rng, rng.randrange(2))})
+    kind = str if seed % 4 > 1 else int
+    left = random_table(
+        rng, {"key": lambda: maybe(rng, kind(number(rng, 9))), "size": lambda: maybe(rng, rng.randrange(2))}
+    )
     seen = set()
 
     def other_key():
         """For even seeds, none comes twice."""
-        key = maybe(rng, number(rng, 9))
+        key = maybe(rng, kind(number(rng, 9)))
         return None if key in seen and seed % 2 == 0 else seen.add(key) or key
 
     right = random_table(rng, {"other": other_key, "name": lambda: maybe(rng, rng.choice("ab"))})
@@ -178,9 +181,19 @@ def test_sets(seed):
     pieces += pieces[-1:] * (seed % 3)  # as a table with a column for each key does
     model = pa.table({"name": pa.array([], pa.string()), "size": pa.array([], pa.int64())})
     frames = {id(own): core.gather(own) for own, _ in pieces}
-    assert cells(core.sets(model, [(frames[id(own)], shared) for own, shared in pieces])) == cells(
-        oracles.sets(model, pieces)
-    )
+    shared_frames, expected = [(frames[id(own)], shared) for own, shared in pieces], oracles.sets(model, pieces)
+    assert cells(core.sets(model, shared_frames)) == cells(expected)
+    parts = [core.sets(model, shared_frames, part, 3) for part in range(3)]
+    for name in expected.columns:
+        assert [value for part in parts for value in part.values(name)] == [row.get(name) for row in expected.rows]
+
+
+def test_sets_are_shared_evenly_and_written_past_a_stretch():
+    rows = pa.table({"set_id": [row // 3 for row in range(6000)], "key": ["a", "b", "a"] * 2000, "size": range(6000)})
+    pieces = [(rows.take(list(range(5999, -1, -1))), pa.table({"position": [0]}))]
+    parts = [core.sets(rows.select(["size"]).slice(0, 0), pieces, part, 2) for part in range(2)]
+    assert all(1900 < len(part) < 2100 for part in parts)
+    assert [size for part in parts for size in part.values("size")] == [row for row in range(6000) if row % 3 < 2]
 
 
 RICH = """

@@ -1,18 +1,21 @@
 """The rows of `args`, which can be ten times as many as those of `slice`.
 
-Each part of the staging table `arg` becomes a frame, and the native core merges those into sets.
+Each part of the staging table `arg` becomes a frame, and the native core merges those into sets, a range of them on
+each core.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from tpext.base.sqltext import identifier
 from tpext.build import contract
 from tpext.build.decoded import Decoded
-from tpext.build.namespace import Namespace
+from tpext.build.namespace import Frames, Namespace
 from tpext.build.staging import ID_SPAN, check_columns
 from tpext.decode import Frame, core, frame_of
+from tpext.process.threads import Once
 
 # A frame, and the values that all its rows share.
 Piece = tuple[Frame, dict[str, Any]]
@@ -26,17 +29,31 @@ _VALUES = {
     "value_type": str,
 }
 _SETS_PER_ID = 8  # as in the macro `_arg_set`
+# The frames whose union is `_arg`, in order. Those that are not needed are empty.
+ARG_FRAMES = ("_arg", "_arg__2", "_arg__3", "_arg__4")
+_LEAST_ROWS_PER_FRAME = 250_000
 
 
-def arg_rows(model: Namespace, files: Sequence[Decoded]) -> Frame:
+def arg_frames(files: Sequence[Decoded], cores: int) -> Frames:
+    merged: Once[list[Frame]] = Once()
+
+    def frame(index: int, model: Namespace) -> Frame:
+        return merged.get("all", lambda: _merged(model, files, cores))[index]
+
+    return {name: partial(frame, index) for index, name in enumerate(ARG_FRAMES)}
+
+
+def _merged(model: Namespace, files: Sequence[Decoded], cores: int) -> list[Frame]:
     makers: list[Iterator[Piece]] = []
     for index, file in enumerate(files):
         namespace, first_set = model.others[f"file{index}"], index * ID_SPAN * _SETS_PER_ID
         makers += [_of_part(namespace, part, first_set) for part in namespace.parts("arg")]
         makers.append(_flattened(namespace, file, first_set))
     makers.append(_of_part(model, "_dimension_arg", 0))
-    pieces = chain.from_iterable(model.builder.together(list, makers))
-    return core.sets(frame_of(_VALUES), [(frame, _row(shared)) for frame, shared in pieces])
+    pieces = [(frame, _row(shared)) for frame, shared in chain.from_iterable(model.builder.together(list, makers))]
+    count = max(1, min(cores, len(ARG_FRAMES), sum(len(frame) for frame, _ in pieces) // _LEAST_ROWS_PER_FRAME))
+    frames = model.builder.together(lambda part: core.sets(frame_of(_VALUES), [*pieces], part, count), range(count))
+    return frames + [core.sets(frame_of(_VALUES), [])] * (len(ARG_FRAMES) - count)
 
 
 def _flattened(namespace: Namespace, file: Decoded, first_set: int) -> Iterator[Piece]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from tpext.base.options import Options
 from tpext.build import contract
-from tpext.build.args import arg_rows
+from tpext.build.args import arg_frames
 from tpext.build.builder import Builder
 from tpext.build.decoded import Decoded
 from tpext.build.files import open_staging
@@ -29,7 +29,7 @@ class Model(Namespace):
         frames: Frames = {
             "_option": frame_of({"no_align": int}, [(None if options.align else 1,)]),
             "_stat_name": lambda _: _stat_names(),
-            "_arg": lambda model: arg_rows(model, files),
+            **arg_frames(files, options.cores),
         }
         super().__init__(builder, "model", others, steps, frames)
         self.native = GraphTables(self)

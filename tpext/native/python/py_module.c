@@ -110,7 +110,9 @@ static PyObject *py_flows(PyObject *module, PyObject *rows) {
 static PyObject *py_sets(PyObject *module, PyObject *args) {
   (void)module;
   PyObject *model_rows, *pieces, *rows[2];
-  if (!PyArg_ParseTuple(args, "OO!", &model_rows, &PyList_Type, &pieces)) return NULL;
+  Py_ssize_t part = 0, parts = 1;
+  if (!PyArg_ParseTuple(args, "OO!|nn", &model_rows, &PyList_Type, &pieces, &part, &parts)) return NULL;
+  if (part < 0 || part >= parts) return py_raise(ERANGE);
   size_t count = (size_t)PyList_Size(pieces);
   Frame **frames = calloc(2 * count + 1, sizeof *frames), *model = py_frame_from(model_rows), *result = frame_new();
   for (size_t i = 0; frames && i < 2 * count && !PyErr_Occurred(); i++) {
@@ -119,7 +121,7 @@ static PyObject *py_sets(PyObject *module, PyObject *args) {
   }
   int status = PyErr_Occurred() ? -1 : frames && result ? 0 : ENOMEM;
   Py_BEGIN_ALLOW_THREADS
-  if (!status) status = sets(model, frames, count, result);
+  if (!status) status = sets(model, frames, count, (size_t)part, (size_t)parts, result);
   for (size_t i = 0; frames && i < 2 * count; i++) frame_release(frames[i]);
   Py_END_ALLOW_THREADS
   free(frames);

@@ -81,8 +81,11 @@ int paths(Frame *frame);
  * and is added to one of integers that it has. Between them they have `set_id`, `position` and `key`.
  *
  * Rows that have a set and a key are sorted by set, position (nulls last), key, piece and row, and numbered from 0.
- * Of those with one set and key, the last is kept. The columns are `id`, `set_id`, `key` and those of `model`. */
-int sets(const Frame *model, Frame *const *frames, size_t count, Frame *result);
+ * Of those with one set and key, the last is kept. The columns are `id`, `set_id`, `key` and those of `model`.
+ *
+ * So that threads can share the work, the result is cut between sets into `parts` of about one size, of which this
+ * gives the one numbered `part`. */
+int sets(const Frame *model, Frame *const *frames, size_t count, size_t part, size_t parts, Frame *result);
 
 /* Converts `ts` wherever a row names a `clock`. It becomes null if that has no route, or if absurd.
  *

@@ -11,7 +11,8 @@ enum { ID, SET, KEY, FIRST_VALUE }; /* the result's columns */
 /* Where a piece's cells of one column come from. Pool codes are the result's. All zeros gives nulls. */
 typedef struct {
   Cells own;
-  int32_t *codes; /* by the own column's code */
+  const Pool *pool; /* of its own column */
+  int32_t *codes;   /* by its code there: the result's plus one, once a row has needed it */
   int64_t shared;
   bool is_constant;
 } Source;
@@ -53,13 +54,20 @@ static inline bool source_has(const Source *source, int64_t row) {
 
 static inline int64_t source_value(const Source *source, int64_t row) {
   int64_t value = cells_int(&source->own, row);
-  return source->codes ? source->codes[value] : (int64_t)((uint64_t)value + (uint64_t)source->shared);
+  return source->codes ? source->codes[value] - 1 : (int64_t)((uint64_t)value + (uint64_t)source->shared);
 }
 
-static int recode(Column *target, const Column *column, int64_t code, int64_t *recoded) {
+static int recode(Column *target, const Pool *pool, int64_t code, int64_t *recoded) {
   size_t size;
-  const uint8_t *bytes = pool_get(&column->pool, code, &size);
+  const uint8_t *bytes = pool_get(pool, code, &size);
   return pool_intern(&target->pool, bytes, size, recoded);
+}
+
+static int source_learn(const Source *source, Column *target, int64_t code) {
+  int64_t recoded;
+  TRY(recode(target, source->pool, code, &recoded));
+  source->codes[code] = (int32_t)recoded + 1;
+  return 0;
 }
 
 static int source_init(Source *source, Column *target, const Column *own, const Column *shared) {
@@ -69,13 +77,9 @@ static int source_init(Source *source, Column *target, const Column *own, const 
   *source = (Source){.own = column_cells(own), .is_constant = !own};
   if (type == COLUMN_INT || (type == COLUMN_REAL && !own)) source->shared = column_int(shared, 0);
   if (type < COLUMN_TEXT) return 0;
-  if (!own) return recode(target, shared, column_int(shared, 0), &source->shared);
-  if (!(source->codes = calloc((size_t)own->pool.count + 1, sizeof *source->codes))) return ENOMEM;
-  for (int64_t code = 0, recoded; code < own->pool.count; code++) {
-    TRY(recode(target, own, code, &recoded));
-    source->codes[code] = (int32_t)recoded;
-  }
-  return 0;
+  if (!own) return recode(target, &shared->pool, column_int(shared, 0), &source->shared);
+  source->pool = &own->pool;
+  return (source->codes = calloc((size_t)own->pool.count + 1, sizeof *source->codes)) ? 0 : ENOMEM;
 }
 
 static inline Source *value_sources(const Merger *self, size_t column) {
@@ -91,6 +95,8 @@ static int piece_init(Merger *self, size_t index, const Frame *own, const Frame 
   TRY(source_init(&piece->set, NULL, frame_find(own, "set_id"), frame_find(shared, "set_id")));
   TRY(source_init(&piece->position, NULL, frame_find(own, "position"), frame_find(shared, "position")));
   TRY(source_init(&piece->key, frame_column(self->result, KEY), frame_find(own, "key"), frame_find(shared, "key")));
+  for (int64_t code = 0; piece->key.pool && code < piece->key.pool->count; code++)
+    TRY(source_learn(&piece->key, frame_column(self->result, KEY), code));
   for (size_t i = FIRST_VALUE; i < frame_width(self->result); i++) {
     Column *target = frame_column(self->result, i);
     const Column *column = frame_find(own, target->name), *constant = frame_find(shared, target->name);
@@ -185,7 +191,11 @@ static int flush(Merger *self) {
     if (!self->is_given[i - FIRST_VALUE]) continue;
     for (int64_t at = 0; at < count; at++) {
       const Source *source = &sources[self->picks[at].piece];
-      if (source_has(source, self->picks[at].row)) stretch_set(&cells, at, source_value(source, self->picks[at].row));
+      int64_t row = self->picks[at].row;
+      if (!source_has(source, row)) continue;
+      if (source->codes && source_value(source, row) < 0)
+        TRY(source_learn(source, frame_column(result, i), cells_int(&source->own, row)));
+      stretch_set(&cells, at, source_value(source, row));
     }
     TRY(column_take(frame_column(result, i), result->rows, &cells, count));
   }
@@ -214,7 +224,46 @@ static int write_set(Merger *self, int64_t set) {
   return 0;
 }
 
-static int merge(Merger *self, const Frame *model, Frame *const *frames) {
+/* Fills `sample` with the sets of evenly spaced rows, sorted. It has some if the pieces have any rows. */
+static int sample_sets(const Merger *self, Frame *sample, Buffer *order) {
+  Column *column;
+  int64_t total = 0;
+  TRY(frame_add_column(sample, "set_id", COLUMN_INT, &column));
+  for (size_t i = 0; i < self->count; i++) total += self->pieces[i].rows;
+  for (size_t i = 0; i < self->count; i++)
+    for (int64_t row = 0; row < self->pieces[i].rows; row += total / 1024 + 1)
+      TRY(column_set_int(column, sample->rows++, source_value(&self->pieces[i].set, row)));
+  return sort_rows(order, sample->rows, column, NULL, NULL);
+}
+
+/* A part has the sets from `bounds[0]` and before `bounds[1]`, but the last has no end. */
+static int find_bounds(const Merger *self, size_t part, size_t parts, int64_t bounds[2]) {
+  Buffer order = {0};
+  Frame *sample = frame_new();
+  int status = sample ? sample_sets(self, sample, &order) : ENOMEM;
+  for (size_t i = 0; i < 2; i++) {
+    bounds[i] = INT64_MIN;
+    if (status || !sample->rows || (part + i) % parts == 0) continue;
+    size_t place = (size_t)sample->rows * (part + i) / parts;
+    bounds[i] = column_int(frame_column(sample, 0), order.data ? BUFFER_ITEMS(order, uint32_t)[place] : (int64_t)place);
+  }
+  buffer_free(&order);
+  frame_release(sample);
+  return status;
+}
+
+/* Passes over the rows of earlier parts, which use up ids. Returns whether the piece has any left. */
+static bool skip_to(Merger *self, Piece *piece, int64_t set) {
+  for (; piece->next < piece->rows; piece->next++) {
+    int64_t row = piece_row(piece);
+    if ((piece->next_set = source_value(&piece->set, row)) >= set) return true;
+    if (!source_has(&piece->set, row)) continue;
+    for (uint32_t i = 0; i <= piece->followers; i++) self->next_id += source_has(&piece[i].key, row);
+  }
+  return false;
+}
+
+static int merge(Merger *self, const Frame *model, Frame *const *frames, size_t part, size_t parts) {
   Column *added;
   TRY(frame_add_column(self->result, "id", COLUMN_INT, &added));
   TRY(frame_add_column(self->result, "set_id", COLUMN_INT, &added));
@@ -222,23 +271,21 @@ static int merge(Merger *self, const Frame *model, Frame *const *frames) {
   self->keys = &added->pool;
   for (size_t i = 0; i < frame_width(model); i++)
     TRY(frame_add_column(self->result, frame_column(model, i)->name, frame_column(model, i)->type, &added));
-  for (size_t i = 0; i < self->count; i++) {
+  for (size_t i = 0; i < self->count; i++) TRY(piece_init(self, i, frames[2 * i], frames[2 * i + 1]));
+  int64_t bounds[2];
+  TRY(find_bounds(self, part, parts, bounds));
+  for (size_t i = 0; i < self->count; i += 1 + self->pieces[i].followers) {
     Piece *piece = &self->pieces[i];
-    TRY(piece_init(self, i, frames[2 * i], frames[2 * i + 1]));
-    Piece *leader = self->waiting ? &self->pieces[self->heap[self->waiting - 1]] : NULL;
-    if (leader && leader + leader->followers + 1 == piece && have_same_sets(leader, piece)) {
-      leader->followers++;
-      continue;
-    }
-    if (!piece->rows) continue;
+    while (i + piece->followers + 1 < self->count && have_same_sets(piece, piece + piece->followers + 1))
+      piece->followers++;
     TRY(sort_rows(&piece->order, piece->rows, frame_find(frames[2 * i], "set_id"), NULL, NULL));
-    piece->next_set = source_value(&piece->set, piece_row(piece));
-    self->heap[self->waiting++] = (uint32_t)i;
+    if (skip_to(self, piece, bounds[0])) self->heap[self->waiting++] = (uint32_t)i;
   }
   TRY(buffer_resize(&self->last_ids, (size_t)self->keys->count * sizeof(int64_t)));
   for (size_t i = self->waiting; i--;) sift_down(self, i);
   while (self->waiting) {
     int64_t set = self->pieces[self->heap[0]].next_set;
+    if (part + 1 < parts && set >= bounds[1]) break;
     while (self->waiting && self->pieces[self->heap[0]].next_set == set) TRY(take_rows(self));
     TRY(write_set(self, set));
   }
@@ -246,12 +293,13 @@ static int merge(Merger *self, const Frame *model, Frame *const *frames) {
   return frame_finish(self->result);
 }
 
-int sets(const Frame *model, Frame *const *frames, size_t count, Frame *result) {
+int sets(const Frame *model, Frame *const *frames, size_t count, size_t part, size_t parts, Frame *result) {
   size_t sources = count * frame_width(model);
   Merger self = {.result = result, .count = count, .pieces = calloc(count + 1, sizeof(Piece)),
                  .values = calloc(sources + 1, sizeof(Source)), .heap = calloc(count + 1, sizeof(uint32_t)),
                  .is_given = calloc(frame_width(model) + 1, sizeof(bool))};
-  int status = self.pieces && self.values && self.heap && self.is_given ? merge(&self, model, frames) : ENOMEM;
+  bool has_memory = self.pieces && self.values && self.heap && self.is_given;
+  int status = has_memory ? merge(&self, model, frames, part, parts) : ENOMEM;
   for (size_t i = 0; self.values && i < sources; i++) free(self.values[i].codes);
   for (size_t i = 0; self.pieces && i < count; i++) {
     free(self.pieces[i].key.codes);

@@ -9,7 +9,7 @@ from google.protobuf.message_factory import GetMessageClass
 from tpext.decode import Frame
 from tpext.decode.packing import Kind, Op
 from tpext.output.export.messages import trace_class
-from tpext.output.export.tables import FACTS, PACKETS, Tables
+from tpext.output.export.tables import FACTS, PACKETS, Tables, argument_tables
 
 _BEGIN, _END, _COUNTER = 1, 2, 4  # Perfetto's types of track event
 _WIRE_TYPES = {Kind.VARINT: 0, Kind.FIXED64: 1, Kind.TEXT: 2, Kind.MESSAGE: 2}
@@ -92,10 +92,11 @@ def _awaited(event: Field, tables: Tables, column: str) -> Op:
     return each(tables["tip"], column, event["gpu_correlation"]["render_stage_wait_event_ids"].cell("awaited"))
 
 
-def _arguments(tables: Tables, set_column: str, plain: Callable[[str], Op], rare: Op) -> Op:
+def _arguments(tables: Tables, set_column: str, plain: Callable[[str], Op], rare: Op) -> list[Op]:
     """Integers and strings are written as they stand, by `plain` from their column."""
     cases = case("value_type", "int", plain("int_value")), case("value_type", "string", plain("string_value"))
-    return each(tables["argument"], set_column, *cases, each(tables["rare_argument"], "id", rare))
+    others = each(tables["rare_argument"], "id", rare)
+    return [each(tables[name], set_column, *cases, others) for name in argument_tables(tables)]
 
 
 def _beginning(event: Field, tables: Tables) -> Op:
@@ -105,7 +106,7 @@ def _beginning(event: Field, tables: Tables) -> Op:
         name = annotation.constants(name_iid=iids[f"tpext_{column}"])
         return annotation.message(name, annotation["string_value"].cell(column), where=column)
 
-    def given(set_column: str, iid: str) -> Op:
+    def given(set_column: str, iid: str) -> list[Op]:
         def plain(value: str) -> Op:
             return annotation.message(annotation["name_iid"].cell(iid), *annotation.cells(value), where=iid)
 
@@ -114,8 +115,8 @@ def _beginning(event: Field, tables: Tables) -> Op:
 
     return event.message(
         *event.cells("type", "track_uuid", "name_iid", "category_iids"),
-        given("arg_set_id", "iid"),
-        given("stage_set_id", "flow_iid"),
+        *given("arg_set_id", "iid"),
+        *given("stage_set_id", "flow_iid"),
         *(each(tables[name], "facts_of", *map(own, _own_columns(tables[name]))) for name in FACTS),
         *event.cells("correlation_id_str", "gpu_api"),
         each(tables["tip"], "number", event["flow_ids"].cell("flow_id")),
@@ -145,7 +146,7 @@ def _stage(stage: Field, tables: Tables) -> Op:
             "event_id", "duration", "name_iid", "hw_queue_iid", "stage_iid", "gpu_id", "context", "submission_id"
         ),
         each(tables["tip"], "event_id", stage["event_wait_ids"].cell("awaited")),
-        _arguments(tables, "arg_set_id", plain, rare),
+        *_arguments(tables, "arg_set_id", plain, rare),
         named("correlation_id", "correlation_id_str"),
         *(own(tables[name]) for name in FACTS),
         named("wait_primitive", "primitives"),

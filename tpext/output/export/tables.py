@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from tpext.build.args import ARG_FRAMES
 from tpext.decode import Frame, core, frame_of
 from tpext.query.script import AnalysisScript
 from tpext.session import Session
@@ -26,16 +27,19 @@ _PARTS = (*dict(PACKETS), *FACTS, "tip", "interned", "rare_argument", "argument_
 def gather(one: Session, arguments: Mapping[str, Any]) -> Tables:
     [timeline] = one.timelines
     # A decoded trace has the rows of `argument` at hand, and they are most of its rows.
-    source = "_arg" if arguments["with_args"] and isinstance(timeline, DecodedTimeline) else "argument"
-    tables = timeline.frames(AnalysisScript(one.library.get("head_packet"), one.library, arguments), (*_PARTS, source))
-    tables["argument"] = tables.pop(source)
-    return tables
+    sources = ARG_FRAMES if arguments["with_args"] and isinstance(timeline, DecodedTimeline) else ("argument",)
+    return timeline.frames(AnalysisScript(one.library.get("head_packet"), one.library, arguments), _PARTS + sources)
+
+
+def argument_tables(tables: Tables) -> list[str]:
+    return [name for name in ("argument", *ARG_FRAMES) if tables.get(name)]
 
 
 def with_interned_ids(tables: Tables) -> Tables:
     """Looks up each distinct string once, where a join in SQL would do so for each row."""
-    keys = {name: name for name in ("iid", "flow_iid", "stage_name")}
-    joined = {**tables, "argument": _joined(tables["argument"], "key", tables["argument_key"], keys, first="set_id")}
+    joined, keys = dict(tables), {name: name for name in ("iid", "flow_iid", "stage_name")}
+    for name in argument_tables(tables):
+        joined[name] = _joined(tables[name], "key", tables["argument_key"], keys, first="set_id")
     for name in ("span", "path_span", "stage_event"):
         joined[name] = _joined(joined[name], "name", tables["interned"], {"iid": "name_iid"})
     for name in ("span", "path_span"):

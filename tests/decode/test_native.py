@@ -95,18 +95,17 @@ def test_retime(seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_join_and_shapes(seed):
     rng = random.Random(seed)
-    kind = str if seed % 4 > 1 else int
-    left = random_table(
-        rng, {"key": lambda: maybe(rng, kind(number(rng, 9))), "size": lambda: maybe(rng, rng.randrange(2))}
-    )
+    left = random_table(rng, {"key": lambda: maybe(rng, number(rng, 9)), "size": lambda: maybe(rng, rng.randrange(2))})
     seen = set()
 
     def other_key():
         """For even seeds, none comes twice."""
-        key = maybe(rng, kind(number(rng, 9)))
+        key = maybe(rng, number(rng, 9))
         return None if key in seen and seed % 2 == 0 else seen.add(key) or key
 
     right = random_table(rng, {"other": other_key, "name": lambda: maybe(rng, rng.choice("ab"))})
+    if seed % 4 > 1:  # text keys
+        left, right = (table.set_column(0, table.field(0).name, table[0].cast("string")) for table in (left, right))
 
     def run(engine):
         other = engine.select(right, [("other", "other"), ("name", "name"), ("id", "other_id")])

@@ -322,6 +322,26 @@ def test_the_sources_arguments_are_kept_unless_declined(flags, count, tmp_path):
         assert rows(trace, query) == [("1",)] * count
 
 
+@pytest.mark.parametrize("flags", [[], ["--flows"]])
+def test_each_type_of_argument_is_written_from_a_file_a_database_and_several_frames(flags, tmp_path, monkeypatch):
+    given = {"i": -3, "s": "é", "e": "", "r": 0.5, "b": True, "u": 2**63}
+    path = kineto(tmp_path, (0, 2, 3), (5, 7, 3))
+    content = json.loads(path.read_text())
+    for event in content["traceEvents"]:
+        event["args"] |= given
+    path.write_text(json.dumps(content))
+    exported = export(tmp_path, path, *flags)
+    query = """SELECT regexp_replace(key, '^debug.', '') AS name, display_value, count(*) FROM args
+        WHERE len(name) = 1 GROUP BY ALL"""
+    texts = {"i": "-3", "s": "é", "e": "", "r": "0.5", "b": "true", "u": str(2**63)}
+    with load(exported) as trace:
+        assert set(rows(trace, query)) == {(name, text, 4) for name, text in texts.items()}
+    assert main(["save", str(path), "-o", str(saved := tmp_path / "saved.duckdb")]) == 0
+    assert export(tmp_path, saved, *flags).read_bytes() == exported.read_bytes()
+    monkeypatch.setattr("tpext.build.args._LEAST_ROWS_PER_FRAME", 1)
+    assert export(tmp_path, path, "--threads", 4, *flags).read_bytes() == exported.read_bytes()
+
+
 def test_live_bytes_are_a_counter(tmp_path):
     query = """SELECT max(value) FROM counter JOIN counter_track AS track ON track.id = track_id
         WHERE name = 'Live GPU buffers'"""

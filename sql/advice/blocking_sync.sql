@@ -15,7 +15,7 @@
 -- evidence: {count:call} to {example} in {target} blocked for {dur}; without the waiting, {effect}
 -- assumes if is_paced: the host can go on without the results
 -- assumes: the host can go on without the results until the end of the {unit}
--- risk: the host no longer has the values when it used to
+-- risk: the host gets the values later, so check the code that uses them
 -- next: host_blocking
 --
 -- A wait's small read-back goes with it, and so does an operator that does nothing else.

@@ -260,3 +260,18 @@ def test_markdown_keeps_names_as_text(diff, steps, tmp_path):
     text = (tmp_path / "diff.md").read_text()
     assert r"a\|b &lt;img src=x\> \@all" in text
     assert "<img" not in text
+
+
+def test_an_interval_ends_at_all_of_the_base(diff, steps):
+    _, text = diff(steps([5000, 5000, 9000]), steps([100, 100, 100]))
+    assert "-100.0% to" in next(line for line in text.splitlines() if line.startswith("step.p50"))
+
+
+def test_no_cause_is_denied_where_none_was_sought(diff, steps):
+    """With no GPU work there is no critical path."""
+    sides = [steps([length] * 6) for length in (900, 100)]
+    for path in sides:
+        events = json.loads(path.read_text())["traceEvents"]
+        path.write_text(json.dumps({"traceEvents": [event for event in events if not event["args"]]}))
+    _, text = diff(*sides, "--any-work")
+    assert "Faster" in text and "explains it" not in text

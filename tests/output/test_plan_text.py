@@ -10,6 +10,7 @@ from helpers import FIXTURES, load, rows, run_cli
 from benchmarks.jobs import Job
 from tpext.cli import main
 from tpext.cli.commands import diff, query
+from tpext.output.plan import name_of
 
 BEFORE, AFTER = (FIXTURES / f"train_{side}.json.gz" for side in ("before", "after"))
 SLOW, QUICK = (FIXTURES / f"torch_regress_{side}.json.gz" for side in ("after", "before"))
@@ -131,3 +132,8 @@ def test_a_trace_that_lost_data_passes_no_gate(said, tmp_path):
     comment = said(*arguments, status=4)
     assert re.match("- DAMAGED: .*cut off", comment) and "undecided" in comment and "passed" not in comment
     assert re.match("(?s)- DAMAGED: .* passed", said(*arguments, "--allow-loss"))
+
+
+@pytest.mark.parametrize(("target", "shown"), [("(pauses)", "(pauses)"), ("load", "(load)"), ("(a) b", "((a) b)")])
+def test_a_target_stands_in_one_pair_of_brackets(target, shown):
+    assert name_of({"finding": "host_pause", "target": target}) == f"host_pause {shown}"

@@ -102,7 +102,11 @@ def plans(session: "Session", arguments: Mapping[str, Any] | None = None) -> lis
 
 
 def name_of(row: "Record") -> str:
-    return f"{row['finding']} ({worded(row['target'], 'target', None, None)})" if row["target"] else str(row["finding"])
+    if not row["target"]:
+        return str(row["finding"])
+    target = worded(row["target"], "target", None, None)
+    is_bracketed = target.startswith("(") and target.find(")") == len(target) - 1  # as "(pauses)" is
+    return f"{row['finding']} {target if is_bracketed else f'({target})'}"
 
 
 def _saving(row: "Record", section: str) -> str | None:

@@ -1,1 +1,1 @@
-"""Compares two sets of traces, run by run. docs/diff.md has the measures and the rules."""
+"""Compares two sets of traces, run by run. docs/share/diff.md has the measures and the rules."""

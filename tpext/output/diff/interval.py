@@ -1,4 +1,4 @@
-"""How far one sample may truly lie from another, for few and skewed runs. docs/diff.md has the method."""
+"""How far one sample may truly lie from another, for few and skewed runs. docs/share/diff.md says what holds."""
 
 import math
 import statistics

@@ -160,7 +160,8 @@ def _interval(change: Change) -> str:
     if math.inf in map(abs, change.interval):
         return "unknown"
     if change.base and max(map(abs, change.interval)) < _MANY_TIMES * abs(change.base):
-        return " to ".join(f"{end / abs(change.base):+.1%}" for end in change.interval)
+        least = -1 if min(change.base, change.new) >= 0 else -math.inf  # an amount cannot fall by more than all of it
+        return " to ".join(f"{max(end / abs(change.base), least):+.1%}" for end in change.interval)
     return " to ".join(_signed(end, change.metric.unit) for end in change.interval)
 
 
@@ -202,7 +203,7 @@ def headline(comparison: Comparison) -> list[str]:
         if cause.delta / step.delta > _WELL_OVER:
             other = _amount(round(abs(cause.delta - step.delta)), "ns")
             lines[-1] += f" On the slower side, {other} of other work is hidden behind that."
-    elif step.verdict in REAL:
+    elif step.verdict in REAL and comparison.gains:  # with no GPU work there is no path, so no cause was sought
         lines.append("No one stage, operator or call explains it.")
     return lines
 

@@ -1,4 +1,4 @@
-"""How often `tpext diff --fail-on` fails, on simulated runs: the table of docs/diff.md."""
+"""How often `tpext diff --fail-on` fails, on simulated runs: the table of docs/share/diff.md."""
 
 import random
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tpext.build import contract
 from tpext.cli import COMMANDS, command_parser
+from tpext.cli.repl import commands as shell
 from tpext.query.library import Library
 from tpext.query.script import all_parameters
 
@@ -23,8 +24,8 @@ def tables_page() -> Iterator[str]:
     yield (
         "Ids, timestamps, durations, bytes and integers are `BIGINT`. Times are nanoseconds on the trace's "
         "clock, and a `dur` of -1 means that the span never ended. A trace's 64-bit ids keep their bits, so "
-        "large ones are negative. [perfetto.md](perfetto.md) and [sources.md](sources.md) list the "
-        "differences from trace_processor."
+        "large ones are negative. Some rows [differ from trace_processor's]"
+        "(../query/perfettosql.md#differences-from-trace_processor)."
     )
     for found in contract.public_tables().values():
         yield f"## {found.name}\n\n{found.meaning}"
@@ -39,7 +40,7 @@ def analyses_page() -> Iterator[str]:
     yield (
         "Run one with `tpext query NAME TRACE --param name=value`, or read it in SQL as `FROM NAME`. Those "
         "marked *windowed* also take `phase`, `from_ts` and `to_ts`, which are the flags `--phase`, `--from` "
-        "and `--to`. [methods.md](methods.md) has the definitions."
+        "and `--to`. See also [the glossary](../glossary.md) and [the methods](../methods/timing.md)."
     )
     yield table(("analysis", "question"), ((f"[{n}](#{n})", library.get(n).question) for n in library.names()))
     for analysis in map(library.get, library.names()):
@@ -63,14 +64,8 @@ def commands_page() -> Iterator[str]:
     yield "# Commands"
     yield (
         "Data goes to standard output and all else to standard error. The exit status is 0 when done, 1 for "
-        "bad input or a bad query, 2 for bad usage, and [3 or 4](diff.md#limits) for a change past a `--fail-on` "
-        "limit. A trace's kind "
-        "is told by its content; gzip, zstd and zip are opened. Several traces give one result with a "
-        "leading `trace` column."
-    )
-    yield (
-        "Only the formats `table` and `markdown` show units and shorten names. "
-        "[The others](terminal.md#formats-for-programs) are for programs."
+        "bad input or a bad query, 2 for bad usage, and [3 or 4](../share/diff.md#limits) for a change past a "
+        "`--fail-on` limit. `tpext run` exits as its program does."
     )
     shared: dict[str, tuple[str, list[str]]] = {}
     for command, purpose in COMMANDS.items():
@@ -89,12 +84,16 @@ def commands_page() -> Iterator[str]:
     yield table(
         ("flag", "meaning", "commands"), ((flag, text, ", ".join(users)) for flag, (text, users) in shared.items())
     )
+    yield "## Shell commands"
+    usages = ((name, *shell.usage(name)) for name in shell.COMMANDS)
+    yield table(("command", "meaning"), ((f"`{f'{name} {given}'.strip()}`", text) for name, given, text in usages))
 
 
 def pages() -> dict[Path, str]:
     os.environ.pop("TPEXT_LIBRARY", None)
     made = {"tables.md": tables_page(), "analyses.md": analyses_page(), "commands.md": commands_page()}
-    return {Path(__file__).parent / name: "\n\n".join([NOTICE, *parts]) + "\n" for name, parts in made.items()}
+    folder = Path(__file__).with_name("reference")
+    return {folder / name: "\n\n".join([NOTICE, *parts]) + "\n" for name, parts in made.items()}
 
 
 if __name__ == "__main__":

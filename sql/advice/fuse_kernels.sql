@@ -10,8 +10,8 @@
 -- next: efficiency
 --
 -- A run is pointwise kernels, sums and casts that follow each other in a step, on tensors of one size. Fused, it reads
--- its inputs and writes its output once, as its longest kernel does; one of over twelve has more of both. It takes
--- three kernels of two kinds that compute, since casts, sums or updates side by side are of different tensors.
+-- its inputs and writes its output once, as its longest kernel does; a run of over twelve kernels has more of
+-- both. A run needs three kernels, of two kinds that compute, since kernels of one kind work on different tensors.
 WITH numbered AS (
   SELECT
     kernel.*, number, count(CASE WHEN work IS NULL OR work NOT IN ('arithmetic', 'cast') THEN 1 END)

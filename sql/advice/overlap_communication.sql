@@ -12,7 +12,7 @@
 -- next: communication
 --
 -- A trace does not show who needs a result. A reduction that also runs before the backward pass is taken for one of
--- activations, which the next kernel needs. One that is already hidden by a fifth has had this advice.
+-- activations, which the next kernel needs. One that compute already hides by a fifth is taken to be overlapped.
 WITH backward AS (
   SELECT step.number, min(slice.ts) AS ts, max(slice.ts + slice.dur) AS end_ts
   FROM (SELECT ts, dur FROM _unsorted_slice WHERE name IN (SELECT name FROM _backward_name)) AS slice

@@ -9,7 +9,7 @@
 -- risk: a prefetch also moves pages that the kernel does not touch
 -- next: transfers
 --
--- The kernel's stage stands for the prefetch too, and the migrations go.
+-- The migrations go, and the time of the prefetch is counted in the kernel's stage.
 WITH fault AS MATERIALIZED (
   SELECT id, queue_id, ts, dur, bytes FROM _unsorted_stage WHERE name LIKE 'Memcpy HtoD (Managed, %page fault)'
 ),

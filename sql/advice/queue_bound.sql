@@ -7,7 +7,7 @@
 -- evidence: {target} takes {share} of all stages' time; if it ran twice as fast, {effect}
 -- next: kernels --param by=family
 --
--- A stage that mostly holds others is not what to make faster; they are.
+-- A stage that mostly consists of inner stages is no target, as those are what to make faster.
 SELECT 'resize' AS edit, site_id, $scale AS scale, family AS target
 FROM _stage_site
 WINDOW alike AS (PARTITION BY family)

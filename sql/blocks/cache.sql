@@ -1,4 +1,4 @@
--- onnxruntime's storage buffer cache, replayed. docs/memory.md explains the modes and the method.
+-- onnxruntime's storage buffer cache, replayed. docs/methods/memory.md explains the modes and the method.
 
 -- The usage flags that give a storage buffer away as onnxruntime's: those of its default bundle (JSEP), and those
 -- of its WebGPU provider.

@@ -20,7 +20,7 @@ LEFT JOIN thread_track ON thread_track.id = slice.track_id;
 -- How far up a stack is followed. All of every stack would be quadratic in the depth.
 CREATE MACRO _most_frames() AS 512;
 
--- No program nests this deep. Slices that were never closed pile up so, and say little about what lies in them.
+-- Only slices that were never closed pile up this deep, and they say little about the calls inside them.
 CREATE MACRO _frames_from(depth) AS CASE WHEN depth < 2048 THEN _most_frames() ELSE 16 END;
 
 -- For each of `slices` (id): itself and the slices that enclose it.

@@ -1,9 +1,18 @@
--- Stages whose end was stamped far too late. docs/methods.md has the rules.
+-- Stages whose end was stamped far too late. A stage's usual length is the median, over launches, of the longest stage
+-- of its name. On a stream, a stage is one if
+--   two stages of other launches lie inside it;
+--   one does, from over 20 us before its end, and it lasts twice the usual or its name is launched once;
+--   or it lasts 5 times the usual, and another stage lies inside it or overlaps it, which is rare for its name.
+-- On any queue, it is one if
+--   it lasts 5 times the usual, and a wait for it returned in its first half;
+--   or it lasts 20 times the usual, and a stage of another launch lies inside it (with no launches, one of its name
+--   or any ten).
+-- ../model/clocks.sql also finds those that last far longer than their clock's bounds allow.
 
 -- Stages of one stream overlap by a few microseconds through rounding, or as a kernel starts early.
 CREATE MACRO _overlap_slack_ns() AS 20000;
 
--- A browser's timers step by up to 100 us, so there only a far longer time says anything.
+-- A browser's timers step by up to 100 us, so outside streams a difference counts only if it is well above that.
 CREATE MACRO _timer_slack_ns() AS 500000;
 
 -- `stages` has id, track, ts, dur, name, launch_id, free_ts, free_id and released_ts, when a wait for it returned.

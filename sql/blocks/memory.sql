@@ -81,7 +81,7 @@ CREATE MACRO _usage_names(kind, usage) AS CASE WHEN usage IS NOT NULL THEN array
 ), ' ') END;
 
 -- No trace says what a buffer is for, so its role is told from its usage and from when it was made. One without a stack
--- takes the location of its like, as the recorder stops taking stacks for those.
+-- takes the location of a similar buffer, as the recorder stops taking stacks for repeated calls.
 CREATE TABLE _buffer AS
 WITH timed AS (
   SELECT
@@ -96,7 +96,7 @@ WITH timed AS (
 session_so_far AS (
   SELECT begins, max(ends) OVER (ORDER BY begins) AS ends FROM _memory_phase WHERE kind = 'session'
 ),
--- A session phase that holds runs is about more than creation.
+-- A session phase that holds runs covers more than the session's creation, so it does not mark weights.
 creation AS (
   SELECT * FROM session_so_far AS session
   WHERE NOT EXISTS (SELECT 1 FROM _memory_run AS run WHERE run.begins BETWEEN session.begins AND session.ends - 1)

@@ -1,6 +1,6 @@
 -- What the names of kernels, operators and calls say about a CUDA or HIP program, and which advice is worth a look.
 
--- The narrowest type that a name mentions, as wider ones are those of its sums.
+-- The narrowest type that a kernel's name mentions. A wider one there is only the type of its accumulators.
 CREATE MACRO _type_by_name(name) AS CASE
   WHEN regexp_matches(name, '(?i)e[45]m[23]|fp?8|float8|int8|i8i8|nvjet_(sm\d+_)?[qro]') THEN 'fp8'
   WHEN regexp_matches(name, '(?i)fp?16|float16|half|hgemm|h\d{3,5}(gemm|cudnn)|nvjet_(sm\d+_)?[th]|^Cijk_\w{9}_[BH]')

@@ -1,6 +1,6 @@
--- Phases beside their like.
+-- Each phase compared with the others of its series.
 
--- When work was asked for, or else began. Without phases nothing needs that.
+-- When each stage was launched, or else began. It is worked out only for a trace with phases.
 -- when: phase
 CREATE VIEW _work_begun AS
 SELECT ts FROM _unsorted_launch

@@ -51,7 +51,7 @@ WHERE 2 * excess > stage_dur;
 CREATE VIEW _pipeline_stall AS
 SELECT 0::BIGINT AS id, 0::BIGINT AS ts, 0::BIGINT AS end_ts WHERE false;
 
--- Each pipeline with the run, step or frame that built it. It is late if the loop had been round once before.
+-- Each pipeline with the run, step or frame that built it. It is late if that was not the loop's first turn.
 CREATE VIEW _pipeline AS
 WITH stall AS (
   SELECT id AS lane, ts, end_ts FROM _pipeline_stall

@@ -1,6 +1,6 @@
 -- question: Does each frame await a read-back, though no frame would be shorter without it?
 -- when: _paced_iteration
--- The replay reports one that costs time now. This one does so on any GPU that is slower or busier.
+-- The replay reports a read-back that costs time now. This finds one that would on a slower or busier GPU.
 WITH frame AS (
   SELECT iteration.*
   FROM _paced_iteration AS iteration

@@ -1,5 +1,5 @@
 -- Clock alignment. Causality bounds the offset between a GPU clock and the host's: a stage starts after
--- its launch starts, and ends before a host call that waited for it returns. docs/methods.md has the rules.
+-- its launch starts, and ends before a host call that waited for it returns. See docs/methods/timing.md.
 
 -- native: gather
 CREATE TABLE _clock AS
@@ -36,7 +36,7 @@ CREATE MACRO _stray_ns() AS 10_000_000;
 
 -- A queue runs work in the order of its launches. A stage that starts long before the two ahead of it, or long after
 -- the two behind it, has a wrong time. Its bound is not used where it lies far beyond those of the others.
--- Nor is that of a stage whose end was stamped late: it lasts far longer than its like, and than any offset allows.
+-- Nor is that of a stage whose end was stamped late: it lasts far longer than usual, and than any offset allows.
 -- native: gather
 CREATE TABLE _trusted_limit AS
 WITH placed AS (
@@ -185,7 +185,7 @@ WHERE policy = 'settled';
 CREATE TABLE clock_alignment AS
 SELECT * FROM _segment ORDER BY id;
 
--- The GPU's own counter always needs an offset, so that one is no news.
+-- A raw GPU counter always needs an offset, so shifting it brings no warning.
 -- when: _stage_segment
 CREATE VIEW _stats__shift AS
 SELECT

@@ -1,4 +1,4 @@
--- Latency by cause, and stalls. docs/methods.md defines the three moments that split a latency.
+-- Latency by cause, and stalls. docs/methods/timing.md defines the three moments that split a latency.
 
 -- native: gather
 CREATE TABLE _placed_stage AS

@@ -33,7 +33,7 @@ plan AS (
     -- A profiler hardly slows the GPU, so its work is a greater share of the real step.
     least(least(busy_dur, compute_dur) / nullif(CASE WHEN is_part = 1 THEN pace.dur ELSE step_dur END, 0), 1) AS busy_share,
     CASE WHEN busy_share >= 0.4 THEN 'much of the' ELSE 'the' END AS how_much,
-    -- As the finding `late_start`, unless the plan saves more than such delays can be said to cost.
+    -- Late starts set the pace by the rule of the finding `late_start`, unless the plan saves more than they cost.
     is_exact AND stage_count >= 10 AND late_dur >= 0.3 * pace.dur AND coalesce(planned_dur >= 0.7 * step_dur, true)
       AS starts_late,
     CASE WHEN is_part = 1 THEN 'the whole ' || unit ELSE 'the time' END AS whole

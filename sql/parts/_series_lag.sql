@@ -46,7 +46,7 @@ judged AS (
   FROM scored
   WINDOW one AS (PARTITION BY series, member)
 ),
--- The marked steps count most, then the clocks as they are, then a common start.
+-- Prefer the lag that lines up the marked steps, then one that needs no clock offset, then a common start.
 ranked AS (
   SELECT *,
     CASE
@@ -68,7 +68,7 @@ SELECT
   coalesce(lag = step_lag, false) AS is_by_step,
   -- Of a group that is smaller than its job, the first member may be in another, and says nothing of this clock.
   scatter <= 100000 + longest / 4 AND NOT is_part AS fits,
-  -- Several lags fit, and they tell different stories.
+  -- Several lags fit, and they would match different collectives.
   doubt IN (2, 3) AND least_skew < 0.75 * most_skew - 20000 AS is_ambiguous
 FROM ranked
 QUALIFY row_number() OVER (PARTITION BY series, member ORDER BY doubt, abs(distance), lag) = 1

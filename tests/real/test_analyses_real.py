@@ -1,7 +1,24 @@
 """The analyses on real captures, against the program that made them and against other tools' figures.
 
 HolisticTraceAnalysis's figures are from its version 0.5.0, and TraceLens's from its own reference files.
-docs/methods.md explains where they differ from ours.
+HTA agrees with tpext to the microsecond, except as follows.
+- Its launch delay is our `latency - host_call_dur`. HTA covers only a list of runtime calls: no driver, graph or HIP
+  launches.
+- Its idle class `host_wait` is our `dur` of gaps with `host_dur > 0`. HTA gives a whole gap to one class; tpext
+  splits it.
+- Its idle class `kernel_wait` is our `dur` of other gaps under 30 us. HTA also sums negative gaps, where stages
+  overlap.
+- Its queue length is our `queue_depth`. HTA leaves out graph launches (946 against 994 at most on its trace with
+  graphs), and does not weight its mean by time. Where a launch and a start share a timestamp, it may count both as
+  waiting.
+- Its temporal breakdown is our `span_dur`, `idle_dur` and `compute_dur` of `utilization`. HTA counts sync records as
+  GPU work, so on `simple_add` its span is 16.46 s against 16.03 s, and its compute 10,676 us against 10,670.
+- Its critical path is our `critical_path`. HTA links a kernel to a later sync even if the kernel had ended before the
+  sync began. It follows the work launched in a range, as `until_done=true` does.
+
+HTA also drops the last profiler step by default, rounds times to microseconds, and leaves out work whose launch is
+not in the file. TraceLens's busy and idle time are `busy_dur` and `idle_dur` of `utilization`, to within the 20 ns
+that its doubles lose. It too leaves out work without a launch; `--from` the first linked stage gives its figures.
 """
 
 import json

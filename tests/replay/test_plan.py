@@ -131,7 +131,7 @@ def test_a_mistake_in_a_file_is_an_error_that_names_it(plan, text, words):
 
 def test_the_manuals_example(plan):
     """It fuses 60 kernels of 2 us, launched 10 us apart, into one of 96 us, which starts at 11."""
-    [example] = re.findall(r"```sql\n(-- fix: .*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
+    [example] = re.findall(r"```sql\n(-- fix: .*?)```", (ROOT / "docs/extending/advice.md").read_text(), re.S)
     program = Program()
     for _ in range(60):
         program.launch("k", 2, call_dur=10)

@@ -1,4 +1,4 @@
-"""A package adds a source. The package here is the example in docs/sources.md."""
+"""A package adds a source. The package here is the example in docs/extending/sources.md."""
 
 import gzip
 import os
@@ -13,8 +13,8 @@ from helpers import FIXTURES, ROOT, load, rows, run_cli
 import tpext
 from tpext.sources import packages
 
-SECTION = (ROOT / "docs/sources.md").read_text("utf-8").partition("## Adding a format")[2]
-SETTINGS, MODULE = re.findall(r"^```\w+\n(.*?)^```", SECTION, re.M | re.S)
+PAGE = (ROOT / "docs/extending/sources.md").read_text("utf-8")
+SETTINGS, MODULE = re.findall(r"^```\w+\n(.*?)^```", PAGE, re.M | re.S)
 LOG = b"kernel,call_ts,call_dur,ts,dur\ngemm,100,5,120,40\nrelu,110,5,162,8\n"
 
 

@@ -1,6 +1,6 @@
 """A namespace of tables that are built when they are first needed.
 
-docs/architecture.md describes steps, their directives and `name__part` unions.
+docs/extending/architecture.md describes steps, their directives and `name__part` unions.
 """
 
 import re

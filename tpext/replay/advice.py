@@ -1,4 +1,4 @@
-"""Reads and checks a file of advice. docs/extending.md describes them."""
+"""Reads and checks a file of advice. docs/extending/advice.md describes them."""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Sources that other packages add, by the entry point `tpext.sources`. docs/sources.md says how to write one."""
+"""Sources that other packages add, by the entry point `tpext.sources`. See docs/extending/sources.md."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager

@@ -1,4 +1,4 @@
-"""What saved databases and datasets have in common. docs/storage.md describes both."""
+"""What saved databases and datasets have in common. docs/share/storage.md describes both."""
 
 import hashlib
 import re

@@ -1,5 +1,5 @@
 -- What Perfetto has no field for: an argument for each column.
--- sql/sources/export/ reads them back, and docs/export.md lists them.
+-- sql/sources/export/ reads them back, and schemas/formats/export.md lists them.
 -- native: sort
 WITH named AS (
   SELECT id FROM gpu_render_stage

@@ -29,7 +29,7 @@ SELECT unnest([
     WHEN is_browser THEN 'this trace has no GPU times, as browsers record none; use `tpext record`, or with '
       || 'onnxruntime-web''s default bundle set ort.env.trace = true and record the category devtools.timeline'
     ELSE 'tpext does not know what wrote this Trace Event JSON, so it cannot tell which slices are GPU work; '
-      || 'docs/sources.md lists the profilers that it knows, and `tpext record` records a page'
+      || 'docs/capture/files.md lists the profilers that it knows, and `tpext record` records a page'
   END},
   {name: 'launches', recorded: has_kernels AND has_runs, note: CASE WHEN has_kernels AND has_runs
     THEN 'a whole run stands for the launch; endProfiling() with kernel records names each node'

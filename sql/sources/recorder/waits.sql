@@ -93,7 +93,7 @@ SELECT utid, unnest([ts, ts + greatest(dur, 0)]) FROM marked;
 -- were not awaited at all if the page had already asked for its next frame, or if it made other calls meanwhile and
 -- then rested for longer after them than before.
 CREATE TABLE host_wait AS
--- Of a few milliseconds in which no promise settles, only the first and the last moment can matter.
+-- Within a few milliseconds in which no promise settles, only the page's first and last activity are kept.
 WITH moment AS MATERIALIZED (
   SELECT activity.utid, unnest([min(ts), max(ts)]) AS ts
   FROM activity

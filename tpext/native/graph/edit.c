@@ -131,8 +131,8 @@ static int scale_gaps_in(Editor *editor, Graph *graph, Cover *spans, Cover *paus
   return 0;
 }
 
-/* Multiplies the host's time in a span by `scale`; its waits for the GPU stay. A compile also holds launches up. One on
- * another thread shortens this thread's pauses, not its other work. */
+/* Multiplies the host's time in a span by `scale`; its waits for the GPU stay. A compile also holds launches up.
+ * Shortening another thread's compile shortens this thread's pauses, not its other work. */
 static int scale_spans(Editor *editor, Graph *graph, bool is_moved) {
   SCRATCH(Cover, spans);
   SCRATCH(Cover, pauses);

@@ -1,4 +1,4 @@
-/* One trace's graph of dependencies. docs/replay.md has its rules, and sql/graph/ its inputs and outputs.
+/* One trace's graph of dependencies. docs/methods/replay.md has its rules, and sql/graph/ its inputs and outputs.
  *
  * `graph_load` reads what happened: stages, calls and host spans, each in order of time. `graph_link` adds the steps,
  * and then the nodes and edges. A node is a moment: a point on a host thread, or the start or end of a stage. Its time

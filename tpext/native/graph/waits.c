@@ -66,7 +66,7 @@ static int list_by_queue(Graph *graph, Ints *ends, Ints *stages) {
   return 0;
 }
 
-/* The trace does not say when a launch waited for room in a queue. It shows as a call far longer than its like, whose
+/* The trace does not say when a launch waited for room in a queue. It shows as a call far longer than usual, whose
  * work has a hundred stages ahead of it when the call returns. */
 static int release_by_room_in_queue(Graph *graph) {
   SCRATCH(Samples, lengths);
@@ -188,7 +188,7 @@ static int place_in_steps(Graph *graph) {
   return 0;
 }
 
-/* A wait whose signal had come before it began shows no wake-up, and gets the median of its like. */
+/* A wait whose signal had come before it began shows no wake-up, and gets the median for its call's name. */
 int time_waits(Graph *graph) {
   SCRATCH(Samples, wake_ups);
   SCRATCH(Times, usual);

@@ -1,5 +1,5 @@
 // Records what a page or a worker asks of WebGPU, and when the GPU did it, as JSON lines.
-// schemas/formats/recording.json describes the lines, docs/recorder.md the use. It must run before the first
+// schemas/formats/recording.json describes the lines, docs/capture/webgpu.md the use. It must run before the first
 // WebGPU call. This module loads the others, ends the recording and defines `tpextRecorder`.
 //
 // ../bundle.py joins the modules into one script, so no two may declare the same name.

@@ -1,4 +1,21 @@
-"""Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) and XLA do."""
+"""Trace Event JSON, as Chrome and others write it, and as PyTorch's profiler (Kineto) and XLA do.
+
+The rows differ from trace_processor's in these ways:
+- fractional times: exact (trace_processor: go through a double, which moves epoch times by up to 250 ns and so
+  changes nesting).
+- negative times: kept (trace_processor: dropped).
+- a pid or tid above 32 bits: kept (trace_processor: becomes 0).
+- a pid or tid that is a string: gets one from 10^9 up (trace_processor: gets an arbitrary number).
+- pid 0 with tid 0: the idle thread (trace_processor: a thread besides the idle one).
+- a begin and its end at one time, in a file with complete events: a slice of length 0 (trace_processor: swapped, so
+  the slice stays open).
+- a thread's instant with no tid, a process's instant or an async event with no pid: kept, as id 0 (trace_processor:
+  dropped).
+- an arg from 2^63 to 2^64: `uint` (trace_processor: `real`).
+- onnxruntime's GPU events: on GPU tracks, aligned (trace_processor: nested on thread 0, as written).
+- a `GPU::ORT::` mark: the instant, and a stage (trace_processor: an instant).
+- invalid or cut-off JSON: what can be read loads (trace_processor: fails the load).
+"""
 
 import re
 

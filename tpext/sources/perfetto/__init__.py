@@ -1,4 +1,26 @@
-"""Perfetto's protobuf traces. sql/sources/perfetto/ gives the decoded tables their meaning."""
+"""Perfetto's protobuf traces. sql/sources/perfetto/ gives the decoded tables their meaning.
+
+The tables differ from trace_processor's in these ways:
+- ids: a slice's is its packet's number, and tables are stored in time order (trace_processor: consecutive, in time
+  order).
+- `arg_set_id`: always set, and never shared (trace_processor: NULL without arguments, and shared by equal sets).
+- negative times: kept (trace_processor: dropped).
+- absurd times: left out and counted (trace_processor: kept).
+- a stage with no time: left out and counted (trace_processor: takes the latest time seen).
+- a malformed or cut-off packet: left out and counted (trace_processor: fails the load, or is ignored).
+- a track under a missing parent, or in a loop: becomes a root (trace_processor: its events are dropped).
+- a track event with no sequence id, or with a bad extra counter: kept, without that counter (trace_processor:
+  dropped).
+- slices deeper than 512: kept (trace_processor: dropped).
+- a track of rocprofv3 named `THREAD N (TID)`: is that thread (trace_processor: belongs to the process).
+- overlapping Vulkan submits: moved to another lane (trace_processor: dropped).
+- two host waits for a stage that is still to come: both get a flow (trace_processor: only the later).
+- a pid or tid alone, in a trace that reuses it: its last holder (trace_processor: its holder at that time).
+- threads that only the scheduler's events name, and `end_ts`: not read (trace_processor: known).
+- call stacks, screenshots and annotations of protobuf type: not read (trace_processor: in `args`).
+
+Like trace_processor, tpext lets Chrome's old async step `T` free a lane, which can nest unrelated old async slices.
+"""
 
 from collections.abc import Callable
 from functools import cache, partial

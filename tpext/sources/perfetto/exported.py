@@ -1,4 +1,4 @@
-"""Recognises a trace that `tpext export` wrote. docs/export.md describes what such a file adds."""
+"""Recognises a trace that `tpext export` wrote. schemas/formats/export.md describes what such a file adds."""
 
 from tpext.base.errors import InputError
 from tpext.build.decoded import Decoded

@@ -27,7 +27,7 @@ END;
 -- For a producer that does not say. CUPTI gives the number 7 to the default stream of a process's first context.
 CREATE MACRO _stream_mode(stream) AS CASE WHEN stream = 7 THEN 'default' END;
 
--- A waiter that goes on within this many nanoseconds of some work's end may have waited for it.
+-- A waiter that resumes this soon after a stage ends may have waited for that stage.
 CREATE MACRO _wake_ns() AS 20000;
 
 -- `meaning` counts only where the call is missing. `queue_id` is the stream that waits or is waited for, and may be
@@ -76,7 +76,7 @@ SELECT
   CASE WHEN is_recorded AND meaning IN ('stream_sync', 'event_sync') THEN true END AS is_recorded_sync,
   CASE WHEN NOT is_recorded AND meaning IN ('stream_sync', 'event_sync') THEN true END AS is_bare_sync,
   CASE WHEN is_recorded AND meaning = 'stream_wait' THEN true END AS is_recorded_wait,
-  -- Where any is recorded, one that is not was on a stream without work.
+  -- If the trace records any such wait, a wait with no record was on a stream that had no work.
   CASE WHEN meaning = 'stream_wait' AND NOT bool_or(is_recorded) OVER (PARTITION BY meaning)
     THEN true END AS is_bare_wait,
   CASE WHEN meaning IN ('device_sync', 'free') THEN true END AS is_device_sync,

@@ -111,7 +111,7 @@ WITH bound AS (
 judged AS (
   SELECT *, CASE
     WHEN least_ns > most_ns + 2 * resolution_ns THEN 'inconsistent'
-    -- Only absurd times ask for a shift that takes others out of range.
+    -- A shift that would take a time out of range can only come from an absurd time, and is not made.
     WHEN NOT (_is_time(first_ts + coalesce(least_ns, most_ns)) AND _is_time(last_ts + coalesce(least_ns, most_ns)))
       THEN 'inconsistent'
     WHEN least_ns IS NULL AND most_ns IS NULL THEN 'unanchored'

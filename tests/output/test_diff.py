@@ -272,6 +272,6 @@ def test_no_cause_is_denied_where_none_was_sought(diff, steps):
     sides = [steps([length] * 6) for length in (900, 100)]
     for path in sides:
         events = json.loads(path.read_text())["traceEvents"]
-        path.write_text(json.dumps({"traceEvents": [event for event in events if not event["args"]]}))
-    _, text = diff(*sides, "--any-work")
+        path.write_text(json.dumps({"schemaVersion": 1, "traceEvents": [one for one in events if not one["args"]]}))
+    _, text = diff(*sides)
     assert "Faster" in text and "explains it" not in text

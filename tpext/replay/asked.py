@@ -49,7 +49,7 @@ def asked_fixes(fixes: Fixes) -> list[Fix]:
 
 
 def _assumes(fixes: Fixes, fix: Fix, known: dict[str, Advice]) -> str:
-    """Advice that has no words for this borrows those of its fix."""
+    """Advice with no `assumes` header takes that of its fix's own file."""
     advice = fix.advice if "assumes" in fix.advice.words else known[fix.advice.fix]
     key = "assumes" if fix.changes["changed"] else "unchanged"
     values = fixes.known(fix)

@@ -42,7 +42,7 @@ class Fix:
 
     @property
     def finding(self) -> str:
-        """A plan has one fix of each."""
+        """The name of its finding. A plan has at most one fix for each finding."""
         return self.advice.finding
 
 
@@ -156,11 +156,11 @@ class Fixes:
         return {end: self.again(fix, end).edit for end in ends}
 
     def known(self, fix: Fix) -> Record:
-        """What its words can name without its own query."""
+        """The values of the placeholders that need no second query."""
         return self._values(fix) | fix.changes | {"is_example": fix.target == fix.changes["example"]}
 
     def facts(self, fix: Fix) -> Record | None:
-        """That, with the row of its second query. None if that query has no row, and so withdraws the finding."""
+        """All placeholders, with those of its second query. None if that has no row, and so withdraws the finding."""
         if fix not in self._facts:
             known, sql = self.known(fix), fix.advice.facts_sql
             found = records(self._query(fix.advice, sql, known)) if sql else [{}]

@@ -30,7 +30,7 @@ class JobEdit:
 
 @dataclass(eq=False, kw_only=True)
 class JobFix(Fix):
-    """Its words are those of the trace in which it changes most."""
+    """A fix for a job. Its summary and evidence come from the trace in which it changes most."""
 
     trace: str
     parts: dict[str, tuple[Fixes, Fix]] = field(default_factory=dict)
@@ -44,7 +44,7 @@ class JobFix(Fix):
 
     @property
     def finding(self) -> str:
-        """Several ranks can be late."""
+        """Each late rank is a finding of its own, as a job can have several."""
         return f"{self.advice.finding} {self.trace} {self.target}" if self.is_late_rank else self.advice.finding
 
 
@@ -169,7 +169,7 @@ class JobFixes(Fixes):
         return (facts := fixes.facts(part)) and facts | fix.words
 
     def scope(self, fix: JobFix) -> str:
-        """Where it is made."""
+        """On which ranks the fix is made, in words."""
         if fix.rank:
             return fix.rank.name
         if not fix.edit.is_everywhere:

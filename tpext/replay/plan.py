@@ -24,7 +24,7 @@ COLUMNS = {
 }  # fmt: skip
 # A fix that names no cause must save this share of a step.
 _VAGUE_SHARE = 0.1
-# One that names no cause, or several, stands in for a named one only if it saves 1.67 times as much.
+# Name one cause, unless a fix for all causes, or for an unnamed one, saves 1.67 times as much.
 _UNNAMED_WEIGHT = 0.6
 # Of two fixes that save about the same, the lesser effort comes first.
 _EFFORT_WEIGHT = 0.9
@@ -83,7 +83,7 @@ class _Planner:
             return self.further(move, self.plan) / len(move) * _EFFORT_WEIGHT**effort
 
         def pays(move: list[Fix]) -> bool:
-            """A prerequisite need not pay, but what needs it must, on top of it."""
+            """A prerequisite may save nothing itself, but the fix that needs it must save enough on top of it."""
             return self._is_enough(move[-1], self.further(move[-1:], [*self.plan, *move[:-1]]))
 
         ranked = sorted(moves, key=merit, reverse=True)

@@ -64,7 +64,7 @@ class Pricer:
         return other
 
     def _real_step(self) -> int | None:
-        """A profiler does not speed a program up, and hardly slows the GPU."""
+        """Refuses a step that cannot be real: a profiler does not speed a program up, and hardly slows the GPU."""
         setting = self._fixes.setting
         given, timed, step, busy = (setting[name] for name in ("real_step", "timed_step", "step_dur", "busy_dur"))
         if given is not None and given <= 0:
@@ -129,7 +129,7 @@ class Pricer:
         return steps, [gain if may_lengthen else max(gain, 0) for gain in gains]
 
     def _scaled(self, ns: int) -> int:
-        """What the cost for each event does not explain of a real step is scaled away."""
+        """Scales the steps to the real one, where the cost for each event does not explain all of the difference."""
         step = median_low(self._savings(self.scenario([]), False)[0]) if self.real_step else 0
         return max(min(round(ns * self.real_step / step) if self.real_step and step else ns, 2**62), -(2**62))
 

@@ -76,7 +76,7 @@ class Jobs:
         return self._jobs
 
     def _may_be_any(self, library: Library) -> bool:
-        """Spares most traces the matching. Those of one name are one file, given twice."""
+        """A quick check that spares most traces the search for jobs. Traces of one name are one file, given twice."""
         if len(self._members) > 1:
             return bool(self._traces.records(library, "_communicator", {}))
         with self._traces.timelines[0].borrowed() as timeline:

@@ -1,4 +1,4 @@
--- A stage's latency, as in `fact`. A stage that is only there for another's sake has no launch, and so none.
+-- A stage's latency, as in `fact`. A stage from outside the window has no launch in the file, and so no latency.
 -- native: sort
 SELECT
   number AS _number, latency AS latency_ns, latency_min AS latency_min_ns, latency_max AS latency_max_ns,

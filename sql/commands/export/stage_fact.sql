@@ -1,4 +1,4 @@
--- What `fact` would say of stages alone.
+-- The arguments that only stages have, in the form of `fact`.
 -- native: sort
 SELECT
   slice.number AS _number, stage.kind, stage.event_id, stage.submission_id, stage.bytes,

@@ -143,7 +143,7 @@ def _of_step(events: list[Event], thread: int) -> Iterator[tuple[Event, Event | 
 
 
 def _likenesses(names: list[str]) -> Iterator[tuple[Hashable, ...]]:
-    """For each call of a step, what makes it like a call of another step, the surest first."""
+    """For each call of a step, the keys by which it is matched to a call of another step, the surest first."""
     total, seen = Counter(names), Counter[str]()
     for before, name, after in zip(["", *names], names, [*names[1:], ""]):
         seen[name] += 1
@@ -151,7 +151,7 @@ def _likenesses(names: list[str]) -> Iterator[tuple[Hashable, ...]]:
 
 
 def match(traced: list[Event], steps: list[Event], recorded: list[Event]) -> dict[int, int]:
-    """The number of each recorded event's stack, by its time. One whose like ran on several lines has none."""
+    """The number of each recorded event's stack, by its time. One that matches calls on several lines has none."""
     marks = [event for event in traced if event.name.startswith(_MARK)]
     if not marks:
         return {}

@@ -89,7 +89,7 @@ class Proof(NamedTuple):
 
     @property
     def steps(self) -> tuple[int, int] | None:
-        """The step before and after, on the footing of the predictions. None if the two are different things."""
+        """The step before and after, measured as the predictions are. None if the two are not comparable."""
         before, after = (side.timed_dur if self.is_timed else side.traced_dur for side in self)
         is_alike = (self.base.unit, self.base.is_guessed) == (self.new.unit, self.new.is_guessed)
         return (before, after) if before and after and is_alike else None

@@ -69,7 +69,7 @@ SELECT own.id, own.target_queue_id AS queue_id, own.target_seq, batch.seq
 FROM (SELECT * FROM api_wait WHERE is_recorded_wait = 1 OR is_recorded_sync = 1) AS own
 ASOF LEFT JOIN api_batch AS batch ON batch.queue_id = own.target_queue_id AND batch.seq < own.target_seq;
 
--- To wait for a stream is to wait for its last launch, and for the events that it has awaited since, up to 8 waits back.
+-- To wait for a stream is to wait for its last launch, and for the events that it has awaited since, up to 8 back.
 -- A NULL signal is an event that the trace does not name.
 -- when: api_wait.is_recorded_wait
 CREATE TABLE api_signal AS

@@ -1,4 +1,4 @@
--- Flow events, for the rules in common/flows.sql. An id that is a string is hexadecimal.
+-- Flow events, for the rules in ../pairing/flows.sql. An id that is a string is hexadecimal.
 
 CREATE MACRO _flow_id(number, text) AS CASE
   WHEN text IS NULL THEN _unsigned(number)

@@ -1,5 +1,5 @@
 -- question: Does each frame await a read-back, though no frame would be shorter without it?
--- when: _paced_iteration
+-- when: _paced_iteration, gpu_copy
 -- The replay reports a read-back that costs time now. This finds one that would on a slower or busier GPU.
 WITH frame AS (
   SELECT iteration.*

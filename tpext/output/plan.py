@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tpext.session import Session
     from tpext.traces.result import Record
 
-HEADINGS = {
+_HEADINGS = {
     "faults": None,
     "steps": None,
     "unpriced": "To change, with no saving predicted:",
@@ -44,10 +44,14 @@ class Plan:
         )
 
     def sections(self) -> "dict[str, list[Record]]":
-        found: dict[str, list[Record]] = {name: [] for name in HEADINGS}
+        found: dict[str, list[Record]] = {name: [] for name in _HEADINGS}
         for row in sorted(self.findings, key=lambda row: row["plan_step"] or 0):
             found[_section(row)].append(row)
         return found
+
+    def heading(self, section: str) -> str | None:
+        is_slight = section == "alternatives" and not self.outlook["plan_steps"]
+        return "Waste that costs little here:" if is_slight else _HEADINGS[section]
 
     def next_queries(self) -> list[str]:
         """What to run where there is nothing to gain."""
@@ -182,7 +186,7 @@ def _blocks(plan: Plan) -> Iterator[list[tuple[str, str]]]:
     yield [("", line) for line in (*plan.opening(), *hints)]
     for section, rows in sections.items():
         for index, entry in enumerate(entries(plan, section, rows)):
-            heading = None if index else HEADINGS[section]
+            heading = None if index else plan.heading(section)
             yield [("", heading), *_lines(entry, section)] if heading else list(_lines(entry, section))
 
 

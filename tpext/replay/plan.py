@@ -22,7 +22,7 @@ COLUMNS = {
     "assumes": str, "choices": str,  # only for `tpext report`
     # Of the row about the whole plan. sql/parts/_outlook.sql reads them.
     "step_dur": int, "basis": str, "plan_steps": int, "planned_dur": int, "mean_saving_dur": int, "is_priced": int,
-    "is_timed": int, "is_part": int, "exposed_dur": int, "late_rank": str, "lateness_dur": int,
+    "is_timed": int, "is_part": int, "exposed_dur": int, "late_rank": str, "lateness_dur": int, "late_wait_dur": int,
     "ranks": int, "traces": str,
 }  # fmt: skip
 # A fix that names no cause must save this share of a step.
@@ -93,10 +93,16 @@ class _Planner:
         return next((move for move in ranked if pays(move) and all(map(self.fixes.facts, move))), [])
 
     def _yields(self, fix: Fix, others: Sequence[Fix]) -> bool:
-        """Whether one of the others may be the cause of what it saves, as its file says, and saves half as much."""
+        """Whether one of the others may be the cause of what it saves, as its file says, and saves half as much.
+
+        One that is listed in any case need not save that much.
+        """
         causes, least = fix.advice.settings.get("yields", "").split(", "), self.alone[fix].saving / 2
         return any(
-            one.advice.fix in causes and self.alone[one].saving >= least and self.fixes.facts(one) for one in others
+            one.advice.fix in causes
+            and (self.alone[one].saving >= least or one.advice.is_always)
+            and self.fixes.facts(one)
+            for one in others
         )
 
     def _extend(self, left: list[Fix]) -> None:
@@ -121,11 +127,20 @@ class _Planner:
 
     def make(self) -> None:
         self._extend(self._best_of_each_finding(is_concrete=True))
+        slight = [fix for fix in self._best_of_each_finding(is_concrete=True) if fix.advice.is_always]
+        self.plan += filter(self.fixes.facts, slight)
         bounds = [fix for fix in self._best_of_each_finding(is_concrete=False) if self.helps_alone(fix)]
         self.plan += filter(self.fixes.facts, sorted(bounds, key=lambda fix: -self.alone[fix].saving))
 
+    def _is_slight(self, fix: Fix, before: Sequence[Fix]) -> bool:
+        """Whether it is listed only because its file says `always`."""
+        return fix.advice.is_always and not (self.helps_alone(fix) or self._is_enough(fix, self.further([fix], before)))
+
     def _effect(self, fix: Fix, before: Sequence[Fix]) -> str:
         setting, price = self.fixes.setting, self.alone[fix]
+        if self._is_slight(fix, before):
+            gain = "already keeps its pace" if setting["meets_refresh"] else "gains under 3%"
+            return f"{setting['a_unit']} {gain} here, but a slower device may need that time"
         if before and not self.helps_alone(fix):
             step = self.pricer.price(before).predicted_dur
             change = f"and after the fixes above, {_change(setting, step, step - self.further([fix], before))}"
@@ -148,6 +163,7 @@ class _Planner:
         is_uneven = any(self.alone[fix].is_uneven for fix in self.steps)
         savings = {fix: self.alone[fix].saving for fix in self.plan}
         exposed = next((savings[fix] for fix in savings if fix.advice.finding == "exposed_communication"), None)
+        late_waits = next((savings[fix] for fix in savings if fix.advice.finding == "read_back_later"), None)
         late = max((fix for fix in savings if fix.advice.fix == "late_rank"), key=savings.__getitem__, default=None)
         return {
             "position": len(self.plan),
@@ -160,13 +176,18 @@ class _Planner:
             "is_timed": int(self.pricer.real_step is not None),
             "is_part": int(2 * parts.count(None) <= len(parts)),
             "exposed_dur": exposed,
+            "late_wait_dur": late_waits,
             "late_rank": late and late.target,
             "lateness_dur": late and savings[late],
         }
 
     def _relation(self, fix: Fix, before: Sequence[Fix]) -> str:
         """Why a fix is listed though it adds little."""
-        if self._is_enough(fix, self.further([fix], before)) or not fix.advice.is_concrete:
+        if (
+            self._is_enough(fix, self.further([fix], before))
+            or not fix.advice.is_concrete
+            or self._is_slight(fix, before)
+        ):
             return ""
         if needing := [one.advice.fix for one in self.plan if self.after.get(one) is fix]:
             return f"; {needing[0]} needs this first"
@@ -256,7 +277,9 @@ def _add_proofs(setting: Record, pricer: Pricer, found: Sequence[tuple[Fix, Reco
 
 def plan(reader: Reader, asked: Frame) -> Frame:
     [setting], advice = records(asked), all_advice(reader.library)
-    if has_nothing_to_plan(setting):
+    if setting["stage_count"] and setting["meets_refresh"]:
+        advice = [one for one in advice if one.is_always]
+    elif has_nothing_to_plan(setting):
         return _frame([no_plan(setting)])
     fixes = Fixes(reader, setting)
     candidates = [fix for one in advice if "summary" in one.words for fix in fixes.likely(one)]

@@ -16,6 +16,7 @@ except ImportError:
 
 # A query over a table takes a millisecond less to plan, which is what it costs to copy a frame of this size.
 MOST_COPIED_ROWS = 2048
+_SQL_TYPES = dict(enumerate(("BIGINT", "DOUBLE", "VARCHAR", "BLOB")))  # by `ColumnType`
 
 
 class _Sized(_Source):
@@ -33,6 +34,12 @@ class _Sized(_Source):
         return self.obj.__arrow_c_stream__()
 
 
+def without_rows(frame: Frame) -> str:
+    """What stands for an empty frame after FROM. It takes no statement, and the planner drops all that reads it."""
+    nulls = ", ".join(f"NULL::{_SQL_TYPES[kind]} AS {identifier(name)}" for name, kind, _ in frame.describe())
+    return f"(SELECT {nulls} WHERE false)"
+
+
 def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> str:
     """Lets every cursor read a frame, with integers of 64 bits. Gives the SQL that stands for it after FROM."""
     integers = [identifier(column) for column, kind, _ in frame.describe() if kind == ColumnType.INT]
@@ -45,5 +52,6 @@ def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> 
     return f"private.{name}"
 
 
-def unregister(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> None:
-    connection.execute(f"DROP {'VIEW' if len(frame) > MOST_COPIED_ROWS else 'TABLE'} private.{name}")
+def removal(name: str, frame: Frame) -> str:
+    """The statement that undoes `register`."""
+    return f"DROP {'VIEW' if len(frame) > MOST_COPIED_ROWS else 'TABLE'} private.{name}"

@@ -88,11 +88,10 @@ class Fleet:
         return Result(analysis, [cursor.sql(f"FROM temp.result ORDER BY {order}")])
 
     def _run_on_each(self, analysis: Analysis, script: Script, notes: list[str]) -> Result:
-        # This may build a table, after which DuckDB would bind the script's query again.
-        lacks = [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
         each = zip(self.timelines, self._scripts(script), self._kept, strict=True)
         relations = [timeline.execute(own, cursor) for timeline, own, cursor in each]
-        notes += lacks + [line for timeline in self.timelines for line in timeline.gaps()]
+        notes += [line for timeline in self.timelines for line in timeline.lacks(script.needs)]
+        notes += [line for timeline in self.timelines for line in timeline.gaps()]
         labels = [timeline.name for timeline in self.timelines]
         return Result(analysis, relations, labels if len(labels) > 1 else ())
 
@@ -258,9 +257,11 @@ class _CombinedModel(Model):
     def __init__(self, builder: Builder, options: Options, union: _Union) -> None:
         super().__init__(builder, options, [Step(name, "VIEW", "") for name in contract.public_tables()], {})
         self._union = union
+        self._one_at_a_time = threading.Lock()  # a union visits every trace
 
     def build(self, step: Step) -> str:
-        return self._union(contract.public_tables()[step.name], self.builder.cursor)
+        with self._one_at_a_time, closing(new_cursor(self.builder.connection)) as cursor:
+            return self._union(contract.public_tables()[step.name], cursor)
 
 
 def _single_trace_bases(script: AnalysisScript) -> list[Analysis]:

@@ -77,6 +77,10 @@ def prepared(script, folder, stack):
     elif "train.py" in script:
         pytest.importorskip("torch")
         (folder / "train.py").write_text(TRAINING + "for batch in loader:\n    train(batch)\n")
+    if "app.py" in script:
+        pytest.importorskip("wgpu")
+        shutil.copy(ROOT / "tests/wgpu_py/app.py", folder)
+        script = script.replace("app.py", "app.py 3")  # its number of steps
     if "ranks/" in script or "fleet" in script:
         files = Job(data=2, loader_us={1: 3000}).write(folder / "ranks")
     if "tcp://scheduler:8786" in script:

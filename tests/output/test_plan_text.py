@@ -61,7 +61,8 @@ def test_a_window_a_fault_and_no_finding(said, tmp_path):
     part = said("query", "diagnose", BEFORE, "--from", "+14ms", "--to", "+20ms")
     assert part.startswith("The chosen part of a step takes") and "No concrete change" in part and not numbered(part)
     (cut := tmp_path / "cut.json.gz").write_bytes(SLOW.read_bytes()[:-2000])
-    assert said("query", "diagnose", cut).startswith("Fault: unhealthy_trace")
+    plan = said("query", "diagnose", cut)
+    assert plan.startswith("Fault: unhealthy_trace") and "what sets the pace is unsure" in " ".join(plan.split())
     facts = said("info", cut)
     assert re.search("data loss +compressed data is cut off", facts) and "tpext_" not in facts.split("\n", 1)[1]
 

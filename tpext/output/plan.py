@@ -64,7 +64,10 @@ class Plan:
             return ["There is no step to time, so there is no plan."]
         basis = f" ({outlook['basis']})" if outlook["basis"] else ""
         subject = outlook["subject"].capitalize().replace("A ", "A guessed " if outlook["is_guessed"] else "A ")
-        lines = [f"{subject} takes {duration(step)}{basis}. {outlook['pace']}"]
+        pace = (
+            "Until the fault is mended, what sets the pace is unsure." if self.sections()["faults"] else outlook["pace"]
+        )
+        lines = [f"{subject} takes {duration(step)}{basis}. {pace}"]
         if count:
             lines.append(outcome(range(1, count + 1), step, planned, outlook["mean_saving_dur"]))
         elif outlook["is_priced"]:

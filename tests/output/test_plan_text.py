@@ -10,6 +10,7 @@ from helpers import FIXTURES, load, rows, run_cli
 from benchmarks.jobs import Job
 from tpext.cli import main
 from tpext.cli.commands import diff, query
+from tpext.output.plan import name_of
 
 BEFORE, AFTER = (FIXTURES / f"train_{side}.json.gz" for side in ("before", "after"))
 SLOW, QUICK = (FIXTURES / f"torch_regress_{side}.json.gz" for side in ("after", "before"))
@@ -60,7 +61,8 @@ def test_a_window_a_fault_and_no_finding(said, tmp_path):
     part = said("query", "diagnose", BEFORE, "--from", "+14ms", "--to", "+20ms")
     assert part.startswith("The chosen part of a step takes") and "No concrete change" in part and not numbered(part)
     (cut := tmp_path / "cut.json.gz").write_bytes(SLOW.read_bytes()[:-2000])
-    assert said("query", "diagnose", cut).startswith("Fault: unhealthy_trace")
+    plan = said("query", "diagnose", cut)
+    assert plan.startswith("Fault: unhealthy_trace") and "what sets the pace is unsure" in " ".join(plan.split())
     facts = said("info", cut)
     assert re.search("data loss +compressed data is cut off", facts) and "tpext_" not in facts.split("\n", 1)[1]
 
@@ -131,3 +133,8 @@ def test_a_trace_that_lost_data_passes_no_gate(said, tmp_path):
     comment = said(*arguments, status=4)
     assert re.match("- DAMAGED: .*cut off", comment) and "undecided" in comment and "passed" not in comment
     assert re.match("(?s)- DAMAGED: .* passed", said(*arguments, "--allow-loss"))
+
+
+@pytest.mark.parametrize(("target", "shown"), [("(pauses)", "(pauses)"), ("load", "(load)"), ("(a) b", "((a) b)")])
+def test_a_target_stands_in_one_pair_of_brackets(target, shown):
+    assert name_of({"finding": "host_pause", "target": target}) == f"host_pause {shown}"

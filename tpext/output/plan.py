@@ -64,7 +64,10 @@ class Plan:
             return ["There is no step to time, so there is no plan."]
         basis = f" ({outlook['basis']})" if outlook["basis"] else ""
         subject = outlook["subject"].capitalize().replace("A ", "A guessed " if outlook["is_guessed"] else "A ")
-        lines = [f"{subject} takes {duration(step)}{basis}. {outlook['pace']}"]
+        pace = (
+            "Until the fault is mended, what sets the pace is unsure." if self.sections()["faults"] else outlook["pace"]
+        )
+        lines = [f"{subject} takes {duration(step)}{basis}. {pace}"]
         if count:
             lines.append(outcome(range(1, count + 1), step, planned, outlook["mean_saving_dur"]))
         elif outlook["is_priced"]:
@@ -119,7 +122,11 @@ def plans(session: "Session", arguments: Mapping[str, Any] | None = None) -> lis
 
 
 def name_of(row: "Record") -> str:
-    return f"{row['finding']} ({worded(row['target'], 'target', None, None)})" if row["target"] else str(row["finding"])
+    if not row["target"]:
+        return str(row["finding"])
+    target = worded(row["target"], "target", None, None)
+    is_bracketed = target.startswith("(") and target.find(")") == len(target) - 1  # as "(pauses)" is
+    return f"{row['finding']} {target if is_bracketed else f'({target})'}"
 
 
 def _saving(row: "Record", section: str) -> str | None:

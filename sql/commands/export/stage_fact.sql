@@ -1,4 +1,5 @@
--- What `fact` would say of stages alone. One that is only there for another's sake has no launch, and so no latency.
+-- The arguments that only stages have, in the form of `fact`. A stage from outside the window has no launch in the
+-- file, and so no latency.
 -- native: sort
 SELECT
   slice.number AS _number, stage.kind, stage.event_id, stage.submission_id, stage.bytes,

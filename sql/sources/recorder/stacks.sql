@@ -1,4 +1,4 @@
--- From stacks to the user's lines of code. docs/recorder.md has the rules.
+-- From stacks to the user's lines of code. docs/capture/webgpu.md has the rules.
 
 CREATE MACRO _web_origin(url) AS regexp_extract(url, '^(?:blob:)?([a-z]+://[^/]*)', 1);
 

@@ -184,7 +184,8 @@ static int flush(Merger *self) {
   Frame *result = self->result;
   int64_t count = self->picked;
   if (count > FRAME_MAX_ROWS - result->rows) return EOVERFLOW;
-  for (size_t i = 0; i < FIRST_VALUE; i++) TRY(column_take(frame_column(result, i), result->rows, &self->cells[i], count));
+  for (size_t i = 0; i < FIRST_VALUE; i++)
+    TRY(column_take(frame_column(result, i), result->rows, &self->cells[i], count));
   Stretch cells = {0};
   for (size_t i = FIRST_VALUE; i < frame_width(result); i++) {
     const Source *sources = value_sources(self, i);

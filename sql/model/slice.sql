@@ -25,7 +25,7 @@ ORDER BY slice.ts, slice.id;
 
 CREATE TABLE flow AS
 SELECT
-  row_number() OVER (ORDER BY target.ts, flow.slice_in, flow.slice_out) - 1 AS id,
+  row_number() OVER (ORDER BY target.ts, flow.slice_in, flow.slice_out, flow.id) - 1 AS id,
   flow.slice_out, flow.slice_in, flow.trace_id,
   _arg_set('flow', flow.id) AS arg_set_id
 FROM staged.flow

@@ -11,7 +11,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from helpers import FIXTURES
 from protos import trace_bytes
 
-from tpext.decode import core, frame_of, shredding
+from tpext.decode import core, frame_of, rows_of, shredding
 from tpext.sources.perfetto import fields
 
 SEEDS = range(150)
@@ -123,6 +123,18 @@ def test_accumulate(seed):
     makers = {name: lambda: maybe(rng, rng.randrange(3)) for name in ("track", "ts", "tie")}
     rows = random_table(rng, makers | {"amount": lambda: maybe(rng, number(rng, 9))})
     assert cells(core.accumulate(rows)) == cells(oracles.accumulate(rows))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_equal_lists_get_one_number(seed):
+    rng = random.Random(seed)
+    lists = [tuple(rng.choices(range(3), k=rng.randint(1, 3))) for _ in range(rng.randrange(60))]
+    values = [(packet, value) for packet, one in enumerate(lists) for value in one]
+    rows = rows_of(core.number_lists(frame_of({"packet": int, "value": int}, values)), "whole_packet", "list")
+    whole = [row for row in rows if row[0] is not None]
+    assert [packet for packet, _ in whole] == list(range(len(lists)))
+    numbers = [number for _, number in whole]
+    assert [numbers.index(one) for one in numbers] == [lists.index(one) for one in lists]
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -42,8 +42,12 @@ def without_rows(frame: Frame) -> str:
 
 def register(connection: duckdb.DuckDBPyConnection, name: str, frame: Frame) -> str:
     """Lets every cursor read a frame, with integers of 64 bits. Gives the SQL that stands for it after FROM."""
-    integers = [identifier(column) for column, kind, _ in frame.describe() if kind == ColumnType.INT]
-    casts = f"REPLACE ({', '.join(f'{column}::BIGINT AS {column}' for column in integers)})" if integers else ""
+    replaced = [
+        f"{identifier(column) if is_set else 'NULL'}::{_SQL_TYPES[kind]} AS {identifier(column)}"
+        for column, kind, is_set in frame.describe()
+        if kind == ColumnType.INT or not is_set  # a constant is not scanned, and the planner drops what tests it
+    ]
+    casts = f"REPLACE ({', '.join(replaced)})" if replaced else ""
     if len(frame) > MOST_COPIED_ROWS:
         connection.from_arrow(_Sized(frame)).create_view(name)
         return f"(SELECT * {casts} FROM private.{name})"

@@ -125,8 +125,13 @@ class Namespace:
 
     def sole_frame(self, name: str) -> Frame | None:
         """The frame that a table is, if it is one."""
-        parts = self.active_parts(name)
-        return self.frame(parts[0]) if len(parts) == 1 and self._is_frame(parts[0]) else None
+        if len(parts := self.active_parts(name)) != 1:
+            return None
+        if self._is_frame(parts[0]):
+            return self.frame(parts[0])
+        step = self.step(parts[0])
+        renamed = step and _RENAMING.fullmatch(step.body)
+        return self.sole_frame(renamed[1]) if renamed else None
 
     def _is_frame(self, part: str) -> bool:
         step = None if part in self.frames else self.step(part)

@@ -1,30 +1,41 @@
 -- Track event counters, and the thread times that slices take from them.
 
+-- native: join
+CREATE TABLE timed_int AS
+SELECT extra.id, extra.packet, extra.value, event.state, event.generation, event.ts
+FROM extra_int AS extra
+LEFT JOIN timed_event AS event ON event.packet = extra.packet;
+
+CREATE VIEW timed_extra AS
+SELECT id, packet, state, generation, ts, 31 AS tag, value::DOUBLE AS value FROM timed_int;
+
+-- when: extra_double
+CREATE VIEW timed_extra__double AS
+SELECT extra.id, extra.packet, event.state, event.generation, event.ts, 45 AS tag, extra.value
+FROM extra_double AS extra
+JOIN timed_event AS event ON event.packet = extra.packet;
+
 -- when: extra_int.packet repeats, extra_double.packet repeats
 CREATE VIEW placed_extra AS
-SELECT packet, 31 AS tag, value::DOUBLE AS value, id - min(id) OVER (PARTITION BY packet) AS place FROM extra_int
-UNION ALL
-SELECT packet, 45, value, id - min(id) OVER (PARTITION BY packet) FROM extra_double;
+SELECT *, id - min(id) OVER (PARTITION BY packet, tag) AS place FROM timed_extra;
 
 CREATE VIEW placed_extra AS
-SELECT packet, 31 AS tag, value::DOUBLE AS value, 0 AS place FROM extra_int
-UNION ALL
-SELECT packet, 45, value, 0 FROM extra_double;
+SELECT *, 0 AS place FROM timed_extra;
 
 -- Extra values pair by position with the event's uuids, else with its sequence's defaults.
 CREATE VIEW extra_value AS
 WITH listed AS (
-  SELECT packet, tag, list(value ORDER BY id) AS uuids FROM counter_uuid GROUP BY packet, tag
+  SELECT packet, tag, value AS uuid, row_number() OVER (PARTITION BY packet, tag ORDER BY id) - 1 AS place
+  FROM counter_uuid
 )
-SELECT
-  event.packet, event.generation, event.ts, coalesce(own.uuids, usual.uuids)[value.place + 1] AS uuid, value.value,
-  value.tag * 1000 + value.place AS place
+SELECT value.packet, value.generation, value.ts, listed.uuid, value.value, value.tag * 1000 + value.place AS place
 FROM placed_extra AS value
-JOIN timed_event AS event ON event.packet = value.packet
-JOIN state ON state.id = event.state
-LEFT JOIN listed AS own ON own.packet = value.packet AND own.tag = value.tag
-LEFT JOIN listed AS usual ON usual.packet = state.defaults_packet AND usual.tag = value.tag
-WHERE _is_time(event.ts);
+JOIN state ON state.id = value.state
+LEFT JOIN listed AS own ON own.packet = value.packet AND own.tag = value.tag AND own.place = 0
+LEFT JOIN listed
+  ON listed.packet = coalesce(own.packet, state.defaults_packet) AND listed.tag = value.tag
+    AND listed.place = value.place
+WHERE _is_time(value.ts);
 
 -- An incremental counter adds up within one generation of its sequence.
 -- native: accumulate
@@ -32,7 +43,7 @@ CREATE TABLE added_value AS
 WITH raw AS (
   SELECT packet, generation, ts, uuid, value, place FROM extra_value
   UNION ALL
-  SELECT packet, generation, ts, uuid, coalesce(counter_value, double_counter_value), 99999 FROM shaped WHERE type = 4
+  SELECT packet, generation, ts, uuid, coalesce(counter_value, double_counter_value), 99999 FROM event WHERE type = 4
 ),
 described AS (
   SELECT
@@ -95,36 +106,52 @@ WHERE builtin IS NOT NULL AND place < 99999 AND is_valid;
 CREATE VIEW thread_value__old AS
 SELECT packet, builtin, value FROM old_thread_value;
 
--- when: extra_int, extra_double, old_thread_value
-CREATE VIEW slice_thread_time AS
-WITH reading AS (
-  SELECT
-    nested.slice_id AS id,
-    max(value) FILTER (builtin = 1 AND kind <> 1) AS thread_ts,
-    max(value) FILTER (builtin = 1 AND kind = 1) AS end_time,
-    max(value) FILTER (builtin = 2 AND kind <> 1) AS instructions,
-    max(value) FILTER (builtin = 2 AND kind = 1) AS end_instructions,
-    bool_or(kind = 2) AS is_complete
-  FROM thread_value
-  JOIN nested ON nested.id = thread_value.packet
-  JOIN known_track ON known_track.key = nested.track
-  WHERE kind < 3 AND known_track.utid IS NOT NULL
-  GROUP BY nested.slice_id
-)
+-- when: extra_int.packet repeats, extra_double, old_thread_value
+CREATE VIEW thread_reading AS
+SELECT packet, max(value) FILTER (builtin = 1) AS time, max(value) FILTER (builtin = 2) AS instructions
+FROM thread_value
+GROUP BY packet;
+
+CREATE VIEW thread_reading AS
+SELECT packet, CASE builtin WHEN 1 THEN value END AS time, CASE builtin WHEN 2 THEN value END AS instructions
+FROM thread_value;
+
+-- native: gather
+CREATE TABLE event_reading AS
+SELECT * FROM thread_reading;
+
+CREATE VIEW slice_end AS
+SELECT slice_id, id FROM nested WHERE kind = 1 AND slice_id < _ftrace_id(0);
+
+-- native: join
+CREATE TABLE read_slice AS
 SELECT
-  reading.id, thread_ts, instructions AS thread_instruction_count,
-  CASE
-    WHEN is_complete AND thread_ts IS NOT NULL THEN _from_us(coalesce(thread_duration_us, 0))
-    ELSE nullif(TRY(end_time - thread_ts), 0)
+  slice.id, slice.ts, slice.slice_dur AS dur, slice.track, slice.lane, slice.category, slice.name, slice.depth,
+  slice.parent_id, slice.kind, first.time, first.instructions, last.time AS end_time,
+  last.instructions AS end_instructions, event.thread_duration_us, event.thread_instruction_delta
+FROM nested AS slice
+LEFT JOIN slice_end AS closing ON closing.slice_id = slice.id
+LEFT JOIN event_reading AS first ON first.packet = slice.id
+LEFT JOIN event_reading AS last ON last.packet = closing.id
+LEFT JOIN track_event AS event ON event.packet = slice.id;
+
+-- Slices with their thread times, which count only on a thread's track.
+-- when: extra_int, extra_double, old_thread_value
+CREATE VIEW timed_slice AS
+SELECT
+  id, ts, dur, track, lane, category, name, depth, parent_id,
+  CASE WHEN on_thread THEN time END AS thread_ts,
+  CASE WHEN on_thread THEN instructions END AS thread_instruction_count,
+  CASE WHEN thread_ts IS NULL THEN NULL
+    WHEN kind = 2 THEN _from_us(coalesce(thread_duration_us, 0))
+    ELSE nullif(TRY(end_time - time), 0)
   END AS thread_dur,
-  CASE
-    WHEN is_complete AND instructions IS NOT NULL THEN coalesce(event.thread_instruction_delta, 0)
+  CASE WHEN thread_instruction_count IS NULL THEN NULL
+    WHEN kind = 2 THEN coalesce(thread_instruction_delta, 0)
     ELSE TRY(end_instructions - instructions)
   END AS thread_instruction_delta
-FROM reading
-LEFT JOIN (SELECT * FROM track_event WHERE coalesce(thread_duration_us, thread_instruction_delta) IS NOT NULL) AS event
-  ON event.packet = reading.id
-WHERE reading.id < _ftrace_id(0);
+FROM (SELECT *, track IN (SELECT key FROM known_track WHERE utid IS NOT NULL) AS on_thread FROM read_slice)
+WHERE depth IS NOT NULL;
 
-CREATE VIEW slice_thread_time AS
-SELECT NULL::BIGINT AS id, NULL::BIGINT AS thread_ts WHERE false;
+CREATE VIEW timed_slice AS
+SELECT * FROM nested_slice;

@@ -155,7 +155,7 @@ WHERE (nullif(later.parent_uuid, 0), later.process_pid, later.thread_pid, later.
   IS DISTINCT FROM (first.parent_uuid, first.process_pid, first.thread_pid, first.thread_tid, first.counter);
 
 CREATE VIEW marking AS
-SELECT uuid, ts, packet, name, has_first_packet FROM shaped WHERE type IN (1, 2, 3) OR phase IS NOT NULL;
+SELECT uuid, ts, packet, name, has_first_packet FROM event WHERE type IN (1, 2, 3) OR phase IS NOT NULL;
 
 -- A table, so that DuckDB knows it for the small side of its join.
 CREATE TABLE first_marking AS

@@ -21,53 +21,49 @@ WITH resolved AS (
       WHEN category_iids IS NULL THEN categories
       WHEN categories IS NULL THEN coalesce(category.text, 'unknown(' || category_iids || ')')
       ELSE concat_ws(',', category.text, categories)
-    END AS category
+    END AS category, category_list.text AS all_categories
   FROM event_sample AS event
   JOIN state ON state.id = event.state
   LEFT JOIN defaults ON defaults.packet = state.defaults_packet
   LEFT JOIN event_name AS interned
     ON interned.generation = event.generation AND interned.iid = coalesce(name_iid, legacy_name_iid)
   LEFT JOIN category_name AS category ON category.generation = event.generation AND category.iid = category_iids
+  LEFT JOIN category_list ON category_list.shape = event.shape
 )
 SELECT
-  shape, uuid, name, category, has_first_packet,
+  shape, uuid, name, coalesce(all_categories, category) AS category, has_first_packet,
   -- Perfetto has no notion of a framework operator: any slice counts but a GPU call or a mere annotation.
-  gpu_api IS NULL AND coalesce(category NOT IN ('user_annotation', 'tx', 'python_function'), true) AS is_scope,
+  gpu_api IS NULL AND coalesce(resolved.category NOT IN ('user_annotation', 'tx', 'python_function'), true) AS is_scope,
   CASE WHEN phase IS NULL AND uuid <> 0 AND type BETWEEN 1 AND 3 THEN type - 1 END AS kind,
   CASE WHEN phase IS NOT NULL OR uuid = 0 OR coalesce(type, 0) NOT BETWEEN 1 AND 4 THEN true END AS is_unusual
 FROM resolved;
 
 -- Interned categories come first, then inline ones.
-CREATE TABLE category_list AS
+-- when: more_category_iid, more_category
+CREATE VIEW category_list AS
 WITH listed AS (
   SELECT packet, 0 AS place, category_iids AS iid, NULL::VARCHAR AS text
-  FROM track_event
+  FROM event_sample
   WHERE category_iids IS NOT NULL
   UNION ALL SELECT packet, 1 + id, value, NULL FROM more_category_iid
-  UNION ALL SELECT packet, 1::BIGINT << 32, NULL, categories FROM track_event WHERE categories IS NOT NULL
+  UNION ALL SELECT packet, 1::BIGINT << 32, NULL, categories FROM event_sample WHERE categories IS NOT NULL
   UNION ALL SELECT packet, (1::BIGINT << 32) + 1 + id, NULL, value FROM more_category
 )
-SELECT listed.packet, string_agg(coalesce(listed.text, interned.text), ',' ORDER BY place) AS text
+SELECT event.shape, string_agg(coalesce(listed.text, interned.text), ',' ORDER BY place) AS text
 FROM listed
-JOIN track_event ON track_event.packet = listed.packet
-LEFT JOIN category_name AS interned ON interned.generation = track_event.generation AND interned.iid = listed.iid
-WHERE listed.packet IN (SELECT packet FROM more_category_iid UNION ALL SELECT packet FROM more_category)
-GROUP BY listed.packet;
+JOIN event_sample AS event ON event.packet = listed.packet
+LEFT JOIN category_name AS interned ON interned.generation = event.generation AND interned.iid = listed.iid
+WHERE coalesce(event.more_category_iid, event.more_category) IS NOT NULL
+GROUP BY event.shape;
 
-CREATE VIEW shaped AS
+CREATE VIEW category_list AS
+SELECT NULL::BIGINT AS shape, NULL::VARCHAR AS text WHERE false;
+
+CREATE VIEW event AS
 SELECT event.* EXCLUDE (name, shape), shape.*
 FROM timed_event AS event
 JOIN event_shape AS shape ON shape.shape = event.shape
 WHERE event.ts IS NOT NULL;
-
--- when: more_category_iid, more_category
-CREATE VIEW event AS
-SELECT shaped.* REPLACE (coalesce(category_list.text, category) AS category)
-FROM shaped
-LEFT JOIN category_list ON category_list.packet = shaped.packet;
-
-CREATE VIEW event AS
-SELECT * FROM shaped;
 
 CREATE VIEW unusual_event AS
 SELECT * FROM event WHERE is_unusual = 1;
@@ -80,7 +76,7 @@ SELECT
 FROM event
 WHERE kind IS NOT NULL;
 
--- when: mark__*, more_category_iid, more_category, track_event.timestamp_delta_us, track_event.timestamp_absolute_us
+-- when: mark__*, track_event.timestamp_delta_us, track_event.timestamp_absolute_us
 -- native: nest
 CREATE TABLE nested AS
 SELECT * FROM mark;

@@ -21,14 +21,17 @@ WHERE slice.depth = 0;
 -- A slice lies on the lane of the outermost slice around it.
 -- when: shared_track
 CREATE VIEW laned_slice AS
-SELECT slice.* REPLACE (coalesce(root.lane, slice.lane, 0) AS lane)
-FROM (SELECT * FROM nested_slice WHERE track IN (SELECT key FROM shared_track)) AS slice
-ASOF LEFT JOIN shared_lane AS root ON root.owner = slice.track AND root.ts <= slice.ts
-UNION ALL
-SELECT * REPLACE (coalesce(lane, 0) AS lane) FROM nested_slice AS slice ANTI JOIN shared_track ON key = slice.track;
+WITH shared AS (
+  SELECT slice.id, root.lane
+  FROM (SELECT id, track, ts FROM nested_slice WHERE track IN (SELECT key FROM shared_track)) AS slice
+  ASOF JOIN shared_lane AS root ON root.owner = slice.track AND root.ts <= slice.ts
+)
+SELECT slice.* REPLACE (coalesce(shared.lane, slice.lane, 0) AS lane)
+FROM timed_slice AS slice
+LEFT JOIN shared ON shared.id = slice.id;
 
 CREATE VIEW laned_slice AS
-SELECT * REPLACE (coalesce(lane, 0) AS lane) FROM nested_slice;
+SELECT * REPLACE (coalesce(lane, 0) AS lane) FROM timed_slice;
 
 CREATE TABLE track_row AS
 WITH used AS (
@@ -63,11 +66,10 @@ LEFT JOIN gpu ON gpu.gpu = track.gpu_id AND gpu.machine_id = coalesce(track.mach
 
 -- local: track, lane
 CREATE VIEW slice AS
-SELECT slice.*, track.id AS track_id, time.* EXCLUDE (id)
+SELECT slice.*, track.id AS track_id
 FROM laned_slice AS slice
 JOIN known_track ON known_track.key = slice.track
-JOIN track_row AS track ON track.timeline = known_track.timeline AND track.lane = slice.lane
-LEFT JOIN slice_thread_time AS time ON time.id = slice.id;
+JOIN track_row AS track ON track.timeline = known_track.timeline AND track.lane = slice.lane;
 
 CREATE VIEW counter AS
 SELECT value.ts, value.value, value.position, track.id AS track_id

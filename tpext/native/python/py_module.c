@@ -87,6 +87,11 @@ static PyObject *py_shapes(PyObject *module, PyObject *args) {
   return frame ? finish(distinct, status) : NULL;
 }
 
+static PyObject *py_number_lists(PyObject *module, PyObject *rows) {
+  (void)module;
+  return run_routine(number_lists, rows);
+}
+
 static PyObject *py_paths(PyObject *module, PyObject *rows) {
   (void)module;
   return run_routine(paths, rows);
@@ -186,6 +191,7 @@ static PyMethodDef functions[] = {
     {"append", py_frame_append, METH_VARARGS, NULL},
     {"join", py_join, METH_VARARGS, NULL},
     {"shapes", py_shapes, METH_VARARGS, NULL},
+    {"number_lists", py_number_lists, METH_O, NULL},
     {"nest", py_nest, METH_O, NULL},
     {"lanes", py_lanes, METH_O, NULL},
     {"accumulate", py_accumulate, METH_O, NULL},

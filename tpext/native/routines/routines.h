@@ -12,6 +12,13 @@ int join(Frame *frame, const char *key, Frame *other);
  * `distinct` gets the first row of each shape. */
 int shapes(Frame *frame, const Frame *keys, Frame *distinct);
 
+/* Rows are the values of a repeated field, with those of one `packet` in a run.
+ *
+ * Added columns:
+ *     list: a number for the packet's values up to this `value`, the same for equal lists.
+ *     whole_packet: the `packet`, in its last row only. */
+int number_lists(Frame *frame);
+
 /* Whether an integer column has a value twice. */
 int has_repeats(const Frame *frame, const char *name, bool *answer);
 

@@ -19,13 +19,16 @@ Decoded = tuple[dict[str, Frame], dict[str, int]]
 _SHAPES = {
     "track_event": (
         "event_sample",
-        "state type track_uuid name_iid legacy_name_iid name category_iids categories gpu_api phase",
+        "state type track_uuid name_iid legacy_name_iid name category_iids categories more_category_iid more_category "
+        "gpu_api phase",
     ),
     "render_event": (
         "stage_sample",
         "generation gpu_id hw_queue_iid hw_queue_id stage_iid stage_id name_iid name",
     ),
 }
+# Tables of an event's further values. The event gets a column of that name, which numbers their distinct lists.
+_LISTS = {"more_category_iid", "more_category"}
 # Below this, the second core is better spent importing DuckDB.
 _SPLIT_FROM_BYTES = 64 << 20
 _ZSTD_FIELD = 133
@@ -66,6 +69,9 @@ def _shred_first(file: Input, options: Options) -> Decoded:
 
 def _shred_shapes(file: Input, options: Options, plan: Plan) -> Decoded:
     tables, counts = shred(plan, file, options)
+    for table in _LISTS & tables.keys():
+        lists = core.select(core.number_lists(tables[table]), [("whole_packet", "packet"), ("list", table)])
+        core.join(tables["track_event"], "packet", lists)
     for table in _SHAPES.keys() & tables.keys():
         name, columns = _SHAPES[table]
         keys = core.select(tables[table], [(column, column) for column in columns.split()])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from tpext.base.errors import InputError
 from tpext.base.options import Options
 from tpext.build.decoded import Decoded, mixins
-from tpext.decode import Frame, frame_of
+from tpext.decode import Frame, core, frame_of
 from tpext.sources.inputs import Input
 
 if TYPE_CHECKING:
@@ -30,6 +30,12 @@ _WORK = {
     f"{_CUPTI}MEMSET": "fill",
     f"{_CUPTI}GRAPH_TRACE": "graph",
 }
+# Most of what SQL works out about a row depends on these columns, which have few combinations. Each is a `shape`, and
+# the table `NAME_sample` holds the first row of each.
+_SHAPES = {
+    "call": "origin globalTid nameId eventClass",
+    "work": "origin globalPid deviceId demangledName shortName copyKind srcKind dstKind migrationCause graphId",
+}
 _UNREAD_WORK = ("DX12_WORKLOAD", "OPENGL_WORKLOAD", "VULKAN_WORKLOAD")
 
 
@@ -46,6 +52,9 @@ def read(file: Input, options: Options) -> Decoded:
         tables = _frames(database)
         unread = [(table,) for table in _UNREAD_WORK if database.has_rows(table)]
         start = database.frame({"TARGET_INFO_SESSION_START_TIME": ""}, "utcEpochNs")
+    for name, columns in _SHAPES.items():
+        rows = tables[f"{name}_row"]
+        tables[f"{name}_sample"] = core.shapes(rows, core.select(rows, [(one, one) for one in columns.split()]))
     tables["unread_work"] = frame_of({"name": str}, unread)
     folders = (
         "nsight",

@@ -3,11 +3,11 @@
 CREATE VIEW capability AS
 WITH found AS (
   SELECT
-    EXISTS (SELECT 1 FROM work_row) AS has_work,
-    EXISTS (SELECT 1 FROM work_row WHERE origin = 'graph') AS has_whole_graphs,
+    EXISTS (SELECT 1 FROM work_sample) AS has_work,
+    EXISTS (SELECT 1 FROM work_sample WHERE origin = 'graph') AS has_whole_graphs,
     (SELECT string_agg(name, ', ') FROM unread_work) AS unread,
-    EXISTS (SELECT 1 FROM call_row WHERE origin = 'cuda') AS has_calls,
-    EXISTS (SELECT 1 FROM call_row WHERE origin IN ('vulkan', 'opengl', 'dx12')) AS has_graphics,
+    EXISTS (SELECT 1 FROM call_sample WHERE origin = 'cuda') AS has_calls,
+    EXISTS (SELECT 1 FROM call_sample WHERE origin IN ('vulkan', 'opengl', 'dx12')) AS has_graphics,
     EXISTS (SELECT 1 FROM event_row) AS has_events,
     EXISTS (SELECT 1 FROM sync_row WHERE syncType = 2 AND eventId <> 4294967295) AS has_stream_waits,
     EXISTS (SELECT 1 FROM memory_row) AS has_memory,

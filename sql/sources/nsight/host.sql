@@ -12,9 +12,9 @@ SELECT string_id, any_value(value) AS value FROM string_row GROUP BY string_id;
 -- local: key
 CREATE TABLE process AS
 WITH used AS (
-  SELECT _process_of(globalTid) AS key FROM call_row
+  SELECT _process_of(globalTid) AS key FROM call_sample
   UNION SELECT _process_of(globalTid) FROM range_row
-  UNION SELECT _process_of(globalPid) FROM work_row
+  UNION SELECT _process_of(globalPid) FROM work_sample
 ),
 named AS (
   SELECT _process_of(globalPid) AS key, arg_max(name, id) AS name FROM process_row GROUP BY 1
@@ -24,7 +24,7 @@ SELECT row_number() OVER (ORDER BY key) AS upid, key, key & 16777215 AS pid, nam
 -- local: key
 CREATE TABLE thread AS
 WITH used AS (
-  SELECT coalesce(globalTid, 0) AS key FROM call_row UNION SELECT coalesce(globalTid, 0) FROM range_row
+  SELECT coalesce(globalTid, 0) AS key FROM call_sample UNION SELECT coalesce(globalTid, 0) FROM range_row
 ),
 named AS (
   SELECT globalTid AS key, arg_max(value, (priority, -id)) AS name
@@ -38,18 +38,19 @@ JOIN process ON process.key = _process_of(used.key)
 LEFT JOIN named ON named.key = used.key;
 
 -- The runtime's names end in the version that brought them in, as `cudaLaunchKernel_v7000` does.
-CREATE TABLE host_call AS
-WITH plain AS (
-  SELECT string_id, regexp_replace(value, '_v\d{4,}$', '') AS name
-  FROM string
-  WHERE string_id IN (SELECT nameId FROM call_row)
-)
+CREATE TABLE call_shape AS
 SELECT
-  id * 4 AS id, ts, end_ts - ts AS dur, plain.name, utid, upid, nullif(correlationId, 0) AS correlation, returnValue,
+  shape, regexp_replace(value, '_v\d{4,}$', '') AS name, utid, upid,
   CASE WHEN origin <> 'cuda' THEN origin WHEN eventClass = 1 THEN 'cuda_driver' ELSE 'cuda_runtime' END AS category
-FROM call_row
+FROM call_sample
 JOIN thread ON thread.key = coalesce(globalTid, 0)
-LEFT JOIN plain ON string_id = nameId
+LEFT JOIN string ON string_id = nameId;
+
+CREATE VIEW host_call AS
+SELECT
+  id * 4 AS id, ts, end_ts - ts AS dur, name, utid, upid, nullif(correlationId, 0) AS correlation, returnValue, category
+FROM call_row
+JOIN call_shape USING (shape)
 WHERE _is_span(ts, end_ts);
 
 CREATE VIEW cuda_call AS
@@ -62,14 +63,21 @@ FROM range_row
 WHERE eventType IN (34, 59, 60, 70, 71);
 
 -- PyTorch's emit_nvtx ends each name in numbers that make it unique.
+-- native: gather
 CREATE TABLE named_range AS
+WITH listed AS (
+  SELECT id * 4 + 1 AS id, ts, coalesce(end_ts - ts, -1) AS dur, utid AS thread, coalesce(text, value) AS text
+  FROM nvtx_event
+  JOIN thread ON thread.key = coalesce(globalTid, 0)
+  LEFT JOIN string ON string_id = textId
+  WHERE _is_span(ts, coalesce(end_ts, ts))
+)
 SELECT
-  id * 4 + 1 AS id, ts, coalesce(end_ts - ts, -1) AS dur, utid AS thread, coalesce(text, value) AS text,
-  regexp_replace(coalesce(text, value), '(?s), (seq|op_id|sizes|stashed seq) = .*', '') AS name
-FROM nvtx_event
-JOIN thread ON thread.key = coalesce(globalTid, 0)
-LEFT JOIN string ON string_id = textId
-WHERE _is_span(ts, coalesce(end_ts, ts));
+  *,
+  CASE WHEN contains(text, ' = ') THEN regexp_replace(text, '(?s), (seq|op_id|sizes|stashed seq) = .*', '')
+    ELSE text END AS name,
+  CASE WHEN name <> text AND regexp_matches(name, '^[a-z_0-9]+::|Backward\d*$') THEN true END AS is_operator
+FROM listed;
 
 CREATE VIEW host_span AS
 SELECT
@@ -82,9 +90,7 @@ SELECT
   END AS role
 FROM host_call
 UNION ALL
-SELECT
-  id, ts, dur, name, 'nvtx', thread,
-  CASE WHEN name <> text AND regexp_matches(name, '^[a-z_0-9]+::|Backward\d*$') THEN 'operator' ELSE 'annotation' END
+SELECT id, ts, dur, name, 'nvtx', thread, CASE is_operator WHEN 1 THEN 'operator' ELSE 'annotation' END
 FROM named_range;
 
 CREATE VIEW phase AS

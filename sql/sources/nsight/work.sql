@@ -23,11 +23,9 @@ CREATE MACRO _migration_cause(cause) AS
 MAP {1: 'prefetch', 2: 'page fault', 3: 'near a page fault', 4: 'eviction', 5: 'frequent access'}[cause];
 
 -- The export does not name copies and fills. They get the names that PyTorch's profiler gives them.
-CREATE TABLE gpu_work AS
+CREATE TABLE work_shape AS
 SELECT
-  work_row.id * 4 + 2 AS id, ts, end_ts - ts AS dur, upid AS process, nullif(correlationId, 0) AS correlation,
-  coalesce(gpu, deviceId, 0) AS device, coalesce(streamId, 0) AS stream, bytes,
-  try(gridX * gridY * gridZ) AS blocks, try(blockX * blockY * blockZ) AS threads,
+  shape, upid AS process, coalesce(gpu, deviceId, 0) AS device,
   CASE WHEN origin IN ('copy', 'fill') THEN origin ELSE 'compute' END AS kind,
   CASE origin
     WHEN 'kernel' THEN value
@@ -43,10 +41,18 @@ SELECT
       END, ')'
     )
   END AS name
-FROM work_row
+FROM work_sample
 JOIN process ON process.key = _process_of(globalPid)
 LEFT JOIN visible_gpu USING (upid, deviceId)
-LEFT JOIN string ON string_id = coalesce(demangledName, shortName)
+LEFT JOIN string ON string_id = coalesce(demangledName, shortName);
+
+CREATE VIEW gpu_work AS
+SELECT
+  id * 4 + 2 AS id, ts, end_ts - ts AS dur, process, nullif(correlationId, 0) AS correlation, device,
+  coalesce(streamId, 0) AS stream, bytes, try(gridX * gridY * gridZ) AS blocks,
+  try(blockX * blockY * blockZ) AS threads, kind, name
+FROM work_row
+JOIN work_shape USING (shape)
 WHERE _is_span(ts, end_ts);
 
 CREATE VIEW activity AS
@@ -54,10 +60,14 @@ SELECT * FROM gpu_work
 UNION ALL BY NAME
 SELECT id, ts, dur, name, 'call' AS kind, upid AS process, correlation, utid AS tid FROM cuda_call;
 
+-- when: named_range.is_operator
 CREATE VIEW launch AS
 SELECT launcher.id, launcher.ts, launcher.dur, launcher.name, 'cuda' AS api, tid AS utid, scope_name AS op
 FROM launcher
 JOIN nested USING (id);
+
+CREATE VIEW launch AS
+SELECT id, ts, dur, name, 'cuda' AS api, tid AS utid FROM launcher;
 
 CREATE VIEW grid AS
 SELECT id, blocks, threads, multiprocessors

@@ -35,8 +35,13 @@ END;
 
 -- when: stage
 CREATE VIEW copy AS
-SELECT id, _direction_by_name(name) AS direction, _host_memory_by_name(name) AS host_memory
+WITH named AS (
+  SELECT name, _direction_by_name(name) AS direction, _host_memory_by_name(name) AS host_memory
+  FROM (SELECT DISTINCT name FROM stage WHERE kind = 'copy')
+)
+SELECT id, named.direction, named.host_memory
 FROM stage
+JOIN named ON named.name IS NOT DISTINCT FROM stage.name
 WHERE kind = 'copy';
 
 CREATE VIEW copy AS

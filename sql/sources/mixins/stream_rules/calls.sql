@@ -38,13 +38,17 @@ SELECT
   NULL::BIGINT AS queue_id, NULL::BIGINT AS event_queue_id, NULL::BIGINT AS event_seq
 WHERE false;
 
+-- A source that has a shorter list of its calls' names gives that.
+CREATE VIEW api_name AS
+SELECT name FROM api_call;
+
 -- Each call that waits or sets a wait up. It waits for what `target_queue_id` was given before `target_seq`.
 -- The flags let the other steps tell at no cost whether they apply.
 -- native: gather
 CREATE TABLE api_wait AS
 WITH known AS (
   -- `min` keeps the planner from matching the patterns against every call.
-  SELECT name, _call_meaning(min(name)) AS meaning FROM api_call GROUP BY name HAVING meaning IS NOT NULL
+  SELECT name, _call_meaning(min(name)) AS meaning FROM api_name GROUP BY name HAVING meaning IS NOT NULL
 ),
 named AS (
   SELECT * FROM api_call JOIN known USING (name)
@@ -59,7 +63,7 @@ outermost AS (
 record AS (
   SELECT * FROM api_record QUALIFY row_number() OVER (PARTITION BY process, seq ORDER BY queue_id, meaning) = 1
 ),
-joined AS (
+joined AS MATERIALIZED (
   SELECT
     process, seq, call.id AS call_id, ts, dur, thread, device, queue_id, event_queue_id,
     coalesce(call.meaning, record.meaning) AS meaning, record.seq IS NOT NULL AS is_recorded,
@@ -70,14 +74,14 @@ joined AS (
   WHERE call.id IS NOT NULL OR record.meaning = 'stream_wait'
 )
 SELECT
-  row_number() OVER (ORDER BY process, seq, call_id) AS id, * EXCLUDE (event_queue_id, event_seq), ts + dur AS end_ts,
+  row_number() OVER () AS id, * EXCLUDE (event_queue_id, event_seq), ts + dur AS end_ts,
   CASE meaning WHEN 'stream_sync' THEN queue_id ELSE event_queue_id END AS target_queue_id,
   CASE meaning WHEN 'stream_sync' THEN seq ELSE event_seq END AS target_seq,
   CASE WHEN is_recorded AND meaning IN ('stream_sync', 'event_sync') THEN true END AS is_recorded_sync,
   CASE WHEN NOT is_recorded AND meaning IN ('stream_sync', 'event_sync') THEN true END AS is_bare_sync,
   CASE WHEN is_recorded AND meaning = 'stream_wait' THEN true END AS is_recorded_wait,
   -- Where any is recorded, one that is not was on a stream without work.
-  CASE WHEN meaning = 'stream_wait' AND NOT bool_or(is_recorded) OVER (PARTITION BY meaning)
+  CASE WHEN meaning = 'stream_wait' AND NOT EXISTS (SELECT 1 FROM joined WHERE is_recorded AND meaning = 'stream_wait')
     THEN true END AS is_bare_wait,
   CASE WHEN meaning IN ('device_sync', 'free') THEN true END AS is_device_sync,
   CASE WHEN meaning IN ('device_sync', 'free') AND device IS NULL THEN true END AS lacks_device,

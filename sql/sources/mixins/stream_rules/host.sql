@@ -37,14 +37,27 @@ SELECT DISTINCT
   _sync_primitive(meaning) AS primitive, 'call_name' AS method, 'guessed' AS evidence
 FROM candidate;
 
--- Without a record, the device is that of the thread's latest launch.
+CREATE VIEW lowest_device AS
+SELECT process, min(device) AS device FROM api_stream GROUP BY process;
+
 -- when: api_wait.lacks_device
+CREATE VIEW other_device_batch AS
+SELECT seq FROM api_batch ANTI JOIN lowest_device USING (process, device);
+
+-- Without a record, the device is that of the thread's latest launch.
+-- when: other_device_batch
 CREATE VIEW device_call AS
 SELECT call.* REPLACE (coalesce(call.device, own.device, lowest.device) AS device)
 FROM (SELECT * FROM api_wait WHERE is_device_sync = 1) AS call
 ASOF LEFT JOIN last_launched AS own ON own.process = call.process AND own.thread = call.thread AND own.seq < call.seq
-LEFT JOIN (SELECT process, min(device) AS device FROM api_stream GROUP BY process) AS lowest
-  ON lowest.process = call.process;
+LEFT JOIN lowest_device AS lowest ON lowest.process = call.process;
+
+-- The same, where each process has one device.
+-- when: api_wait.lacks_device
+CREATE VIEW device_call AS
+SELECT call.* REPLACE (coalesce(call.device, lowest.device) AS device)
+FROM (SELECT * FROM api_wait WHERE is_device_sync = 1) AS call
+LEFT JOIN lowest_device AS lowest ON lowest.process = call.process;
 
 CREATE VIEW device_call AS
 SELECT * FROM api_wait WHERE is_device_sync = 1;
@@ -60,7 +73,7 @@ FROM device_call AS call
 ASOF LEFT JOIN so_far ON so_far.process = call.process AND so_far.device = call.device AND so_far.seq < call.seq
 WHERE meaning <> 'free' OR so_far.end_ts <= call.end_ts;
 
--- when: api_wait.lacks_device
+-- when: other_device_batch
 CREATE TABLE device_sync AS
 SELECT * FROM device_call;
 

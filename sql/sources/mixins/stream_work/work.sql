@@ -47,6 +47,12 @@ SELECT
   ugpu * 2 + CASE WHEN ts = 0 AND has_lost_times THEN 1 ELSE 0 END AS clock_id
 FROM queued_work;
 
+-- Whether this repeats is quicker to tell than which ids do.
+-- native: gather
+CREATE TABLE call_key AS
+SELECT xor(correlation, process << 32) AS key FROM activity WHERE kind = 'call';
+
+-- when: call_key.key repeats
 CREATE TABLE shared_id AS
 SELECT process, correlation
 FROM activity

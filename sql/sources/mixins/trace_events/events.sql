@@ -20,15 +20,15 @@ SELECT * FROM readable;
 CREATE VIEW stats__records AS
 WITH fault AS (
   SELECT CASE
-    WHEN ph = 'M' THEN NULL
     WHEN ts IS NULL OR ph = '' THEN 'json_tokenizer_failure'
     WHEN NOT _is_time(ts) OR NOT _is_duration(abs(dur)) THEN 'tpext_time_out_of_range'
-    WHEN ph = 'X' AND dur >= 0 THEN NULL
     WHEN ph[1] = 'X' THEN CASE WHEN dur IS NULL THEN 'json_parser_failure'
       WHEN dur < 0 THEN 'slice_negative_duration' END
     WHEN ph = 'C' AND args_size IS NULL THEN 'json_parser_failure'
     WHEN ph[1] NOT IN ('s', 't', 'f', 'B', 'E', 'b', 'e', 'n', 'i', 'I', 'R', 'C') THEN 'tpext_json_phase_unread'
   END AS name
   FROM record
+  -- Most records are plainly sound, and skip the tests above.
+  WHERE (_is_time(ts) AND (ph = 'X' AND _is_duration(dur) OR ph IN ('s', 'f') AND dur IS NULL) OR ph = 'M') IS NOT true
 )
 SELECT name, count(*) AS value FROM fault WHERE name IS NOT NULL GROUP BY name;

@@ -6,6 +6,7 @@ import { api, now } from "./environment.mjs";
 import { usedGpu } from "./frames.mjs";
 import { context, cost, emit, lastId, log } from "./log.mjs";
 import { resourceId } from "./resources.mjs";
+import { originOfCopy, originOfWrite } from "./round_trips.mjs";
 import { stack } from "./stacks.mjs";
 import { isTallied, logHot, sampledStack, tally } from "./tallies.mjs";
 import { regionBytes } from "./texture_sizes.mjs";
@@ -47,7 +48,7 @@ for (const [call, describe] of Object.entries(COPIES)) {
     const [from, to, size] = describe(...args);
     commands.work.push(id);
     cost.sampleCalls++;
-    const ends = { src: from && resourceId(from), dst: resourceId(to) };
+    const ends = { src: from && resourceId(from), dst: resourceId(to), read_from: originOfCopy(from) };
     emit("copy", time, { id, call, ...ends, size: Number(size), stack: stack(), end: now() });
   });
 }
@@ -79,7 +80,9 @@ for (const [call, describe] of Object.entries(WRITES)) {
       line.size = (line.size ?? 0) + size;
       if (line.ids.at(-1) !== id) line.ids.push(id);
     } else {
-      (isSmall ? logHot : log)({ event: "write", context, time, id, call, size, stack: stack(isSmall), end });
+      const read_from = call === "writeBuffer" ? originOfWrite(args, size) : undefined;
+      const line = { event: "write", context, time, id, call, size, read_from, stack: stack(isSmall), end };
+      (isSmall ? logHot : log)(line);
     }
     usedGpu();
   });

@@ -21,16 +21,17 @@ WITH host_bound AS (
   SELECT signal_id, NULL, host_ts + host_dur FROM staged.wait WHERE direction = 'gpu_to_host' AND host_dur >= 0
   UNION ALL
   SELECT stage_id, not_before, not_after FROM staged.stage_bound
+),
+tightest AS (
+  SELECT stage_id, max(not_before) AS not_before, min(not_after) AS not_after FROM host_bound GROUP BY stage_id
 )
 SELECT
   stage.id AS stage_id, stage.clock_id, stage.queue_id, stage.raw_ts, stage.dur, stage.name,
-  max(not_before) AS not_before, max(not_before) - stage.raw_ts AS lower_ns,
-  min(not_after) - stage.raw_ts - greatest(stage.dur, 0) AS upper_ns,
-  min(not_after) AS not_after
+  not_before, not_before - stage.raw_ts AS lower_ns,
+  not_after, not_after - stage.raw_ts - greatest(stage.dur, 0) AS upper_ns
 FROM staged.stage
 JOIN _open_clock AS clock ON clock.id = stage.clock_id
-LEFT JOIN host_bound ON host_bound.stage_id = stage.id
-GROUP BY stage.id, stage.clock_id, stage.queue_id, stage.raw_ts, stage.dur, stage.name;
+LEFT JOIN tightest ON tightest.stage_id = stage.id;
 
 CREATE MACRO _stray_ns() AS 10_000_000;
 
@@ -39,15 +40,21 @@ CREATE MACRO _stray_ns() AS 10_000_000;
 -- Nor is that of a stage whose end was stamped late: it lasts far longer than its like, and than any offset allows.
 -- native: gather
 CREATE TABLE _trusted_limit AS
-WITH placed AS (
-  SELECT *,
+WITH limited AS MATERIALIZED (
+  SELECT *, try(dur - (not_after - not_before)) > greatest(dur // 2, _timer_slack_ns()) AS is_overlong FROM _stage_limit
+),
+usual AS (
+  SELECT name, quantile_disc(dur, 0.5) AS dur FROM limited GROUP BY name HAVING bool_or(is_overlong)
+),
+placed AS (
+  SELECT stage_id, clock_id, raw_ts, not_after, lower_ns, upper_ns,
     not_before IS NOT NULL AND raw_ts + _stray_ns() < lag(raw_ts) OVER launches
       AND raw_ts + _stray_ns() < lag(raw_ts, 2) OVER launches AS is_early,
     lead(not_before, 2) OVER launches IS NOT NULL AND raw_ts - _stray_ns() > lead(raw_ts) OVER launches
       AND raw_ts - _stray_ns() > lead(raw_ts, 2) OVER launches AS is_late,
-    try(dur - (not_after - not_before)) > greatest(dur // 2, _timer_slack_ns())
-      AND dur / 5 >= quantile_disc(dur, 0.5) OVER (PARTITION BY name) AS ends_late
-  FROM _stage_limit
+    is_overlong AND limited.dur / 5 >= usual.dur AS ends_late
+  FROM limited
+  LEFT JOIN usual ON usual.name IS NOT DISTINCT FROM limited.name
   WINDOW launches AS (PARTITION BY clock_id, queue_id ORDER BY not_before, raw_ts)
 )
 SELECT

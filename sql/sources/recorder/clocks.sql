@@ -12,7 +12,8 @@ END;
 CREATE TABLE restart AS
 WITH step AS (
   SELECT
-    queue_id, position, stage_id, submit_seq <> lag(submit_seq) OVER run AS is_new_submit,
+    queue_id, position, stage_id, lag(position) OVER run AS earlier_position,
+    submit_seq <> lag(submit_seq) OVER run AS is_new_submit,
     submit_ts - lag(seen_ts) OVER run > 2e6 AS follows_rest, raw_ts < lag(raw_ts) OVER run AS goes_back,
     -- A GPU may overlap submits, and reorder the work of one, but not by this much.
     raw_ts + gpu_dur < lag(raw_ts) OVER run - CASE WHEN is_new_submit THEN 1e7 ELSE 1e9 END AS falls,
@@ -37,15 +38,18 @@ habit AS (
 ),
 -- One stage between two that agree only has a wrong stamp.
 jumped AS (
-  SELECT *, coalesce(neighbours_agree AND lead(jump) OVER run = -jump, false)
-    OR coalesce(lag(neighbours_agree) OVER run AND lag(jump) OVER run = -jump, false) AS is_stray
+  SELECT *,
+    coalesce(neighbours_agree AND lead(earlier_position) OVER run = position AND lead(jump) OVER run = -jump, false)
+      OR coalesce(lag(neighbours_agree) OVER run AND lag(position) OVER run = earlier_position
+        AND lag(jump) OVER run = -jump, false) AS is_stray
   FROM step
+  WHERE jump <> 0
   WINDOW run AS (PARTITION BY queue_id ORDER BY position)
 )
 SELECT queue_id, position, stage_id AS clock_id
 FROM jumped
 JOIN habit USING (queue_id)
-WHERE jump <> 0 AND NOT is_stray AND (goes_back OR NOT CASE jump WHEN 1 THEN is_fast ELSE is_slow END);
+WHERE NOT is_stray AND (goes_back OR NOT CASE jump WHEN 1 THEN is_fast ELSE is_slow END);
 
 -- when: restart
 CREATE VIEW timed_work AS

@@ -47,7 +47,7 @@ SELECT
 FROM built
 LEFT JOIN line_site AS site USING (seq);
 
-CREATE TABLE pass_command AS
+CREATE VIEW pass_command AS
 SELECT
   call.seq, call.utid, call.pass, call.ts, call.event AS kind, coalesce(call.calls, 1) AS calls,
   pipeline.id AS pipeline_id, pipeline.name, least(pipeline.ts, call.ts) AS built_ts, call.workgroups

@@ -3,11 +3,15 @@
 -- Where work has no GPU time, `last_timed_id` is the last that has, of those that run no later.
 -- native: gather
 CREATE TABLE run_work AS
+WITH untimed AS MATERIALIZED (
+  SELECT * FROM work ANTI JOIN measured_work USING (seq) WHERE position IS NOT NULL
+)
 SELECT seq, utid, submit, submit_seq, position, stage_id, stage_id AS last_timed_id FROM measured_work
 UNION ALL
-SELECT work.seq, work.utid, work.submit, work.submit_seq, work.position, NULL, earlier.stage_id
-FROM (SELECT * FROM work ANTI JOIN measured_work USING (seq) WHERE position IS NOT NULL) AS work
-ASOF LEFT JOIN measured_work AS earlier ON earlier.submit_seq = work.submit_seq AND earlier.position < work.position;
+SELECT untimed.seq, untimed.utid, untimed.submit, untimed.submit_seq, untimed.position, NULL, earlier.stage_id
+FROM untimed
+ASOF LEFT JOIN (SELECT * FROM measured_work SEMI JOIN untimed USING (submit_seq)) AS earlier
+  ON earlier.submit_seq = untimed.submit_seq AND earlier.position < untimed.position;
 
 -- native: gather
 CREATE TABLE resource_use AS
@@ -93,28 +97,34 @@ SELECT utid, unnest([ts, ts + greatest(dur, 0)]) FROM marked;
 -- were not awaited at all if the page had already asked for its next frame, or if it made other calls meanwhile and
 -- then rested for longer after them than before.
 CREATE TABLE host_wait AS
--- Of a few milliseconds in which no promise settles, only the first and the last moment can matter.
-WITH moment AS MATERIALIZED (
-  SELECT activity.utid, unnest([min(ts), max(ts)]) AS ts
-  FROM activity
-  LEFT JOIN (SELECT DISTINCT utid, end_ts >> 24 AS stretch FROM promise) AS settling
-    ON settling.utid = activity.utid AND stretch = ts >> 24
-  WHERE ts IS NOT NULL AND activity.utid IN (SELECT utid FROM promise)
-  GROUP BY activity.utid, CASE WHEN stretch IS NOT NULL THEN ts END, ts >> 24
-),
 -- For each animation frame, when the page asked for the next.
-frame AS (
+WITH frame AS (
   SELECT utid, ts, lead(ts + _length(local_ts, requested_ts)) OVER (PARTITION BY utid ORDER BY ts) AS next_asked_ts
   FROM line
   WHERE event = 'frame'
 ),
-resting AS (
-  SELECT promise.*, greatest(earlier.ts, promise.ts) AS rest_ts, later.ts AS next_ts
+awaited AS MATERIALIZED (
+  SELECT promise.*
   FROM promise
-  ASOF LEFT JOIN moment AS earlier ON earlier.utid = promise.utid AND earlier.ts < promise.end_ts
-  ASOF LEFT JOIN moment AS later ON later.utid = promise.utid AND later.ts >= promise.end_ts
   ASOF LEFT JOIN frame ON frame.utid = promise.utid AND frame.ts <= promise.ts
   WHERE coalesce(next_asked_ts >= promise.end_ts, true)
+),
+-- Of a stretch in which no promise settles, only the first and the last moment can matter. One is about a second long,
+-- or a few milliseconds in a second that has a promise.
+moment AS MATERIALIZED (
+  SELECT activity.utid, unnest([min(ts), max(ts)]) AS ts
+  FROM activity
+  WHERE ts IS NOT NULL AND activity.utid IN (SELECT utid FROM awaited)
+  GROUP BY activity.utid, ts >> 30, CASE
+    WHEN ts >> 24 IN (SELECT end_ts >> 24 FROM awaited) THEN ts
+    WHEN ts >> 30 IN (SELECT end_ts >> 30 FROM awaited) THEN ts & -(1 << 24)
+  END
+),
+resting AS (
+  SELECT awaited.*, greatest(earlier.ts, awaited.ts) AS rest_ts, later.ts AS next_ts
+  FROM awaited
+  ASOF LEFT JOIN moment AS earlier ON earlier.utid = awaited.utid AND earlier.ts < awaited.end_ts
+  ASOF LEFT JOIN moment AS later ON later.utid = awaited.utid AND later.ts >= awaited.end_ts
 )
 SELECT
   *, greatest(rest_ts, lag(end_ts) OVER (PARTITION BY utid ORDER BY end_ts, seq)) AS wait_ts,

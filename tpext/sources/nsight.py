@@ -36,6 +36,7 @@ _SHAPES = {
     "call": "origin globalTid nameId eventClass",
     "work": "origin globalPid deviceId demangledName shortName copyKind srcKind dstKind migrationCause graphId",
 }
+_MOST_STORED_ROWS = 100_000
 _UNREAD_WORK = ("DX12_WORKLOAD", "OPENGL_WORKLOAD", "VULKAN_WORKLOAD")
 
 
@@ -55,6 +56,8 @@ def read(file: Input, options: Options) -> Decoded:
     for name, columns in _SHAPES.items():
         rows = tables[f"{name}_row"]
         tables[f"{name}_sample"] = core.shapes(rows, core.select(rows, [(one, one) for one in columns.split()]))
+    count = len(tables["call_row"]) + len(tables["work_row"])
+    tables["short_export"] = frame_of({"rows": int}, [(count,)] if count <= _MOST_STORED_ROWS else [])
     tables["unread_work"] = frame_of({"name": str}, unread)
     folders = (
         "nsight",

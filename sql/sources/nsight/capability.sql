@@ -1,17 +1,27 @@
 -- What an export of Nsight Systems holds, and how to capture the rest.
 
 CREATE VIEW capability AS
-WITH found AS (
+-- One union, as so many subqueries would take far longer to plan than to run.
+WITH seen AS (
+  SELECT 'work' AS thing, origin FROM work_sample
+  UNION ALL SELECT 'call', origin FROM call_sample
+  UNION ALL SELECT 'event', NULL FROM event_row
+  UNION ALL SELECT 'stream_wait', NULL FROM sync_row WHERE syncType = 2 AND eventId <> 4294967295
+  UNION ALL SELECT 'memory', NULL FROM memory_row
+  UNION ALL SELECT 'step', NULL FROM range_step
+),
+found AS (
   SELECT
-    EXISTS (SELECT 1 FROM work_sample) AS has_work,
-    EXISTS (SELECT 1 FROM work_sample WHERE origin = 'graph') AS has_whole_graphs,
+    count(*) FILTER (thing = 'work') > 0 AS has_work,
+    count(*) FILTER (origin = 'graph') > 0 AS has_whole_graphs,
     (SELECT string_agg(name, ', ') FROM unread_work) AS unread,
-    EXISTS (SELECT 1 FROM call_sample WHERE origin = 'cuda') AS has_calls,
-    EXISTS (SELECT 1 FROM call_sample WHERE origin IN ('vulkan', 'opengl', 'dx12')) AS has_graphics,
-    EXISTS (SELECT 1 FROM event_row) AS has_events,
-    EXISTS (SELECT 1 FROM sync_row WHERE syncType = 2 AND eventId <> 4294967295) AS has_stream_waits,
-    EXISTS (SELECT 1 FROM memory_row) AS has_memory,
-    EXISTS (SELECT 1 FROM range_step) AS has_steps
+    count(*) FILTER (origin = 'cuda') > 0 AS has_calls,
+    count(*) FILTER (origin IN ('vulkan', 'opengl', 'dx12')) > 0 AS has_graphics,
+    count(*) FILTER (thing = 'event') > 0 AS has_events,
+    count(*) FILTER (thing = 'stream_wait') > 0 AS has_stream_waits,
+    count(*) FILTER (thing = 'memory') > 0 AS has_memory,
+    count(*) FILTER (thing = 'step') > 0 AS has_steps
+  FROM seen
 )
 SELECT unnest([
   {name: 'stages', recorded: has_work, note: CASE

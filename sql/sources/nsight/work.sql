@@ -55,10 +55,18 @@ FROM work_row
 JOIN work_shape USING (shape)
 WHERE _is_span(ts, end_ts);
 
-CREATE VIEW activity AS
+CREATE VIEW work_or_call AS
 SELECT * FROM gpu_work
 UNION ALL BY NAME
 SELECT id, ts, dur, name, 'call' AS kind, upid AS process, correlation, utid AS tid FROM cuda_call;
+
+-- For few rows, planning the view for each of its readers costs more than storing it.
+-- when: short_export
+CREATE TABLE activity AS
+SELECT * FROM work_or_call;
+
+CREATE VIEW activity AS
+SELECT * FROM work_or_call;
 
 -- when: named_range.is_operator
 CREATE VIEW launch AS

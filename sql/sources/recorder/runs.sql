@@ -1,4 +1,4 @@
--- A model's loading and its runs, found from its work where the page marks none. docs/models.md has the rules.
+-- A model's loading and its runs, found from its work where the page marks none. See docs/methods/models.md.
 
 -- A context runs a model if it never draws, and a library dispatches for it. onnxruntime is also told by the usage of
 -- its buffers: 396 for storage, and 6 for staging.

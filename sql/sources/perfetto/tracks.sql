@@ -18,13 +18,13 @@ FROM nested_slice AS slice
 JOIN shared_track AS track ON track.key = slice.track
 WHERE slice.depth = 0;
 
--- A slice lies on the lane of the outermost slice around it.
+-- A slice lies on the lane of the outermost slice around it. Slices that start together nest in the order of their ids.
 -- when: shared_track
 CREATE VIEW laned_slice AS
 WITH shared AS (
   SELECT slice.id, root.lane
   FROM (SELECT id, track, ts FROM nested_slice WHERE track IN (SELECT key FROM shared_track)) AS slice
-  ASOF JOIN shared_lane AS root ON root.owner = slice.track AND root.ts <= slice.ts
+  ASOF JOIN shared_lane AS root ON root.owner = slice.track AND (root.ts, root.id) <= (slice.ts, slice.id)
 )
 SELECT slice.* REPLACE (coalesce(shared.lane, slice.lane, 0) AS lane)
 FROM timed_slice AS slice

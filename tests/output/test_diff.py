@@ -275,3 +275,25 @@ def test_no_cause_is_denied_where_none_was_sought(diff, steps):
         path.write_text(json.dumps({"schemaVersion": 1, "traceEvents": [one for one in events if not one["args"]]}))
     _, text = diff(*sides)
     assert "Faster" in text and "explains it" not in text
+
+
+def test_a_slower_gpu_shows_though_the_host_runs_ahead(diff, tmp_path):
+    """The host launches a step each 100 us and never waits. A copy on another stream keeps up with it."""
+
+    def write(kernel_us):
+        events = []
+        for n in range(8):
+            for cat, name, ts, dur, args in (
+                ("user_annotation", f"ProfilerStep#{n}", 100 * n, 99, {}),
+                ("cuda_runtime", "cudaMemcpyAsync", 100 * n + 1, 2, {"correlation": 2 * n + 1}),
+                ("gpu_memcpy", "Memcpy HtoD", 100 * n + 5, 2, {"correlation": 2 * n + 1, "stream": 8}),
+                ("cuda_runtime", "cudaLaunchKernel", 100 * n + 5, 2, {"correlation": 2 * n + 2}),
+                ("kernel", "gemm", 10 + kernel_us * n, kernel_us, {"correlation": 2 * n + 2, "stream": 7}),
+            ):
+                place = {"pid": 0 if "stream" in args else 9, "tid": args.get("stream", 9)}
+                events.append({"ph": "X", "cat": cat, "name": name, "ts": ts, "dur": dur, "args": args, **place})
+        (path := tmp_path / f"{kernel_us}.json").write_text(json.dumps({"traceEvents": events}))
+        return path
+
+    status, said = diff(write(500), write(5000), "--fail-on", "step.p50>+15%")
+    assert status == 3 and said.startswith("Slower: the median step went from 500 us to 5.00 ms")

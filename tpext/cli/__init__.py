@@ -13,6 +13,7 @@ from tpext.base import scratch
 from tpext.base.errors import Error, UsageError
 from tpext.base.version import __version__
 from tpext.cli.terminal import say
+from tpext.decode import core
 from tpext.process import signals
 
 COMMANDS = {
@@ -90,6 +91,7 @@ def entry() -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     sys.setswitchinterval(_SWITCH_S)
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    core.return_large_blocks()
     status = main(sys.argv[1:])
     with suppress(OSError):
         sys.stdout.flush()

@@ -64,14 +64,14 @@ def _open(files: Sequence[Openable], options: Options) -> "Fleet":
     from tpext.traces.timeline import DecodedTimeline, Timeline
 
     try:
+        for folder in ("model", "blocks", "graph"):
+            read_steps(folder)  # while the others work
         opened = decoding.result()
         options = options.for_files([item.name for item in opened])
     except BaseException:
         connecting.wait()  # an exit in the middle of DuckDB's start would crash
         raise
     decoded = [item for item in opened if isinstance(item, Decoded)]
-    for folder in ("model", "blocks", "graph", *(f"sources/{folder}" for file in decoded for folder in file.folders)):
-        read_steps(folder)  # while DuckDB starts
     spare = connecting.result()
     timelines: list[Timeline] = []
     if options.merge and len(decoded) == len(opened):

@@ -11,8 +11,7 @@ frame AS (
     AND count(*) OVER () - 1
 ),
 whole AS (
-  SELECT id AS run_id, 'step' AS measure, dur AS value FROM run
-  UNION ALL SELECT run_id, 'idle', value FROM run_idle
+  SELECT run_id, unnest(['step', 'idle']) AS measure, unnest([length, idle]) AS value FROM run_length
   UNION ALL SELECT NULL, 'memory.peak', max(peak_bytes) FROM memory HAVING count(*) > 0
   UNION ALL SELECT ts, unnest(['frame', 'hitches']), unnest([dur, 100 * is_hitch::INTEGER]) FROM frame
   UNION ALL SELECT NULL, 'late_pipelines', count(*) FILTER (is_late AND NOT is_async) FROM pipelines

@@ -31,16 +31,10 @@ ASOF LEFT JOIN reading ON reading.batch_key = retired.batch_key AND reading.ts <
 ASOF LEFT JOIN (SELECT * FROM event WHERE step = 'queued') AS queued
   ON queued.batch_key = retired.batch_key AND queued.ts <= retired.ts;
 
-CREATE VIEW retired_batch AS
-SELECT *, ts AS dur FROM batch_event WHERE false;
-
 -- A marker, or a batch that was skipped, retires without having run, and has no ticks.
 -- when: retired_batch
 CREATE TABLE run_batch AS
 SELECT * FROM retired_batch WHERE start > 0 AND _is_stage(ts, dur) AND dur >= 0;
-
-CREATE VIEW run_batch AS
-SELECT * FROM retired_batch;
 
 -- when: retired_batch
 CREATE VIEW stats__batch AS

@@ -107,3 +107,9 @@ void pages_release(void) {
   malloc_trim(0);
 #endif
 }
+
+void pages_return_large_blocks(void) {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 1 << 18);
+#endif
+}

@@ -13,5 +13,7 @@ void pages_free(void *data, size_t size);
 int pages_spill_after(size_t budget, const char *folder);
 /* Drops the file-backed pages from memory. Their content stays. So too what `malloc` has kept of freed blocks. */
 void pages_release(void);
+/* For the whole process: `malloc` gives large blocks back at once. Otherwise each thread keeps its own for reuse. */
+void pages_return_large_blocks(void);
 
 #endif

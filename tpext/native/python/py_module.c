@@ -166,6 +166,12 @@ static PyObject *py_release_pages(PyObject *module, PyObject *unused) {
   Py_RETURN_NONE;
 }
 
+static PyObject *py_return_large_blocks(PyObject *module, PyObject *unused) {
+  (void)module, (void)unused;
+  pages_return_large_blocks();
+  Py_RETURN_NONE;
+}
+
 static PyObject *py_guard(PyObject *module, PyObject *mapping) {
   (void)module;
   Py_buffer view;
@@ -210,6 +216,7 @@ static PyMethodDef functions[] = {
     {"frame", py_frame_new, METH_O, NULL},
     {"spill_after", py_spill_after, METH_VARARGS, NULL},
     {"release_pages", py_release_pages, METH_NOARGS, NULL},
+    {"return_large_blocks", py_return_large_blocks, METH_NOARGS, NULL},
     {"guard", py_guard, METH_O, NULL},
     {"unguard", py_unguard, METH_VARARGS, NULL},
     {NULL, NULL, 0, NULL},

@@ -30,7 +30,7 @@ _SHAPES = {
 # Tables of an event's further values. The event gets a column of that name, which numbers their distinct lists.
 _LISTS = {"more_category_iid", "more_category"}
 # Below this, the second core is better spent importing DuckDB.
-_SPLIT_FROM_BYTES = 64 << 20
+_SPLIT_FROM_BYTES = 16 << 20
 _ZSTD_FIELD = 133
 
 

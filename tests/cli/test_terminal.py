@@ -41,7 +41,9 @@ def test_every_analysis_fits_100_columns(tmp_path):
     filled = set()
     (tmp_path / "pipeline").mkdir()
     pipeline = Job(data=1, stages=2, microbatches=2).write(tmp_path / "pipeline")
-    alone = (TORCH, wide[0], FIXTURES / "recording_v2.jsonl", FIXTURES / "snapshot_fragmented.pickle.gz")
+    profile = gzip.decompress((FIXTURES / "ort_1.30_submit_each.json.gz").read_bytes())
+    on_cpu = profile.replace(b"WebGpuExecutionProvider", b"CPUExecutionProvider", 3)
+    alone = (TORCH, wide[0], FIXTURES / "recording_v2.jsonl", FIXTURES / "snapshot_fragmented.pickle.gz", on_cpu)
     for files in (*([file] for file in alone), write_ranks(tmp_path), pipeline, wide):
         session = open_session(files, Options())
         for name in session.library.names() if len(files) == 1 else set(session.library.names()) - filled:

@@ -4,7 +4,10 @@ WITH candidate AS (
   UNION ALL
   SELECT 'latency', stage_name, stage_id, idle_dur FROM launch_latency
   UNION ALL
-  SELECT 'operators', coalesce(op, slice.name), stage_id, stage_dur FROM launch_latency JOIN slice ON id = launch_id
+  SELECT 'operators', coalesce(dispatch.name, op, slice.name), stage_id, stage_dur
+  FROM launch_latency
+  JOIN slice ON id = launch_id
+  LEFT JOIN _dispatch_share AS dispatch USING (launch_id)
 ),
 best AS (
   SELECT panel, name, arg_max(id, (coalesce(weight, 0), id)) AS id,
